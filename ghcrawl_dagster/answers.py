@@ -1,0 +1,66 @@
+"""Frozen values that questions about stored crawls return."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+
+class ExportRow(NamedTuple):
+    """The columns of every export, in order. Times are ISO 8601 text in UTC."""
+
+    github_id: str
+    owner: str
+    name: str
+    star_count: int
+    crawled_at: str
+    updated_at: str
+    database_id: int
+    created_at: str
+    language: str | None
+    is_archived: bool
+    rank: int
+
+
+@dataclass(frozen=True)
+class Mover:
+    """`gained` and `percent` are None where there is no earlier count to grow from."""
+
+    rank: int
+    owner: str
+    name: str
+    language: str | None
+    star_count: int
+    gained: int | None
+    percent: float | None
+    github_id: str
+    database_id: int
+
+
+@dataclass(frozen=True)
+class Observation:
+    """`rank` and `star_count` are None if the repository was not in that crawl's top N."""
+
+    crawl: int
+    finished_at: datetime
+    rank: int | None
+    star_count: int | None
+
+
+@dataclass(frozen=True)
+class FormerName:
+    owner: str
+    name: str
+    until: datetime
+
+
+@dataclass(frozen=True)
+class Biography:
+    github_id: str
+    database_id: int
+    owner: str
+    name: str
+    star_count: int
+    gone_at: datetime | None
+    former_names: Sequence[FormerName]
+    history: Sequence[Observation]

@@ -1,0 +1,65 @@
+"""Which crawl a user means."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+
+from ghcrawl_dagster.config import Settings
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.proof import Crawl
+from ghcrawl_dagster.report.export import require_finished
+from ghcrawl_dagster.report.summary import population
+
+
+def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
+    if crawl := crawls.last_finished(settings.query):
+        return crawl
+    others = sorted({f"--query '{c.query}'" for c in crawls.latest(50) if c.state == "finished"})
+    hint = f"Finished crawls have {' or '.join(others[:3])}." if others else "Run `ghcrawl crawl` first."
+    if settings.demo:
+        hint = "Run `ghcrawl demo` first."
+    raise GhcrawlError(f"No crawl of {population(str(settings.query))} has finished. {hint}")
+
+
+def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
+    """A crawl's number, whatever its query, or the last finished crawl of a UTC day."""
+    if text is None:
+        return latest(crawls, settings)
+    if number := re.fullmatch(r"#?([0-9]{1,7})", text.strip()):
+        return require_finished(crawls.get(int(number[1])))
+    day = _date(text, "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`")
+    crawl = crawls.last_finished(settings.query, day)
+    if crawl and day_of(crawl) == day:
+        return crawl
+    nearest = crawl or crawls.first_finished(settings.query) or latest(crawls, settings)
+    raise GhcrawlError(f"--as-of: no crawl finished on {day} (UTC); crawl {nearest.id} did on {day_of(nearest)}.")
+
+
+def baseline(crawls: CrawlStore, settings: Settings, now: Crawl, since: str | None) -> Crawl | None:
+    """What to compare `now` with: the last crawl up to that day or, if the history is shorter, its first."""
+    if since is None:
+        return crawls.previous(now)
+    if span := re.fullmatch(r"([0-9]{1,4}) ?(d|days?|w|weeks?)", since.strip().lower()):
+        day = day_of(now) - timedelta(days=int(span[1]) * (7 if span[2].startswith("w") else 1))
+    else:
+        day = _date(since, "--since takes a span such as 7d or 2w, or a date such as 2026-01-31")
+    then = crawls.last_finished(settings.query, day) or crawls.first_finished(settings.query)
+    if then and then.id != now.id:
+        return then
+    if crawls.previous(now):
+        raise GhcrawlError(f"--since must lie before the day of the latest crawl, {day_of(now)}.")
+    return None
+
+
+def day_of(crawl: Crawl) -> date:
+    return (crawl.finished_at or crawl.active_at).astimezone(UTC).date()
+
+
+def _date(text: str, usage: str) -> date:
+    word = text.strip().lower()
+    if word in ("today", "yesterday"):
+        return datetime.now(UTC).date() - timedelta(days=word == "yesterday")
+    try:
+        return date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", word.replace("/", "-")))
+    except ValueError:
+        raise GhcrawlError(f"{usage}, not '{one_line(text)}'.") from None

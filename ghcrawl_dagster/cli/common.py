@@ -1,0 +1,52 @@
+"""Options and output that commands share. Data goes to stdout, and messages to stderr."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+
+from ghcrawl_dagster.clock import iso
+from ghcrawl_dagster.config import Settings
+
+query_option = click.option("--query", help="A GitHub search that narrows the population.  [env: GHCRAWL_QUERY]")
+target_option = click.option("--target", help="How many repositories, such as 5000 or 100k.  [env: GHCRAWL_TARGET]")
+concurrency_option = click.option("--concurrency", help="Requests in flight.  [env: GHCRAWL_CONCURRENCY]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+demo_option = click.option("--demo", is_flag=True, help="Use the made-up data that `ghcrawl demo` left.")
+
+
+def settings_from(demo: bool = False, **flags: str | None) -> Settings:
+    """A flag such as --target overrides its variable, GHCRAWL_TARGET."""
+    settings = Settings().for_demo() if demo else Settings()
+    return settings.overridden(**{f"GHCRAWL_{name.upper()}": value for name, value in flags.items()})
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, default=iso))
+
+
+def print_labelled(lines: dict[str, str]) -> None:
+    width = max(map(len, lines)) + 2
+    for label, text in lines.items():
+        click.echo(f"{click.style(f'{label}:'.ljust(width), bold=True)}{text}")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[str] = ()) -> None:
+    """Columns are aligned right, but for those named in `left`."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [Column(name, justify="left" if name in left else "right", overflow="fold") for name in header]
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 1000  # so that a pipe gets one line a row
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))

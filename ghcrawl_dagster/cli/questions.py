@@ -1,0 +1,183 @@
+"""Commands that ask the database a question."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import click
+
+from ghcrawl_dagster.answers import Biography, Mover
+from ghcrawl_dagster.cli.common import (
+    demo_option,
+    json_option,
+    print_json,
+    print_labelled,
+    print_table,
+    query_option,
+    say,
+    settings_from,
+)
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+
+_NEWCOMERS = 5
+_BARS = "▁▂▃▄▅▆▇█"
+_LIMIT = click.IntRange(1, 10**9)
+
+
+@click.command()
+@click.option("--since", help="A span such as 7d, or a date.  [default: the crawl before]")
+@click.option("--by", type=click.Choice(["stars", "percent"], case_sensitive=False), default="stars", show_default=True)
+@click.option("--language", help="Only repositories of this primary language.")
+@click.option("--limit", type=_LIMIT, default=20, show_default=True, help="How many gainers.")
+@query_option
+@json_option
+@demo_option
+def trending(
+    since: str | None, by: str, language: str | None, limit: int, query: str | None, as_json: bool, demo: bool
+) -> None:
+    """The largest gains in stars, and the newcomers to the set."""
+    from ghcrawl_dagster.cli import choosing
+    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.crawls import CrawlStore
+    from ghcrawl_dagster.postgres.results import ResultStore
+
+    settings, language = settings_from(demo, query=query), (language or "").strip() or None
+    gainers: list[Mover] = []
+    newcomers: list[Mover] = []
+    with open_database(settings) as database:
+        crawls, results = CrawlStore(database), ResultStore(database)
+        now = choosing.latest(crawls, settings)
+        if then := choosing.baseline(crawls, settings, now, since):
+            say(f"From crawl {then.id} ({choosing.day_of(then)}) to crawl {now.id} ({choosing.day_of(now)}):")
+            gainers = results.gainers(now, then, limit, by_percent=by == "percent", language=language)
+            newcomers = results.newcomers(now, then, _NEWCOMERS, language)
+            if not gainers:
+                say(f"No {one_line(language) + ' ' if language else ''}repository gained a star.")
+        else:
+            say(f"There is one crawl so far ({choosing.day_of(now)}). Come back after tomorrow's `ghcrawl crawl`.")
+    if as_json:
+        print_json([asdict(mover) for mover in [*gainers, *newcomers]])
+        return
+    if gainers:
+        rows = [[*_cells(m), f"{m.gained:+,}", "" if m.percent is None else f"{m.percent:+.2f}%"] for m in gainers]
+        print_table(["Rank", "Repository", "Language", "Stars", "Gained", "Percent"], rows, ["Repository", "Language"])
+    if newcomers:
+        click.echo("\nNewcomers, whose gain is not known:")
+        print_table(["Rank", "Repository", "Language", "Stars"], map(_cells, newcomers), ["Repository", "Language"])
+
+
+def _cells(mover: Mover) -> list[str]:
+    return [f"{mover.rank:,}", f"{mover.owner}/{mover.name}", mover.language or "", f"{mover.star_count:,}"]
+
+
+@click.command()
+@click.argument("repository", metavar="OWNER/NAME")
+@query_option
+@json_option
+@demo_option
+def history(repository: str, query: str | None, as_json: bool, demo: bool) -> None:
+    """One repository's stars and rank over time.
+
+    It takes a name in any case, an earlier name, or a URL.
+    """
+    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.biographies import BiographyStore
+
+    settings = settings_from(demo, query=query)
+    path = re.sub(
+        r"^(\w+://[^/]+/(repos/)?|git@[^:]+:|(www\.)?github\.com/|[@/])", "", one_line(repository), flags=re.I
+    )
+    owner, name, *_ = [*(part.strip() for part in re.split(r"[/?#]", path)), ""]
+    name = name.removesuffix(".git")
+    with open_database(settings) as database:
+        store = BiographyStore(database)
+        if not (bearers := store.bearers(owner, name)):
+            raise _unknown(f"{owner}/{name}".rstrip("/"), store.best_known_names())
+        meant, *others = bearers
+        biography = store.biography(meant, str(settings.query))
+    for other in others:
+        say(f"Another repository has had this name too; its last known name is {bearers[other]}.")
+    if as_json:
+        print_json(asdict(biography) | {"gone": biography.gone_at is not None})
+    else:
+        _print_biography(biography)
+
+
+def _unknown(wanted: str, names: Sequence[str]) -> GhcrawlError:
+    from rapidfuzz import fuzz, process
+
+    def comparable(name: str) -> str:
+        return name.lower() if "/" in wanted else name.lower().rpartition("/")[2]
+
+    near = [
+        name
+        for name, _, _ in process.extract(
+            wanted, names, scorer=fuzz.ratio, processor=comparable, limit=3, score_cutoff=60
+        )
+    ]
+    return GhcrawlError(f"No crawl has seen {wanted}." + (f" Did you mean {' or '.join(near)}?" if near else ""))
+
+
+def _print_biography(biography: Biography) -> None:
+    lines = {"Repository": f"{biography.owner}/{biography.name}", "Stars": f"{biography.star_count:,}"}
+    if line := _sparkline([seen.star_count for seen in biography.history[-60:]]):
+        lines["Trend"] = line
+    if biography.former_names:
+        lines["Formerly"] = ", ".join(f"{n.owner}/{n.name} (until {n.until:%Y-%m-%d})" for n in biography.former_names)
+    if biography.gone_at:
+        lines["Gone"] = f"since {biography.gone_at:%Y-%m-%d}: deleted or made private"
+    print_labelled(lines)
+    if not any(seen.rank for seen in biography.history):
+        say("It has not ranked in any finished crawl of this query.")
+        return
+    rows = [
+        [str(seen.crawl), f"{seen.finished_at:%Y-%m-%d %H:%M}"]
+        + ([f"{seen.star_count:,}", f"{seen.rank:,}"] if seen.rank else ["-", "not in the top N"])
+        for seen in biography.history
+    ]
+    click.echo()
+    print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])
+
+
+def _sparkline(counts: Sequence[int | None]) -> str:
+    if not (known := [count for count in counts if count is not None]):
+        return ""
+    low, spread = min(known), max(known) - min(known) or 1
+    return "".join("·" if count is None else _BARS[(count - low) * (len(_BARS) - 1) // spread] for count in counts)
+
+
+@click.command()
+@click.option("--limit", type=_LIMIT, default=10, show_default=True, help="How many crawls.")
+@json_option
+@demo_option
+def status(limit: int, as_json: bool, demo: bool) -> None:
+    """The latest crawls, with their proof, progress and cost."""
+    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.crawls import CrawlStore
+    from ghcrawl_dagster.report.summary import duration, state_of, status_record, summary
+
+    with open_database(settings_from(demo)) as database:
+        crawls = CrawlStore(database).latest(limit)
+    if as_json:
+        print_json([status_record(crawl) for crawl in crawls])
+    elif not crawls:
+        say("There is no crawl yet. Run `ghcrawl crawl`.")
+    else:
+        header = ["Crawl", "Started (UTC)", "State", "Target", "Read", "Points", "Time", "Query"]
+        rows = [
+            [
+                str(crawl.id),
+                f"{crawl.started_at:%Y-%m-%d %H:%M}",
+                crawl.verdict if crawl.state == "finished" else state_of(crawl),
+                *(f"{number:,}" for number in (crawl.target, crawl.read, crawl.total("points"))),
+                duration(crawl.seconds),
+                crawl.query,
+            ]
+            for crawl in crawls
+        ]
+        print_table(header, rows, ["Started (UTC)", "State", "Query"])
+        click.echo()
+        print_labelled(summary(crawls[0]))
+
+
+COMMANDS = (trending, history, status)

@@ -1,0 +1,1 @@
+"""All Dagster code: assets, checks, resources, the IO manager, the schedule, the sensor and the workers."""

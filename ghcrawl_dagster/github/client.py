@@ -1,0 +1,49 @@
+"""One HTTP connection to the endpoint. It never raises for what GitHub or the network does."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import requests
+
+from ghcrawl_dagster import __version__
+from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.config import is_loopback
+from ghcrawl_dagster.errors import one_line
+from ghcrawl_dagster.github.documents import request_body
+from ghcrawl_dagster.github.replies import Fault, Reply, read_reply
+from ghcrawl_dagster.models import Ask
+
+_TIMEOUT_S = (10, 30)  # to connect, and to answer; GitHub itself gives up after 10 s
+
+
+class Client:
+    def __init__(self, endpoint: str, token: str, clock: Clock) -> None:
+        self._endpoint, self._token, self._clock = endpoint, token, clock
+        self._session = requests.Session()
+        self._session.headers.update({"User-Agent": f"ghcrawl/{__version__}", "X-Github-Next-Global-ID": "1"})
+        self._session.auth = self._authorize  # as a header, a ~/.netrc entry would replace it
+        self._session.trust_env = not is_loopback(endpoint)  # a proxy must never see the token in plain HTTP
+
+    def send(self, asks: Sequence[Ask]) -> Reply:
+        try:
+            response = self._session.post(
+                self._endpoint, json=request_body(asks), timeout=_TIMEOUT_S, allow_redirects=False
+            )
+        except requests.RequestException as error:
+            fault = Fault.TIMEOUT if isinstance(error, requests.ReadTimeout) else Fault.CONNECTION
+            reply = Reply([None] * len(asks), fault, f"no answer from {self._endpoint}: {_root_cause(error)}")
+        else:
+            reply = read_reply(asks, response.status_code, response.headers, response.content, self._clock.now())
+        return replace(reply, status=one_line(reply.status, self._token))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    cause = error.__cause__ or error.__context__
+    return _root_cause(cause) if cause else error

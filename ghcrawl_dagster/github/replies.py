@@ -1,0 +1,139 @@
+"""Turns any HTTP response into a value: the pages that are whole, the rate limit, and what went wrong."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from enum import Enum
+
+from ghcrawl_dagster.github.pages import Json, as_object, epoch, is_count, read_pages
+from ghcrawl_dagster.models import Ask, Page
+
+_SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly", re.IGNORECASE)
+_PRIMARY = re.compile(r"rate[ _-]?limit", re.IGNORECASE)
+_RESOURCES = re.compile(r"resource[ _]limit|node[ _]limit", re.IGNORECASE)
+_TIMEOUT = re.compile(r"time[ _]?d?[ _]?out|in time|something went wrong", re.IGNORECASE)
+_REFUSED = re.compile(r"FORBIDDEN|SCOPES|ARGUMENT|PAGINATION|UNPROCESSABLE|undefinedField|doesn't exist on type")
+
+
+class Fault(Enum):
+    PRIMARY_LIMIT = "primary_limit"
+    SECONDARY_LIMIT = "secondary_limit"
+    TIMEOUT = "timeout"  # or a gateway's error, which looks the same
+    RESOURCE_LIMIT = "resource_limit"
+    UNAUTHORIZED = "unauthorized"
+    FORBIDDEN = "forbidden"  # a 403 that gives no known reason
+    REFUSED = "refused"
+    SERVER_ERROR = "server_error"
+    BROKEN_ANSWER = "broken_answer"
+    CONNECTION = "connection"
+
+
+@dataclass(frozen=True)
+class RateLimit:
+    limit: int
+    remaining: int
+    reset_in_s: float
+
+
+@dataclass(frozen=True)
+class Reply:
+    pages: Sequence[Page | None]
+    fault: Fault | None = None
+    status: str = ""  # in GitHub's words, for a user
+    rate_limit: RateLimit | None = None
+    retry_after_s: float | None = None
+    points: int = 0
+    error_types: Sequence[str] = ()
+
+
+def read_reply(asks: Sequence[Ask], status: int, headers: Mapping[str, str], body: bytes, now: float) -> Reply:
+    try:
+        payload = as_object(json.loads(body))
+    except (ValueError, RecursionError):
+        payload = {}
+    data = as_object(payload.get("data")) if status == 200 else {}
+    listed = payload.get("errors")
+    errors = [as_object(error) for error in listed] if isinstance(listed, list) else []
+    pages = read_pages(asks, data, errors)
+
+    # Waits are measured on GitHub's clock, which need not agree with ours.
+    github_now = _http_date(headers.get("date")) or now
+    field = as_object(data.get("rateLimit"))
+    rate_limit = _rate_limit(headers, field, github_now) if status != 401 else None
+    retry_after_s = _retry_after(headers.get("retry-after"), github_now)
+
+    # A node's own error may quote any organisation's name, so its words decide nothing.
+    general = [payload, *(error for error in errors if not _is_about_a_node(error))]
+    keys = ("type", "code", "message", "documentation_url", "extensions")
+    words = " ".join(str(part[key]) for part in general for key in keys if key in part)
+    if not payload:
+        words = body[:2000].decode(errors="replace")
+    spent = rate_limit is not None and rate_limit.remaining == 0
+    message = next((str(part["message"]) for part in [*general, *errors] if "message" in part), "no usable answer")
+    cost = field.get("cost")
+    return Reply(
+        pages,
+        _fault(status, words, spent, retry_after_s is not None) if None in pages else None,
+        f"HTTP {status}: {message}",
+        rate_limit,
+        retry_after_s,
+        cost if is_count(cost) else 0,
+        [kind for error in errors if re.fullmatch(r"[A-Z_]{1,40}", kind := str(error.get("type")))],
+    )
+
+
+def _is_about_a_node(error: Json) -> bool:
+    return bool(error.get("path")) and error.get("type") in ("FORBIDDEN", "NOT_FOUND")
+
+
+def _fault(status: int, words: str, spent: bool, asks_to_wait: bool) -> Fault:
+    if status == 401:
+        return Fault.UNAUTHORIZED
+    if _SECONDARY.search(words):
+        return Fault.SECONDARY_LIMIT
+    if _RESOURCES.search(words):
+        return Fault.RESOURCE_LIMIT
+    if status in (200, 403, 429):
+        if spent and status != 200:
+            return Fault.PRIMARY_LIMIT
+        if asks_to_wait or status == 429:
+            return Fault.SECONDARY_LIMIT
+        if _PRIMARY.search(words):
+            return Fault.PRIMARY_LIMIT
+    if status in (408, 502, 504) or (status == 200 and _TIMEOUT.search(words)):
+        return Fault.TIMEOUT
+    if status >= 500:
+        return Fault.SERVER_ERROR
+    if status == 403:
+        return Fault.FORBIDDEN
+    return Fault.REFUSED if status != 200 or _REFUSED.search(words) else Fault.BROKEN_ANSWER
+
+
+def _rate_limit(headers: Mapping[str, str], field: Json, github_now: float) -> RateLimit | None:
+    """The headers and the `rateLimit` field can disagree; the lower balance is believed."""
+    limit, remaining, reset = (_whole(headers.get(f"x-ratelimit-{name}")) for name in ("limit", "remaining", "reset"))
+    balances = [balance for balance in (remaining, field.get("remaining")) if is_count(balance)]
+    limit = limit or _whole(str(field.get("limit")))
+    reset = reset or epoch(field.get("resetAt"))
+    if not balances or not reset:
+        return None
+    return RateLimit(limit or 0, min(balances), reset - github_now)
+
+
+def _retry_after(text: str | None, github_now: float) -> float | None:
+    date = _http_date(text)
+    return max(date - github_now, 0) if date else _whole(text)
+
+
+def _whole(text: str | None) -> int | None:
+    match = re.fullmatch(r"\s*(\d{1,12})(\.\d*)?\s*", text or "", re.ASCII)
+    return int(match[1]) if match else None
+
+
+def _http_date(text: str | None) -> int | None:
+    try:
+        return mktime_tz(parts) if (parts := parsedate_tz(text)) else None
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,49 @@
+"""Brings a database to this program's schema."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, text
+
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.postgres.connection import Database, Lock
+
+VERSION_TABLE = "ghcrawl_version"
+VIEWS = ("crawl_ranks", "crawl_results", "daily_crawls")
+_MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def migrate(database: Database) -> None:
+    if database.transact(_revision) != _revisions()[-1]:
+        database.transact(_upgrade)
+
+
+def require_known(revision: str, holder: str) -> None:
+    if revision not in _revisions():
+        raise GhcrawlError(
+            f"{holder} has schema {one_line(revision)}, which is newer than this program's {_revisions()[-1]}. "
+            "Upgrade ghcrawl; nothing was changed."
+        )
+
+
+def _revisions() -> list[str]:
+    # From the file names, since importing Alembic would slow every question down.
+    return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def _revision(connection: Connection) -> str | None:
+    if not connection.scalar(text("select to_regclass(:table)"), {"table": VERSION_TABLE}):
+        return None
+    revision: str | None = connection.scalar(text(f"select version_num from {VERSION_TABLE}"))
+    if revision:
+        require_known(revision, "The database")
+    return revision
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    connection.execute(text("select pg_advisory_xact_lock(:lock, 0)"), {"lock": Lock.SCHEMA.value})
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,1 @@
+"""What leaves the database: exports, the HTML report and the summary of a crawl."""

@@ -1,0 +1,79 @@
+"""Export formats, chosen by a file's suffix. Equal rows give equal bytes in each."""
+
+import csv
+import gzip
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+from ghcrawl_dagster.answers import ExportRow
+from ghcrawl_dagster.config import OUTPUT_SETTING
+from ghcrawl_dagster.errors import GhcrawlError
+
+Writer = Callable[[Iterable[ExportRow], BinaryIO], None]
+SHEET_ROWS = 2**20 - 1  # after the header
+
+
+def write_csv(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+    with _as_text(file) as text:
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(ExportRow._fields)
+        writer.writerows((*row[:-2], "true" if row.is_archived else "false", row.rank) for row in rows)
+
+
+def _write_gzipped_csv(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+    with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as packed:
+        write_csv(rows, cast(BinaryIO, packed))
+
+
+def _write_json_lines(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+    with _as_text(file) as text:
+        text.writelines(json.dumps(row._asdict(), ensure_ascii=False) + "\n" for row in rows)
+
+
+def _write_xlsx(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
+        workbook.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
+        sheet = workbook.add_worksheet("repositories")
+        as_text = workbook.add_format({"num_format": "@"})  # so that it stays text when the cell is edited
+        sheet.set_column(0, len(ExportRow._fields) - 1, 21)
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, ExportRow._fields, workbook.add_format({"bold": True}))
+        for line, row in enumerate(rows, 1):
+            for column, value in enumerate(row):
+                if isinstance(value, str):
+                    sheet.write_string(line, column, value, as_text)
+                else:
+                    sheet.write(line, column, value)
+
+
+_WRITERS: dict[str, Writer] = {
+    ".csv": write_csv,
+    ".csv.gz": _write_gzipped_csv,
+    ".jsonl": _write_json_lines,
+    ".xlsx": _write_xlsx,
+}
+
+
+def writer_for(path: Path, rows: int) -> Writer:
+    writer = next((writer for suffix, writer in _WRITERS.items() if path.name.lower().endswith(suffix)), None)
+    if not writer:
+        raise GhcrawlError(f"{OUTPUT_SETTING}: '{path}' must be a file that ends in one of {', '.join(_WRITERS)}.")
+    if writer is _write_xlsx and rows > SHEET_ROWS:
+        raise GhcrawlError(f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, not {rows:,}. Use .csv.gz.")
+    return writer
+
+
+@contextmanager
+def _as_text(file: BinaryIO) -> Iterator[TextIO]:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    try:
+        yield text
+    finally:
+        text.detach()  # flushes, and leaves the file to its owner

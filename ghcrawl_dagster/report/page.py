@@ -1,0 +1,63 @@
+"""The HTML report. Every list in it is bounded, so its size does not grow with the target."""
+
+from itertools import pairwise
+from urllib.parse import urlsplit
+
+import jinja2
+
+from ghcrawl_dagster.answers import Mover
+from ghcrawl_dagster.postgres.biographies import BiographyStore
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.results import ResultStore
+from ghcrawl_dagster.proof import Crawl
+from ghcrawl_dagster.report import charts
+from ghcrawl_dagster.report.summary import describe_proof, duration
+
+_MOVERS, _LEADERS, _LANGUAGES, _CURVE_CRAWLS = 10, 2_000, 10, 30
+_BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 5))][:-1]
+
+
+def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
+    results, previous = ResultStore(database), CrawlStore(database).previous(crawl)
+    gainers = results.gainers(crawl, previous, _MOVERS) if previous else []
+    departures = results.departures(crawl, previous, _MOVERS) if previous else []
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ghcrawl_dagster", "report"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["n"] = "{:,}".format
+    return environment.get_template("page.html.jinja").render(
+        crawl=crawl,
+        previous=previous,
+        made_up=made_up,
+        site=None if made_up else f"https://{(urlsplit(crawl.endpoint).hostname or '').removeprefix('api.')}",
+        proof=describe_proof(crawl),
+        took=duration(crawl.seconds),
+        gainers=[(mover, _curve(database, crawl, mover)) for mover in gainers],
+        newcomers=results.newcomers(crawl, previous, _MOVERS) if previous else [],
+        departures=departures,
+        gone=results.gone([mover.database_id for mover in departures]),
+        star_chart=_star_chart(results, crawl) if crawl.rows else "",
+        language_chart=_language_chart(results, crawl) if crawl.rows else "",
+        leaders=list(results.rows(crawl, _LEADERS)),
+    )
+
+
+def _curve(database: Database, crawl: Crawl, mover: Mover) -> str:
+    history = BiographyStore(database).history(mover.database_id, crawl.query)
+    shown = [seen for seen in history if seen.finished_at <= crawl.active_at][-_CURVE_CRAWLS:]
+    return charts.curve([seen.finished_at for seen in shown], [seen.star_count for seen in shown])
+
+
+def _star_chart(results: ResultStore, crawl: Crawl) -> str:
+    counts = results.star_bands(crawl, _BAND_STARTS)
+    bands = [(start, end) for start, end in pairwise(_BAND_STARTS) if min(counts) <= start <= max(counts)]
+    return charts.bars({f"{start:,} to {end - 1:,}": counts.get(start, 0) for start, end in reversed(bands)})
+
+
+def _language_chart(results: ResultStore, crawl: Crawl) -> str:
+    counts = results.languages(crawl)
+    none = counts.pop(None, 0)
+    named = [(str(language), count) for language, count in counts.items()]
+    rest = {"Other": sum(count for _, count in named[_LANGUAGES:]), "None detected": none}
+    return charts.bars(dict(named[:_LANGUAGES]) | {label: count for label, count in rest.items() if count})

@@ -1,0 +1,121 @@
+"""A crawl in a few lines for people, and as a record for programs."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ghcrawl_dagster.clock import iso
+from ghcrawl_dagster.proof import Crawl
+
+_COUNTERS = ("requests", "seconds", "points", "nodes", "faults", "errors")
+
+
+def population(query: str) -> str:
+    return f"`{query}`" if query else "all public repositories that are not forks"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    for unit, length, most in (("min", 60, 120), ("h", 3600, 48)):
+        if seconds / length < most:
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds / 86_400:.0f} days"
+
+
+def summary(crawl: Crawl) -> dict[str, str]:
+    lines = {"Crawl": f"{crawl.id}, the top {crawl.target:,} of {population(crawl.query)}"}
+    if crawl.state == "finished":
+        lowest = "" if crawl.lowest_stars is None else f" The lowest has {crawl.lowest_stars:,} stars."
+        lines["Result"] = crawl.describe_rows() + lowest
+    lines["Proof"] = describe_proof(crawl)
+    lines["Cost"] = (
+        f"{crawl.total('points'):,} points, {crawl.total('requests'):,} requests, {duration(crawl.seconds)}."
+    )
+    if changes := crawl.changes:
+        counts = ", ".join(f"{n:,} {kind}" for kind, n in asdict(changes).items() if kind != "since_crawl")
+        lines["Changes"] = f"{counts} since crawl {changes.since_crawl}."
+    elif crawl.state == "finished":
+        lines["Changes"] = "None yet: this is the first crawl of this population."
+    if crawl.error:
+        lines["Error"] = crawl.error
+    return lines
+
+
+def describe_proof(crawl: Crawl) -> str:
+    notes = [
+        f"{crawl.verdict.capitalize()}: {crawl.read:,} read of {crawl.counted:,} counted, "
+        f"in {crawl.ranges_done:,} of {crawl.ranges:,} ranges."
+    ]
+    if crawl.recovered:
+        notes.append(f"The recount and lookups added {crawl.recovered:,}.")
+    if crawl.unreadable:
+        notes.append(crawl.describe_unreadable())
+    if crawl.gaps:
+        notes.append(crawl.describe_gaps())
+    if crawl.falls_short:
+        notes.append(crawl.describe_rows())
+    if crawl.undecided:
+        notes.append(
+            f"{crawl.undecided:,} from the last crawl are left out: search omits them, and a lookup cannot tell."
+        )
+    return " ".join(notes)
+
+
+def proof_record(crawl: Crawl) -> dict[str, Any]:
+    return {
+        "verdict": crawl.verdict,
+        "counted": crawl.counted,
+        "read": crawl.read,
+        "recovered": crawl.recovered,
+        "unreadable": crawl.unreadable,
+        "unreadable_allowed": crawl.unreadable_allowed,
+        "undecided": crawl.undecided,
+        "missing": crawl.missing,
+        "missing_allowed": crawl.missing_allowed,
+        "gaps": [asdict(gap) for gap in crawl.gaps],
+        "whole_population": crawl.exhausted and (crawl.rows or 0) < crawl.target,
+    }
+
+
+def crawl_record(crawl: Crawl) -> dict[str, Any]:
+    """What the status and the manifest share."""
+    return {
+        "crawl": crawl.id,
+        "query": crawl.query,
+        "target": crawl.target,
+        "started_at": iso(crawl.started_at),
+        "finished_at": crawl.finished_at and iso(crawl.finished_at),
+        "rows": crawl.rows,
+        "lowest_star_count": crawl.lowest_stars,
+        "proof": proof_record(crawl),
+    }
+
+
+def state_of(crawl: Crawl) -> str:
+    if crawl.state == "unfinished":
+        return "running" if crawl.running else "interrupted"
+    return crawl.state
+
+
+def status_record(crawl: Crawl) -> dict[str, Any]:
+    return crawl_record(crawl) | {
+        "state": state_of(crawl),
+        "error": crawl.error,
+        "attempts": crawl.attempts,
+        "progress": {"ranges": crawl.ranges, "ranges_done": crawl.ranges_done, "active_at": iso(crawl.active_at)},
+        "changes": crawl.changes and asdict(crawl.changes),
+        "cost": {"points": crawl.total("points"), "requests": crawl.total("requests"), "seconds": round(crawl.seconds)},
+        "counters": {"token_limit": crawl.token_limit} | {name: crawl.counted_by_kind(name) for name in _COUNTERS},
+    }
+
+
+def markdown_text(text: object) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$!#@]", lambda match: f"\\{match[0]}", str(text))
+
+
+def append_markdown(path: Path, lines: dict[str, str]) -> None:
+    items = "".join(f"- **{label}:** {markdown_text(text.replace('`', chr(39)))}\n" for label, text in lines.items())
+    with path.open("a", encoding="utf-8") as file:
+        file.write(f"### ghcrawl\n\n{items}\n")

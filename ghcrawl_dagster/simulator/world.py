@@ -1,0 +1,122 @@
+"""Made-up repositories, search over them, and the passing of days."""
+
+import random
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from datetime import datetime
+
+_LANGUAGES = {
+    "Python": 22,
+    "TypeScript": 16,
+    "JavaScript": 14,
+    "Go": 9,
+    "Rust": 7,
+    "C++": 7,
+    "Java": 6,
+    "C": 4,
+    None: 8,
+}
+_MOODS = ("amber", "brisk", "calm", "deft", "eager", "fuzzy", "gentle", "hardy", "idle", "jolly", "keen", "lucid")
+_BEASTS = ("otter", "heron", "lynx", "gecko", "moth", "newt", "ibis", "vole", "wren", "yak", "krill")
+_THINGS = ("parser", "router", "kit", "shell", "db", "charts", "notes", "engine", "lint", "queue", "docs", "cli", "ui")
+_FIRST_CREATED, _LAST_CREATED = 1_200_000_000, 1_750_000_000
+
+
+@dataclass(slots=True)
+class Repo:
+    id: int
+    owner: str
+    name: str
+    stars: int
+    created: int
+    language: str | None
+    archived: bool = False
+    private: bool = False
+    forbidden: bool = False  # counted, but null
+    unindexed: bool = False  # found only by id
+    phantom: bool = False  # counted, but never returned
+    lag: int = 0  # stars that the index has not seen yet
+
+    @property
+    def node_id(self) -> str:
+        return f"R_made_up_{self.id}"
+
+
+class World:
+    """After changing a repository by hand, call `reindex`."""
+
+    def __init__(self, size: int, seed: int = 1, most_stars: int = 400_000) -> None:
+        self.random = random.Random(seed)
+        self.repos: dict[int, Repo] = {}
+        self._last_id = 0
+        for rank in range(size):
+            self.add(int(most_stars / (1 + rank / 130) ** 0.95))
+        self.reindex()
+
+    def add(self, stars: int) -> Repo:
+        choose = self.random.choice
+        self._last_id += self.random.randint(1, 9)
+        repo = self.repos[self._last_id] = Repo(
+            self._last_id,
+            f"{choose(_MOODS)}-{choose(_BEASTS)}",
+            f"{choose(_MOODS)}-{choose(_THINGS)}-{self._last_id}",
+            stars,
+            self.random.randint(_FIRST_CREATED, _LAST_CREATED),
+            self.random.choices(list(_LANGUAGES), list(_LANGUAGES.values()))[0],
+            archived=self.random.random() < 0.05,
+        )
+        return repo
+
+    def reindex(self) -> None:
+        self._index = sorted((r for r in self.repos.values() if not (r.unindexed or r.private)), key=_indexed_rank)
+        self._matches: dict[str, list[Repo]] = {}
+
+    def top(self, count: int, language: str | None = None) -> list[Repo]:
+        """The true answer."""
+        fit = [r for r in self.repos.values() if not (r.forbidden or r.private) and language in (None, r.language)]
+        return sorted(fit, key=lambda repo: (-repo.stars, repo.created, repo.id))[:count]
+
+    def search(self, text: str) -> list[Repo]:
+        """Every match, most stars first. Qualifiers other than stars, created and language select everything."""
+        if text not in self._matches:
+            terms = dict(term.split(":", 1) for term in text.split() if ":" in term)
+            low, high = _bounds(terms.get("stars", ">=0"))
+            first, last = _bounds(terms.get("created", ">=0"))
+            start, end = (
+                bisect_left(self._index, -high, key=_indexed_rank),
+                bisect_right(self._index, -low, key=_indexed_rank),
+            )
+            language = terms.get("language")
+            self._matches[text] = [
+                repo
+                for repo in self._index[start:end]
+                if first <= repo.created <= last and language in (None, str(repo.language).lower())
+            ]
+        return self._matches[text]
+
+    def next_day(self) -> None:
+        """About a quarter of the counts move. A few repositories take off, appear, move house or vanish."""
+        repos, draw = list(self.repos.values()), self.random
+        for repo in repos:
+            if draw.random() < 0.23:
+                repo.stars = max(repo.stars + draw.randint(-1, 3 + repo.stars // 2_000), 0)
+            if repo.id % 151 == 0:
+                repo.stars += draw.randint(0, 10 + min(repo.stars // 25, 3_000))
+        renamed, deleted, rival = draw.sample(self.top(max(len(repos) // 4, 3)), 3)
+        renamed.owner = f"{draw.choice(_MOODS)}-labs"
+        del self.repos[deleted.id]
+        self.add(rival.stars + 1)
+        self.reindex()
+
+
+def _indexed_rank(repo: Repo) -> int:
+    return repo.lag - repo.stars
+
+
+def _bounds(text: str) -> tuple[int, int]:
+    ends = [
+        int(end) if end.isdigit() else int(datetime.fromisoformat(end).timestamp())
+        for end in re.split(r"\.\.", text.lstrip("<>="))
+    ]
+    return (0 if text.startswith("<=") else ends[0], 2**62 if text.startswith(">=") else ends[-1])
