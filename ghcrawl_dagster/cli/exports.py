@@ -1,5 +1,6 @@
 """Commands that write a stored crawl to a file."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -27,7 +28,7 @@ def export(as_of: str | None, output: str | None, query: str | None, demo: bool)
     with open_database(settings) as database:
         crawl, results = choosing.as_of(CrawlStore(database), settings, as_of), ResultStore(database)
         if str(settings.output) == "-":
-            write_csv(results.rows(crawl), click.get_binary_stream("stdout"))
+            write_csv(results.rows(crawl), sys.stdout.buffer)
             return
         export(results, crawl, settings.output, demo)
     say(f"Wrote {crawl.rows:,} rows of crawl {crawl.id} to {settings.output}, and {manifest_path(settings.output)}.")

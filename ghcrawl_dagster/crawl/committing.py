@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 
+from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.models import Batch, Progress
@@ -12,6 +14,7 @@ from ghcrawl_dagster.postgres.ranges import RangeStore
 
 log = logging.getLogger(__name__)
 
+_LONGEST_HONEST_WAIT = timedelta(hours=3)
 _PROGRESS_LINES = 20  # however long the crawl, since each is an event in Dagster
 
 
@@ -43,6 +46,16 @@ def accounted(crawl_id: int, lifecycle: Lifecycle, github: Dispatcher) -> Iterat
             lifecycle.record_usage(crawl_id, github.take_usage())
         raise
     lifecycle.record_usage(crawl_id, github.take_usage())
+
+
+def while_awake(batches: Iterable[Batch], clock: Clock, stale_after: timedelta) -> Iterator[Batch]:
+    """Stop if the machine was suspended for so long that going on would mix two days."""
+    last = clock.utcnow()
+    for batch in batches:
+        if clock.utcnow() - last > max(stale_after, _LONGEST_HONEST_WAIT):
+            raise GhcrawlError("The crawl stood still for longer than GHCRAWL_STALE_HOURS. Run again for a new one.")
+        last = clock.utcnow()
+        yield batch
 
 
 def commit_all(batches: Iterable[Batch], ranges: RangeStore, lifecycle: Lifecycle, github: Dispatcher) -> None:

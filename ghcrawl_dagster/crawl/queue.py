@@ -38,16 +38,15 @@ class QueueReader:
             except Exception:
                 yield self._batch()  # GitHub has been given up on, but what it sent is good
                 raise
-            for answer in arrived:
-                self._advance(self._waiting.pop(answer), answer.result())
-            if any(self._tasks[number].done for number in self._moved):
-                self._claim()
+            # One at a time, so that a kill loses at most a batch and a page of each range in hand.
+            answer = next(answer for answer in self._waiting if answer in arrived)
+            self._advance(self._waiting.pop(answer), answer.result())
             if sum(task.reader.fresh_count for task in self._tasks.values()) >= BATCH_ROWS or not self._waiting:
                 yield self._batch()
 
     def _claim(self) -> None:
         wanted = _PAGES_PER_REQUEST * self._github.slots + _SPARE_RANGES - len(self._waiting)
-        for claim in self._ranges.claim(wanted, in_hand=list(self._tasks)) if wanted > 0 else []:
+        for claim in self._ranges.claim(wanted, in_hand=list(self._tasks)):
             reader = Reader(self._query, claim.range, claim.held, int(self._clock.now()))
             steps = reader.read(claim.cursor)
             self._tasks[claim.number] = _Task(reader, steps)
@@ -59,6 +58,7 @@ class QueueReader:
             self._waiting[self._github.submit(self._tasks[number].steps.send(pages))] = number
         except StopIteration:
             self._tasks[number].done = True
+            self._claim()
 
     def _batch(self) -> Batch:
         repositories: list[Repository] = []

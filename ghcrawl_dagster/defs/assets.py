@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from ghcrawl_dagster.config import Settings
-from ghcrawl_dagster.crawl.committing import accounted
+from ghcrawl_dagster.crawl.committing import accounted, while_awake
 from ghcrawl_dagster.crawl.crawler import Crawler
 from ghcrawl_dagster.defs.io_manager import CrawlStream, Plan
 from ghcrawl_dagster.defs.metadata import plan_metadata, rows_metadata
@@ -81,7 +81,7 @@ def _check_before_spending(settings: Settings) -> None:
         require_broker(settings)
 
 
-@dg.asset(group_name=GROUP, kinds={"github", "postgres"}, dagster_type=dg.Any)  # type: ignore[call-overload]
+@dg.asset(group_name=GROUP, kinds={"github", "postgres"}, dagster_type=dg.Any)
 def repositories(
     context: dg.AssetExecutionContext,
     star_ranges: Plan,
@@ -101,7 +101,7 @@ def repositories(
     def batches() -> Iterator[Batch]:
         if plan.settings.broker_url:
             run_workers(github.configure(plan.settings), database, ranges, runtime.clock)
-        yield from crawler.complete()
+        yield from while_awake(crawler.complete(), runtime.clock, plan.settings.stale_after)
 
     selected = context.run.asset_selection
     return CrawlStream(plan, batches(), ranges, dispatcher, will_export=not selected or export_csv.key in selected)

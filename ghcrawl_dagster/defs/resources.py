@@ -38,9 +38,11 @@ class PostgresResource(_Closing):
 class GitHubResource(_Closing):
     """GitHub's GraphQL API, paced to its limits. The token comes only from GITHUB_TOKEN or GH_TOKEN."""
 
-    url: str | None = Field(None, description="The GraphQL endpoint. Default: GITHUB_GRAPHQL_URL.")
-    concurrency: int | None = Field(None, description="Requests in flight. Default: GHCRAWL_CONCURRENCY.")
-    outage_s: float | None = Field(None, description="How long GitHub may keep failing. Default: GHCRAWL_OUTAGE_S.")
+    url: str | None = Field(default=None, description="The GraphQL endpoint. Default: GITHUB_GRAPHQL_URL.")
+    concurrency: int | None = Field(default=None, description="Requests in flight. Default: GHCRAWL_CONCURRENCY.")
+    outage_s: float | None = Field(
+        default=None, description="How long GitHub may keep failing. Default: GHCRAWL_OUTAGE_S."
+    )
     _dispatcher: Dispatcher | None = PrivateAttr(None)
 
     def configure(self, settings: Settings) -> Settings:

@@ -54,7 +54,12 @@ def run_workers(settings: Settings, database: Database, ranges: RangeStore, cloc
     job = dg.build_reconstructable_job(
         __name__,
         reading_job.__name__,
-        (ranges.crawl().id, min(settings.workers, settings.concurrency), settings.concurrency, settings.outage_s),
+        reconstructable_kwargs={
+            "crawl_id": ranges.crawl().id,
+            "workers": min(settings.workers, settings.concurrency),
+            "concurrency": settings.concurrency,
+            "outage_s": settings.outage_s,
+        },
         reconstructor_working_directory="/",
     )
     with tempfile.TemporaryDirectory() as folder:

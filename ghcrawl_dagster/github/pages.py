@@ -58,7 +58,8 @@ def _search(ask: Search, connection: Json, errors: Sequence[Json]) -> Page | Non
     edges, has_next = connection.get("edges"), as_object(connection.get("pageInfo")).get("hasNextPage")
     if not isinstance(edges, list) or not isinstance(has_next, bool):
         return None
-    nodes, cursors = [], []
+    nodes: list[Node] = []
+    cursors: list[str] = []
     for n, edge in enumerate(map(as_object, edges)):
         nodes.append(_node(edge.get("node"), _under(errors, "edges", n), own_path=["node"]))
         # After a null edge, the cursor before it re-reads one place and skips none.

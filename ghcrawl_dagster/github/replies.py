@@ -68,7 +68,7 @@ def read_reply(asks: Sequence[Ask], status: int, headers: Mapping[str, str], bod
     general = [payload, *(error for error in errors if not _is_about_a_node(error))]
     keys = ("type", "code", "message", "documentation_url", "extensions")
     words = " ".join(str(part[key]) for part in general for key in keys if key in part)
-    if not payload:
+    if not payload and status != 200:
         words = body[:2000].decode(errors="replace")
     spent = rate_limit is not None and rate_limit.remaining == 0
     message = next((str(part["message"]) for part in [*general, *errors] if "message" in part), "no usable answer")

@@ -1,13 +1,13 @@
 """One connection, which comes back with its locks when it is lost."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import Any, TypeVar
 
 import tenacity
-from sqlalchemy import URL, Connection, NullPool, Row, create_engine, text
+from sqlalchemy import URL, Connection, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
 from ghcrawl_dagster.config import DatabaseAddress
@@ -15,6 +15,7 @@ from ghcrawl_dagster.errors import GhcrawlError, one_line
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
+Row = Sequence[Any]
 
 RECONNECT_S = 60
 _LOCK_NOT_AVAILABLE = "55P03"
@@ -94,7 +95,7 @@ class Database:
         with self._named_errors():
             return retrying(attempt)
 
-    def rows(self, sql: str, **parameters: object) -> list[Row[Any]]:
+    def rows(self, sql: str, **parameters: object) -> list[Row]:
         return self.transact(lambda connection: list(connection.execute(text(sql), parameters)))
 
     def value(self, sql: str, **parameters: object) -> Any:
@@ -103,7 +104,7 @@ class Database:
     def execute(self, sql: str, **parameters: object) -> None:
         self.transact(lambda connection: connection.execute(text(sql), parameters))
 
-    def stream(self, sql: str, **parameters: object) -> Iterator[Row[Any]]:
+    def stream(self, sql: str, **parameters: object) -> Iterator[Row]:
         self.execute("select")  # reconnects now if need be: later, rows will already have been handed on
         with self._named_errors(), self._connected().begin() as transaction:
             statement = text(sql).execution_options(yield_per=2000)

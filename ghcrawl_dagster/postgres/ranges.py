@@ -3,14 +3,13 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.models import Batch, Claim, Range, Repository, Span
 from ghcrawl_dagster.postgres.batches import store_batch
-from ghcrawl_dagster.postgres.connection import Database, Lock, holders
+from ghcrawl_dagster.postgres.connection import Database, Lock, Row, holders
 from ghcrawl_dagster.postgres.crawls import MEMBERS, PREVIOUS_CRAWL, CrawlStore
 from ghcrawl_dagster.postgres.writing import begin_write
 from ghcrawl_dagster.proof import Crawl
@@ -78,7 +77,7 @@ class RangeStore:
         )
         return [
             Claim(number, Range(Span(*span), counted), cursor, self.held(number, number))
-            for number, cursor, counted, *span in sorted(rows)
+            for number, cursor, counted, *span in sorted(rows, key=lambda row: row[0])
         ]
 
     def commit(self, batch: Batch) -> int:
@@ -174,5 +173,5 @@ class RangeStore:
         )
         return [Repository(*row) for row in rows]
 
-    def _rows(self, sql: str, **parameters: object) -> list[Row[Any]]:
+    def _rows(self, sql: str, **parameters: object) -> list[Row]:
         return self._database.rows(sql, crawl=self._crawl_id, **parameters)

@@ -3,13 +3,13 @@
 import io
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 import matplotlib
-from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 _ACCENT, _INK = "#2f6fdd", "#3d4654"
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "ghcrawl", "text.parse_math": False, "font.size": 10}
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "ghcrawl", "text.parse_math": False, "font.size": 10}
 
 
 @matplotlib.rc_context(_STYLE)
@@ -31,7 +31,15 @@ def curve(moments: Sequence[datetime], counts: Sequence[int | None]) -> str:
     figure = Figure(figsize=(1.5, 0.42))
     axes = figure.add_axes((0.03, 0.08, 0.94, 0.84))
     heights = [float("nan") if count is None else count for count in counts]
-    axes.plot(date2num(moments), heights, color=_ACCENT, linewidth=1.6, marker="o", markersize=2.2, clip_on=False)
+    axes.plot(
+        [moment.timestamp() for moment in moments],
+        heights,
+        color=_ACCENT,
+        linewidth=1.6,
+        marker="o",
+        markersize=2.2,
+        clip_on=False,
+    )
     axes.set_axis_off()
     return _svg(figure)
 

@@ -1,0 +1,73 @@
+"""The database alone: 90 days go through the real stores, without HTTP. Then the questions are timed."""
+
+import time
+from collections.abc import Iterator
+from itertools import pairwise
+
+from benchmarks.crawls import TARGET
+from benchmarks.stage import Stage
+from ghcrawl_dagster.config import Settings
+from ghcrawl_dagster.crawl.planner import FILL
+from ghcrawl_dagster.models import PAGE_SIZE, Batch, Checkpoint, Range, Repository, Span
+from ghcrawl_dagster.postgres.access import open_database
+from ghcrawl_dagster.postgres.lifecycle import Lifecycle
+from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.simulator.server import SimulatedClock
+from ghcrawl_dagster.simulator.world import World
+
+DAYS = 90
+
+
+def history(stage: Stage) -> Iterator[str]:
+    settings, world, clock = stage.settings("http://127.0.0.1:9/unused"), World(TARGET * 11 // 10), SimulatedClock()
+    clock.advance(-DAYS * 86_400)
+    first, again = (_store_day(settings, world, clock) for _ in range(2))
+    yield f"{TARGET / first:,.0f} rows/s at first; {first / again:.1f} x that unchanged ({TARGET / again:,.0f} rows/s)"
+
+    sizes = [_megabytes(settings)]
+    for _ in range(DAYS - 2):
+        world.next_day()
+        _store_day(settings, world, clock)
+        sizes.append(_megabytes(settings))
+    mean, worst = (sizes[-1] - sizes[0]) / (len(sizes) - 1), max(b - a for a, b in pairwise(sizes))
+    yield f"a day adds {mean:.1f} MB on average and {worst:.1f} MB at most; {sizes[-1]:.0f} MB after {DAYS} days"
+
+    repo = world.top(TARGET // 2)[-1]
+    name = f"{repo.owner}/{repo.name}"
+    questions = ["--help", "trending", "trending --since 80d --by percent --language rust", f"history {name}"]
+    for words in [*questions, "status", "export", "export --as-of 45", "report", "backup"]:
+        yield f"`ghcrawl {words.replace(name, 'OWNER/NAME')}` takes {stage.run(settings, *words.split()).seconds:.1f} s"
+    sizes_mb = [(stage.folder / file).stat().st_size / 1e6 for file in ("report.html", "ghcrawl.dump")]
+    yield "the report has {:.1f} MB and the backup {:.0f} MB".format(*sizes_mb)
+
+
+def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float:
+    """Returns the seconds spent committing batches."""
+    clock.advance(86_400)
+    rows = [
+        Repository(r.node_id, r.id, r.owner, r.name, r.stars, r.created, r.language, r.archived)
+        for r in world.top(TARGET)
+    ]
+    with open_database(settings) as database:
+        lifecycle = Lifecycle(database, clock)
+        crawl = lifecycle.begin(settings, fresh=True)
+        store, ranges = RangeStore(database, crawl.id, clock), TARGET // FILL
+        store.add([Range(Span(), FILL)] * ranges, ["is:public stars:1000..1010"] * ranges, exhausted=False)
+        store.claim(ranges, [])
+        started = time.perf_counter()
+        for start in range(0, TARGET, 1000):
+            store.commit(Batch(rows[start : start + 1000], [_page(rows, n) for n in range(start, start + 1000, 100)]))
+        seconds = time.perf_counter() - started
+        lifecycle.finish(crawl.id, will_export=False)
+    return seconds
+
+
+def _page(rows: list[Repository], start: int) -> Checkpoint:
+    ids = [row.database_id for row in rows[start : start + PAGE_SIZE]]
+    return Checkpoint(start // FILL + 1, ids, "cursor", FILL, 0, [], done=(start + PAGE_SIZE) % FILL == 0)
+
+
+def _megabytes(settings: Settings) -> float:
+    """With no manual vacuum."""
+    with open_database(settings) as database:
+        return float(database.value("select pg_database_size(current_database())")) / 1e6

@@ -1,0 +1,132 @@
+import signal
+import threading
+
+import pytest
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.simulator.api import Response
+from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster_tests.rig import once, until
+
+OUTAGE = Response(503, {"message": "No server"})
+
+
+def interrupt(rig, after=600):
+    rig.after(after, lambda _: OUTAGE)
+    with pytest.raises(GhcrawlError, match="HTTP 503"):
+        rig.crawl()
+    rig.calm()
+
+
+def test_after_an_outage_the_next_run_resumes_and_reads_nothing_twice(rig):
+    rig.api.shuffle = 0
+    interrupt(rig)
+    (status,) = rig.json("status")
+    assert (status["state"], status["counters"]["faults"]["server_error"] > 5) == ("interrupted", True)
+    assert "HTTP 503" in status["error"]
+    assert not rig.output.exists()
+
+    crawl = rig.crawl()
+    assert (crawl.id, crawl.error, rig.api.stats["nodes"]) == (1, None, crawl.counted)
+    assert rig.exported() == rig.truth()
+
+
+@pytest.mark.parametrize(
+    ("hours", "options", "states"),
+    [
+        (11, {}, ["finished"]),
+        (13, {}, ["abandoned", "finished"]),
+        (13, {"GHCRAWL_STALE_HOURS": 14}, ["finished"]),
+        (0, {"fresh": True}, ["abandoned", "finished"]),
+        (0, {"GHCRAWL_TARGET": 5}, ["unfinished", "finished"]),
+    ],
+)
+@pytest.mark.slow
+def test_only_a_recent_crawl_of_the_same_target_is_resumed(rig, hours, options, states):
+    interrupt(rig)
+    rig.clock.advance(hours * 3600)
+    rig.crawl(**options)
+    assert [state for (state,) in rig.sql("select state from crawls order by id")] == states
+
+
+def test_a_process_that_slept_through_the_night_does_not_mix_two_days(rig):
+    rig.after(300, once(lambda _: rig.clock.advance(20 * 3600)))
+    with pytest.raises(GhcrawlError, match="GHCRAWL_STALE_HOURS"):
+        rig.crawl()
+    assert rig.crawl().id == 2
+
+
+def test_a_failed_export_is_all_that_the_next_run_repeats(rig):
+    rig.after(300, once(lambda _: rig.output.mkdir()))
+    with pytest.raises(GhcrawlError, match="GHCRAWL_OUTPUT"):
+        rig.crawl()
+    rig.output.rmdir()
+    requests = rig.api.stats["requests"]
+    assert (rig.crawl().id, rig.api.stats["requests"]) == (1, requests)
+    assert rig.exported() == rig.truth()
+
+
+@pytest.mark.slow
+def test_a_lost_connection_is_replaced_with_its_locks(rig):
+    rig.api.world, rig.api.shuffle = World(6_000), 0
+    others = "from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()"
+    rig.after(2_500, once(lambda _: rig.database.execute(f"select pg_terminate_backend(pid) {others}")))
+    crawl = rig.crawl(GHCRAWL_TARGET=5_000)
+    assert rig.exported() == rig.truth(5_000)
+    assert rig.api.stats["nodes"] == crawl.counted
+
+
+def test_a_database_that_stays_away_is_named(rig, server):
+    database = Database(rig.database.address, reconnect_s=0)
+    pid = database.value("select pg_backend_pid()")
+    admin = Database(server)
+    admin.execute(f"alter database {database.address.name} allow_connections false")
+    admin.execute("select pg_terminate_backend(:pid, 5000)", pid=pid)
+    with pytest.raises(GhcrawlError, match="connection was lost"):
+        database.value("select 1")
+    admin.close()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_killed_process_is_resumed_by_the_same_command(rig, how):
+    rig.api.world = World(22_000)
+    rig.set(GHCRAWL_TARGET=20_000)
+    process = rig.start("ghcrawl", "crawl")
+    rig.after(12_000, once(lambda _: process.send_signal(how)))
+    assert process.wait(120) == (-how if how == signal.SIGKILL else 130)
+    assert "Traceback" not in process.log.read_text()
+    assert not rig.output.exists()
+
+    code, output = rig.run("ghcrawl", "crawl")
+    assert (code, "Resuming crawl 1" in output) == (0, True)
+    assert rig.exported() == rig.truth(20_000)
+    assert rig.api.stats["nodes"] <= 25_000
+
+
+@pytest.mark.slow
+def test_a_wait_is_shown_obeyed_by_the_next_process_and_ended_by_ctrl_c(rig):
+    rig.after(300, lambda _: Response(403, {"message": "secondary rate limit"}, {"retry-after": 3000}))
+    requests = []
+    for _ in range(2):
+        process = rig.start("ghcrawl", "crawl")
+        until(lambda log=process.log: "waiting until" in log.read_text() and rig.sql("select from pauses"))
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        requests.append(rig.api.stats["requests"])
+    assert requests[0] == requests[1]
+
+
+@pytest.mark.slow
+def test_a_second_crawl_of_the_population_says_so_and_leaves(rig):
+    held, release = threading.Event(), threading.Event()
+    rig.after(300, once(lambda _: held.set() or (release.wait(120) and None)))
+    first = rig.start("ghcrawl", "crawl")
+    assert held.wait(120)
+    assert rig.json("status")[0]["state"] == "running"
+    with pytest.raises(GhcrawlError, match="already running"):
+        rig.crawl(fresh=True, GHCRAWL_QUERY="is:public", GHCRAWL_TARGET=5)
+    release.set()
+    assert first.wait(120) == 0
+    assert rig.exported() == rig.truth()

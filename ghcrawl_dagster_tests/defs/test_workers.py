@@ -1,0 +1,48 @@
+import os
+import shutil
+import signal
+import socket
+import threading
+
+import pytest
+import redis
+
+from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster_tests.rig import once, until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def workers(rig):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = rig.start(shutil.which("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "")
+    until(lambda: "Ready to accept" in server.log.read_text())
+    rig.set(GHCRAWL_BROKER_URL=f"redis://127.0.0.1:{port}", GHCRAWL_TARGET=40_000)
+    rig.api.world, rig.api.pace = World(42_000), 0.03
+    started = [rig.start("ghcrawl", "worker") for _ in range(2)]
+    with redis.Redis("127.0.0.1", port) as client:
+        until(lambda: sum(each["cmd"] == "brpop" for each in client.client_list()) == 2)
+    yield started
+    for worker in started:
+        if worker.poll() is None:
+            os.killpg(worker.pid, signal.SIGKILL)
+
+
+def test_two_workers_share_the_queue_and_the_export_is_exact_when_one_is_killed(rig, workers):
+    both_came = threading.Event()
+
+    def kill_one_once_both_read(_):
+        if rig.sql("select count(distinct worker) from crawl_ranges") == [(2,)]:
+            both_came.set()
+            rig.after(8_000, once(lambda _: os.killpg(workers[0].pid, signal.SIGKILL)))
+
+    rig.api.intercept = kill_one_once_both_read
+    code, output = rig.run("ghcrawl", "crawl")
+
+    assert (code, both_came.is_set()) == (0, True), output + workers[0].log.read_text()
+    assert workers[0].wait(10) == -signal.SIGKILL
+    assert rig.exported() == rig.truth(40_000)
+    assert rig.sql("select count(distinct worker) from crawl_ranges")[0][0] <= 2, "the survivor read the rest"
+    assert rig.api.stats["nodes"] < 45_000

@@ -1,0 +1,182 @@
+from contextlib import ExitStack, closing
+from itertools import pairwise
+
+import pytest
+
+from ghcrawl_dagster.config import Settings
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.pacing import Pacer
+from ghcrawl_dagster.github.replies import Fault, Reply
+from ghcrawl_dagster.github.sizing import starting_sizers
+from ghcrawl_dagster.models import Page, Search
+from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
+from ghcrawl_dagster.simulator.server import serving
+from ghcrawl_dagster.simulator.world import World
+
+PAGE = Search("stars:>=0 sort:stars", 100)
+SECONDARY = {"message": "You have exceeded a secondary rate limit."}
+
+
+@pytest.fixture
+def api(clock):
+    return Api(World(150), clock)
+
+
+@pytest.fixture
+def ask(api, clock):
+    def steps(asks):
+        return (yield asks)
+
+    def ask(*asks, **variables):
+        settings = Settings({"GITHUB_GRAPHQL_URL": url, "GITHUB_TOKEN": TOKEN, "GHCRAWL_CONCURRENCY": "1"} | variables)
+        return stack.enter_context(closing(Dispatcher(settings, clock, 1))).run(steps(asks))
+
+    with serving(api) as url, ExitStack() as stack:
+        yield ask
+
+
+def script(api, *responses, then=None):
+    """Returns the list that the requests' times are added to."""
+    pending, times = list(responses), []
+
+    def intercept(_):
+        times.append(api.clock.now())
+        return pending.pop(0) if pending else then
+
+    api.intercept = intercept
+    return times
+
+
+def waits(times):
+    return [after - before for before, after in pairwise(times)]
+
+
+def rows_asked(variables):
+    return sum(value for name, value in variables.items() if name.startswith("first"))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Response(0, b""),
+        Response(200, b""),
+        Response(200, b'{"data":', {"Content-Length": 999}),
+        Response(200, b"not gzip", {"Content-Encoding": "gzip"}),
+        Response(200, {"errors": [{"message": "Oops"}]}),
+        Response(401, {"message": "Bad credentials"}),
+        Response(500, b""),
+        Response(503, {"message": "No server"}),
+    ],
+)
+def test_a_passing_fault_is_retried(api, ask, fault):
+    times = script(api, fault, fault, fault)
+    assert len(ask(PAGE)[0].nodes) == 100
+    assert len(times) == 4
+
+
+def test_spent_points_are_waited_for_before_any_refusal(api, ask, caplog):
+    api.points = 4
+    assert len(ask(*[PAGE] * 30)) == 30
+    assert api.stats["points"] > 8
+    assert api.stats["refused"] == 0
+    assert "rate limit: waiting until 20" in caplog.text
+
+
+def test_a_refusal_with_points_showing_waits_for_the_reset(api, ask, clock):
+    reset = int(clock.now()) + 1800
+    headers = {"x-ratelimit-remaining": 900, "x-ratelimit-reset": reset}
+    times = script(api, Response(200, {"errors": [{"type": "RATE_LIMIT"}]}, headers))
+    ask(PAGE)
+    assert reset <= times[1] < reset + 60
+
+
+def test_secondary_limits_wait_in_the_documented_order(api, ask, clock):
+    spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(clock.now()) + 700}
+    told, bare = Response(403, SECONDARY, spent | {"retry-after": 100}), Response(429, b"")
+    times = script(api, told, Response(403, SECONDARY, spent), None, bare, bare)
+    ask(*[PAGE] * 3)
+    assert [wait // 20 * 20 for wait in waits(times)] in ([100, 600, 0, 60, 120], [100, 580, 0, 60, 120])
+
+
+def test_a_limit_that_never_lifts_ends_the_run(api, ask):
+    times = script(api, then=Response(403, SECONDARY))
+    with pytest.raises(GhcrawlError, match="still limits"):
+        ask(PAGE)
+    assert len(times) == 7
+
+
+def test_a_long_outage_costs_few_requests_and_ends_with_the_last_status(api, ask):
+    times = script(api, then=Response(503, {"message": f"No server for {TOKEN}"}))
+    with pytest.raises(GhcrawlError, match=r"GHCRAWL_OUTAGE_S.*HTTP 503: No server for \*\*\*"):
+        ask(PAGE)
+    assert len(times) < 40
+    assert 900 <= times[-1] - times[0] < 960
+
+
+def test_a_wrong_token_is_named_and_not_taken_for_a_spent_limit(api, ask, clock):
+    started = clock.now()
+    with pytest.raises(GhcrawlError, match="rejects GITHUB_TOKEN"):
+        ask(PAGE, GITHUB_TOKEN="mistyped")
+    assert clock.now() - started < 60
+
+
+def test_a_redirect_is_not_followed(api, ask):
+    elsewhere = Api(World(1))
+    with serving(elsewhere) as url:
+        script(api, then=Response(307, b"", {"Location": url}))
+        with pytest.raises(GhcrawlError, match="HTTP 307"):
+            ask(PAGE)
+    assert elsewhere.stats["requests"] == 0
+
+
+def test_neither_a_proxy_nor_netrc_meddles_with_a_loopback_request(ask, monkeypatch, tmp_path):
+    proxy = Api(World(1))
+    (tmp_path / "netrc").write_text("default login me password other")
+    with serving(proxy) as url:
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+        monkeypatch.setenv("http_proxy", url)
+        monkeypatch.setenv("no_proxy", "")
+        assert ask(PAGE)[0].count == 150
+    assert proxy.stats["requests"] == 0
+
+
+def test_requests_start_at_two_pages_and_never_pass_three(api, ask):
+    sizes = []
+    api.intercept = lambda variables: sizes.append(rows_asked(variables))
+    ask(*[PAGE] * 30)
+    assert (sizes[0], max(sizes)) == (200, 300)
+
+
+@pytest.mark.parametrize(
+    "too_big", [Response(502, b"<html>"), Response(200, {"errors": [{"type": "RESOURCE_LIMITS_EXCEEDED"}]})]
+)
+def test_a_request_shrinks_below_one_page_if_need_be(api, ask, too_big):
+    api.intercept = lambda variables: too_big if rows_asked(variables) > 40 else None
+    pages = ask(PAGE, PAGE)
+    assert all(0 < len(page.nodes) <= 40 and page.has_next for page in pages)
+
+
+def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():
+    sizer = starting_sizers()["page"]
+    sizer.answered(200, seconds=9)
+    assert sizer.room == 155
+    sizer.was_too_big(200)
+    sizer.was_too_big(200)
+    assert sizer.room == 100
+    for _ in range(30):
+        sizer.answered(sizer.room, seconds=1)
+    assert 100 < sizer.room < 150
+
+
+def test_a_secondary_limit_halves_the_requests_in_flight_once_and_they_come_back_slowly():
+    pacer = Pacer(4, 4, 900, "GITHUB_TOKEN")
+    for arrival in range(4):
+        pacer.observe(Reply([None], Fault.SECONDARY_LIMIT), sent_at=100, now=101 + arrival)
+    assert pacer.slots == 2
+    assert pacer.not_before < 200
+    slots = []
+    for n in range(100):
+        pacer.observe(Reply([Page(1)]), sent_at=200 + n, now=201 + n)
+        slots.append(pacer.slots)
+    assert (slots[30], slots[50], slots[99]) == (2, 3, 4)

@@ -1,0 +1,175 @@
+import json
+from email.utils import formatdate
+
+import graphql
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ghcrawl_dagster.github.documents import request_body
+from ghcrawl_dagster.github.replies import Fault, RateLimit, read_reply
+from ghcrawl_dagster.models import Blank, Lookup, Repository, Search
+
+NOW = 1_800_000_000
+PAGE = Search("stars:5", 100)
+NODE = {
+    "id": "R_1",
+    "databaseId": 3_000_000_000,
+    "nameWithOwner": "Odd--/-007",
+    "stargazerCount": 5,
+    "createdAt": "2017-07-14T02:40:00Z",
+    "primaryLanguage": None,
+    "isArchived": False,
+}
+REPOSITORY = Repository("R_1", 3_000_000_000, "Odd--", "-007", 5, 1_500_000_000, None, False)
+SPENT = {"x-ratelimit-limit": "1000", "x-ratelimit-remaining": "0", "x-ratelimit-reset": str(NOW + 90)}
+
+
+def reply(body, status=200, headers=None, asks=(PAGE,)):
+    return read_reply(asks, status, headers or {}, body if isinstance(body, bytes) else json.dumps(body).encode(), NOW)
+
+
+def connection(*nodes):
+    edges = [{"cursor": f"c{n}", "node": node} for n, node in enumerate(nodes)]
+    return {"repositoryCount": len(nodes), "edges": edges, "pageInfo": {"hasNextPage": False}}
+
+
+def error(**fields):
+    return {"errors": [fields]}
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "body", "headers"),
+    [
+        (Fault.PRIMARY_LIMIT, 200, error(type="RATE_LIMIT", code="graphql_rate_limit"), SPENT),
+        (Fault.PRIMARY_LIMIT, 200, error(type="RATE_LIMITED") | {"data": None}, {"x-ratelimit-remaining": "40"}),
+        (Fault.PRIMARY_LIMIT, 403, {"message": "API rate limit exceeded for installation."}, {}),
+        (Fault.PRIMARY_LIMIT, 403, {"message": "Reworded"}, SPENT),
+        (Fault.PRIMARY_LIMIT, 429, b"", SPENT),
+        (Fault.SECONDARY_LIMIT, 403, {"message": "You hit a secondary rate limit."}, {}),
+        (Fault.SECONDARY_LIMIT, 403, {"message": "Slow down", "documentation_url": "x#secondary-rate-limits"}, {}),
+        (Fault.SECONDARY_LIMIT, 403, {"message": "Reworded"}, {"retry-after": "30"}),
+        (Fault.SECONDARY_LIMIT, 200, error(type="RATE_LIMITED", message="Secondary rate limit"), {}),
+        (Fault.SECONDARY_LIMIT, 200, error(message="An abuse detection mechanism was triggered"), {}),
+        (Fault.SECONDARY_LIMIT, 429, b"<html>", {}),
+        (Fault.TIMEOUT, 502, b"<html>502 Bad Gateway</html>", {}),
+        (Fault.TIMEOUT, 502, error(message="Something went wrong") | {"data": "null"}, {}),
+        (Fault.TIMEOUT, 504, {"message": "No answer in time"}, {}),
+        (Fault.TIMEOUT, 200, error(message="This may be the result of a timeout"), {}),
+        (Fault.RESOURCE_LIMIT, 200, error(type="RESOURCE_LIMITS_EXCEEDED", path=["s0"]), {}),
+        (Fault.SERVER_ERROR, 500, b"", {}),
+        (Fault.SERVER_ERROR, 503, {"message": "No server"}, {"retry-after": "5"}),
+        (Fault.BROKEN_ANSWER, 200, b"", {}),
+        (Fault.BROKEN_ANSWER, 200, b'{"data":{"s0":{"edg', {}),
+        (Fault.BROKEN_ANSWER, 200, b'{"data":{"s0":{"edges":[{"node":{"nameWithOwner":"a/abuse-secondary', {}),
+        (Fault.BROKEN_ANSWER, 200, b"[" * 100_000, {}),
+        (Fault.BROKEN_ANSWER, 200, error(message="Oops"), {}),
+        (Fault.BROKEN_ANSWER, 200, {"data": {"s0": connection(*[NODE | {"stargazerCount": None}] * 50)}}, {}),
+        (Fault.UNAUTHORIZED, 401, {"message": "Bad credentials"}, SPENT),
+        (Fault.FORBIDDEN, 403, {"message": "No"}, {}),
+        (Fault.REFUSED, 404, {"message": "Not Found"}, {}),
+        (Fault.REFUSED, 200, error(type="INSUFFICIENT_SCOPES"), {}),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_failures_are_told_apart_by_kind(fault, status, body, headers):
+    found = reply(body, status, headers)
+    assert (found.fault, found.pages) == (fault, [None])
+
+
+def test_the_last_answer_of_the_hour_is_kept_and_its_reset_is_on_githubs_clock():
+    body = {"data": {"s0": connection(NODE), "rateLimit": {"remaining": 1000, "cost": 1}}}
+    found = reply(body, headers=SPENT | {"date": formatdate(NOW - 600, usegmt=True)})
+    assert (found.fault, found.pages[0].nodes, found.points) == (None, [REPOSITORY], 1)
+    assert found.rate_limit == RateLimit(1000, 0, 690)
+
+
+@pytest.mark.parametrize("value", ["45", formatdate(NOW + 45, usegmt=True)])
+def test_retry_after_in_both_forms(value):
+    assert reply(b"", 429, {"retry-after": value}).retry_after_s == 45
+
+
+def test_whole_searches_are_kept_beside_a_failed_one():
+    body = {"data": {"s0": None, "s1": connection(NODE)}} | error(type="RESOURCE_LIMITS_EXCEEDED", path=["s0"])
+    found = reply(body, asks=[PAGE, PAGE])
+    assert (found.fault, found.pages[0], found.pages[1].nodes) == (Fault.RESOURCE_LIMIT, None, [REPOSITORY])
+
+
+@pytest.mark.parametrize(
+    ("node", "problem", "blank"),
+    [
+        (
+            None,
+            {"type": "FORBIDDEN", "path": ["s0", "edges", 0, "node"], "message": "`abuse-ch` says no"},
+            Blank.DENIED,
+        ),
+        (None, {"type": "NOT_FOUND", "path": ["s0", "edges", 0, "node"]}, Blank.NOT_FOUND),
+        (NODE, {"path": ["s0", "edges", 0, "node", "primaryLanguage"]}, Blank.BROKEN),
+        (NODE, {"message": "An error that names no place"}, Blank.BROKEN),
+        (None, None, Blank.BROKEN),
+        ({}, None, Blank.BROKEN),
+        (NODE | {"databaseId": None}, None, Blank.BROKEN),
+        (NODE | {"nameWithOwner": "a/b\x00"}, None, Blank.BROKEN),
+        (NODE | {"isPrivate": True}, None, Blank.EXCLUDED),
+    ],
+)
+def test_a_node_that_is_not_whole_is_never_a_repository(node, problem, blank):
+    whole = NODE | {"primaryLanguage": {"name": "Go"}}
+    found = reply({"data": {"s0": connection(node, whole)}, "errors": [problem] if problem else []})
+    assert (found.fault, found.pages[0].nodes[0], found.pages[0].nodes[1].language) == (None, blank, "Go")
+
+
+@pytest.mark.parametrize(
+    ("path", "blank"),
+    [
+        (["nodes", 0], Blank.NOT_FOUND),
+        (["nodes", 0, "owner"], Blank.BROKEN),
+        (["nodes", 1], Blank.BROKEN),
+        (None, Blank.BROKEN),
+    ],
+)
+def test_only_not_found_at_its_own_path_means_gone(path, blank):
+    found = reply(
+        {"data": {"nodes": [None, None]}} | error(type="NOT_FOUND", path=path), asks=[Lookup("a"), Lookup("b")]
+    )
+    assert found.pages[0].nodes == [blank]
+
+
+KEYS = st.sampled_from(
+    [*NODE, *"data errors s0 nodes edges node cursor repositoryCount pageInfo hasNextPage path type message".split()]  # noqa: SIM905
+)
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | KEYS
+values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4))
+mangled = st.builds(
+    lambda key, value, errors: {
+        "data": {
+            "s0": connection(NODE | {key: value}),
+            "nodes": [value],
+            "rateLimit": {"resetAt": value, "cost": value},
+        },
+        "errors": errors,
+    },
+    KEYS,
+    values,
+    values,
+)
+HEADERS = st.dictionaries(st.sampled_from([*SPENT, "date", "retry-after"]), st.text(max_size=20))
+
+
+@given(
+    st.binary() | values | mangled,
+    st.sampled_from([200, 200, 302, 403, 502]),
+    HEADERS,
+    st.sampled_from([PAGE, Lookup("a")]),
+)
+def test_any_bytes_give_a_page_or_a_named_fault(body, status, headers, ask):
+    found = reply(body, status, headers, [ask])
+    assert (found.pages == [None]) == isinstance(found.fault, Fault)
+
+
+@pytest.mark.parametrize("asks", [[Search('x" } evil {')], [Search('x" } evil {', 5, "c")] * 2, [Lookup("evil")]])
+def test_text_travels_in_variables_and_every_variable_is_declared(asks):
+    body = request_body(asks)
+    declared = graphql.parse(body["query"]).definitions[0].variable_definitions
+    assert {definition.variable.name.value for definition in declared} == set(body["variables"])
+    assert "evil" not in body["query"]

@@ -1,0 +1,126 @@
+import re
+
+import pytest
+
+from ghcrawl_dagster.proof import Changes
+from ghcrawl_dagster_tests.rig import ROOT
+
+
+def stars_of(rig, repo):
+    sql = "select star_count from star_history where database_id = :id order by observed_at"
+    return [stars for (stars,) in rig.sql(sql, id=repo.id)]
+
+
+@pytest.mark.slow
+def test_a_count_is_written_only_when_it_changes_up_or_down(rig):
+    moving, still = rig.world.top(2)
+    start = moving.stars
+    for step in (0, 5, 0, -2):
+        moving.stars += step
+        rig.next_day(GHCRAWL_TARGET=50)
+    assert stars_of(rig, moving) == [start, start + 5, start + 3]
+    assert stars_of(rig, still) == [still.stars]
+
+
+def test_names_swap_change_case_and_pass_on_while_the_past_keeps_its_own(rig):
+    rig.crawl()
+    first = rig.output.read_bytes()
+    a, b, c, dead, heir, faller = rig.world.top(6)
+    (a.owner, a.name), (b.owner, b.name) = (b.owner, b.name), (a.owner, a.name)
+    c.name, c.language = c.name.upper(), None
+    heir.owner, heir.name = dead.owner, dead.name
+    del rig.world.repos[dead.id]
+    faller.stars = 0
+
+    assert rig.next_day().changes == Changes(since_crawl=1, new=2, changed=0, renamed=4, dropped=1, gone=1)
+    assert rig.exported() == rig.truth()
+    rig.cli("export", "--as-of", "1")
+    assert rig.output.read_bytes() == first
+
+
+def test_a_repository_that_search_omits_is_exported_with_live_values_day_after_day(rig):
+    rig.crawl()
+    omitted = rig.world.top(10)[-1]
+    omitted.unindexed = True
+    for _ in range(2):
+        omitted.stars += 40
+        assert rig.next_day().recovered == 1
+        assert rig.exported() == rig.truth()
+
+
+@pytest.mark.slow
+def test_a_gone_repository_keeps_its_row_costs_one_lookup_and_can_come_back(rig):
+    rig.crawl()
+    repo = rig.world.repos.pop(rig.world.top(1)[0].id)
+    gone = "select database_id from repositories where gone_at is not null"
+    rig.next_day()
+    rig.next_day()
+    assert (rig.sql(gone), rig.api.stats["lookups"], rig.exported()) == ([(repo.id,)], 1, rig.truth())
+    rig.world.repos[repo.id] = repo
+    rig.next_day()
+    assert (rig.sql(gone), rig.exported()) == ([], rig.truth())
+
+
+@pytest.mark.parametrize(
+    ("query", "change", "undecided"),
+    [
+        ("language:python", {"language": "Go"}, 0),
+        ("language:python", {"private": True}, 0),
+        ("language:python", {"forbidden": True}, 1),
+        ("language:python topic:cli", {}, 1),
+        ("language:python topic:cli", {"stars": 0}, 0),
+    ],
+)
+@pytest.mark.slow
+def test_an_omitted_repository_that_may_not_belong_is_left_out_and_is_not_gone(rig, query, change, undecided):
+    rig.set(GHCRAWL_QUERY=query, GHCRAWL_TARGET=100)
+    rig.crawl()
+    repo = rig.world.top(1, "Python")[0]
+    for name, value in (change | {"unindexed": True}).items():
+        setattr(repo, name, value)
+    crawl = rig.next_day()
+    assert (crawl.undecided, crawl.changes.gone, crawl.changes.dropped) == (undecided, 0, 1)
+    assert repo.node_id not in {row[0] for row in rig.exported()}
+
+
+def test_a_clock_that_runs_backwards_does_not_rewrite_the_past(rig):
+    rig.crawl()
+    first = rig.output.read_bytes()
+    rig.world.next_day()
+    rig.clock.advance(-3600)
+    rig.crawl()
+    assert rig.exported() == rig.truth()
+    rig.cli("export", "--as-of", "1")
+    assert rig.output.read_bytes() == first
+
+
+def test_the_documented_queries_find_rows(rig):
+    rig.crawl()
+    rig.world.next_day()
+    leader = rig.world.top(1)[0]
+    leader.owner, leader.name = "torvalds", "linux"
+    rig.next_day()
+    examples = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/schema.md").read_text(), re.DOTALL)
+    assert len(examples) >= 3
+    for example in examples:
+        assert rig.sql(example), example
+
+
+@pytest.mark.slow
+def test_thirty_days_with_a_move_to_another_database_each_equal_the_truth(rig, new_database):
+    days = {}
+    for day in range(30):
+        if day == 15:
+            assert rig.cli("backup").exit_code == 0
+            rig.use(new_database())
+            assert rig.cli("restore").exit_code == 0
+        rig.world.next_day()
+        for rank, repo in enumerate(rig.world.top(2_000)):
+            repo.unindexed = day > 0 and rank < 500 and rank % 97 == day and repo.node_id in rig.output.read_text()
+        rig.next_day()
+        days[rig.clock.utcnow().date()] = rig.truth(), rig.output.read_bytes()
+
+    for date, (truth, exported) in days.items():
+        rig.cli("export", "--as-of", date)
+        assert rig.exported() == truth
+        assert rig.output.read_bytes() == exported

@@ -1,0 +1,69 @@
+import os
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres import programs
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.private_server import private_server
+from ghcrawl_dagster_tests.rig import until
+
+
+def value(address, sql):
+    with closing(Database(address)) as database:
+        return database.value(sql)
+
+
+@pytest.mark.slow
+def test_it_keeps_its_data_admits_nobody_else_and_stops_with_its_last_user(folder):
+    home = folder / ("a home's path with spaces, too long for a socket " * 2)
+    with private_server(home) as address:
+        with private_server(home) as second:
+            value(second, "create table kept as select 7; select 1")
+        assert value(address, "show listen_addresses") == ""
+        assert Path(address.host).stat().st_mode & 0o077 == 0
+    assert not list(home.rglob("postmaster.pid"))
+    assert not Path(address.host).exists()
+
+    (home / "postgres/data/postmaster.pid").write_text(f"{os.getpid()}\n/stale\n0\n")
+    with private_server(home) as address:
+        assert value(address, "select * from kept") == 7
+
+    (home / "postgres/data/PG_VERSION").write_text("7\n")
+    with pytest.raises(GhcrawlError, match="apt-get install postgresql-7"), private_server(home):
+        pass
+
+
+def test_missing_programs_get_one_line_that_says_what_to_install(folder, monkeypatch):
+    monkeypatch.setattr(programs, "installed", lambda _: {})
+    with pytest.raises(GhcrawlError, match="apt-get install postgresql`"), private_server(folder):
+        pass
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root runs the server as another user")
+def test_a_home_that_the_servers_user_cannot_reach_is_refused_and_not_opened_up(folder):
+    folder.chmod(0o700)
+    with pytest.raises(GhcrawlError, match=r"GHCRAWL_HOME.*cannot reach"), private_server(folder / "home"):
+        pass
+    assert folder.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.slow
+def test_commands_start_it_together_and_it_recovers_from_being_killed(rig):
+    home = rig.folder / "home"
+    processes = [rig.start("ghcrawl", "setup-db", DATABASE_URL="") for _ in range(3)]
+    assert [process.wait(120) for process in processes] == [0] * 3
+
+    with private_server(home):
+        server = psutil.Process(int((home / "postgres/data/postmaster.pid").read_text().split()[0]))
+        family = [server, *server.children()]
+        for process in family:
+            process.send_signal(signal.SIGKILL)
+        until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
+        assert rig.run("ghcrawl", "crawl", DATABASE_URL="")[0] == 0
+    assert rig.exported() == rig.truth()
+    assert not list(home.rglob("postmaster.pid"))

@@ -1,0 +1,38 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from ghcrawl_dagster.postgres.schema import VERSION_TABLE, VIEWS
+from ghcrawl_dagster.postgres.tables import Base
+
+
+def test_the_migrations_build_what_the_models_declare(rig):
+    assert rig.cli("setup-db").exit_code == 0
+
+    def differences(connection):
+        options = {"version_table": VERSION_TABLE, "compare_server_default": True}
+        return compare_metadata(MigrationContext.configure(connection, opts=options), Base.metadata)
+
+    assert rig.database.transact(differences) == []
+    assert rig.sql("select viewname from pg_views where schemaname = 'public' order by 1") == [(v,) for v in VIEWS]
+
+
+def test_a_newer_database_is_refused_untouched(rig):
+    rig.cli("setup-db")
+    rig.database.execute(f"update {VERSION_TABLE} set version_num = '9999'")
+    result = rig.cli("crawl")
+    assert (result.exit_code, "newer than this program" in result.stderr) == (1, True)
+    assert rig.sql(f"select version_num, (select count(*) from crawls) from {VERSION_TABLE}") == [("9999", 0)]
+
+
+def test_another_programs_table_is_left_alone(rig):
+    rig.database.execute("create table repositories as select 7 as theirs")
+    assert '"repositories" already exists' in rig.cli("setup-db").stderr
+    assert rig.sql("select *, to_regclass('crawls') from repositories") == [(7, None)]
+
+
+@pytest.mark.slow
+def test_several_processes_may_migrate_at_once(rig):
+    processes = [rig.start("ghcrawl", "setup-db") for _ in range(4)]
+    assert [process.wait(120) for process in processes] == [0] * 4
+    assert rig.sql(f"select count(*) from {VERSION_TABLE}") == [(1,)]

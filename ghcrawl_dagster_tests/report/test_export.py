@@ -1,0 +1,74 @@
+import csv
+import gzip
+import hashlib
+import json
+
+import openpyxl
+import pytest
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.files import replacing
+
+ODD_NAMES = ["-awesome", "007", "1e5", "2024-01-02", "null", "=1+2"]
+
+
+def test_every_format_holds_the_same_rows_and_names_stay_text(rig):
+    for repo, name in zip(rig.world.top(6), ODD_NAMES, strict=True):
+        repo.name, repo.language = name, 'Café, "au lait"'
+    rig.crawl(GHCRAWL_TARGET=20)
+    for name in ("top.CSV.gz", "top.jsonl", "top.xlsx"):
+        assert rig.cli("export", "--output", name).exit_code == 0
+    exact = rig.output.read_bytes()
+
+    assert rig.exported() == rig.truth(20)
+    assert gzip.decompress((rig.folder / "top.CSV.gz").read_bytes()) == exact
+    assert rig.cli("export", "--output", "-").stdout_bytes == exact
+    lines = [json.loads(line) for line in (rig.folder / "top.jsonl").read_text().splitlines()]
+    assert next(csv.DictReader(exact.decode().splitlines()))["language"] == lines[0]["language"] == 'Café, "au lait"'
+    sheet = openpyxl.load_workbook(rig.folder / "top.xlsx").active
+    assert list(sheet.values) == [tuple(lines[0]), *(tuple(line.values()) for line in lines)]
+    assert [(cell.value, cell.data_type) for cell in sheet["C"][1:7]] == [(name, "s") for name in ODD_NAMES]
+
+
+def test_the_manifest_is_enough_to_cite_the_file(rig):
+    rig.crawl(GHCRAWL_QUERY="language:python", GHCRAWL_TARGET=30)
+    manifest = json.loads((rig.folder / "top.csv.manifest.json").read_text())
+    assert manifest["sha256"] == hashlib.sha256(rig.output.read_bytes()).hexdigest()
+    assert [manifest[key] for key in ("query", "target", "rows")] == ["language:python", 30, 30]
+    assert manifest["lowest_star_count"] == rig.exported()[-1][3]
+    assert (manifest["proof"]["verdict"], manifest["proof"]["gaps"]) == ("complete", [])
+    assert manifest["started_at"] <= manifest["finished_at"]
+
+
+def test_a_date_means_the_last_finished_crawl_of_that_day_and_no_other(rig):
+    day = rig.clock.utcnow().date()
+    for target in (5, 6):
+        rig.crawl(GHCRAWL_TARGET=target)
+    rig.clock.advance(86_400)
+    without_crawl = rig.clock.utcnow().date()
+    rig.next_day(GHCRAWL_TARGET=7)
+
+    rig.cli("export", "--as-of", day)
+    assert len(rig.exported()) == 6
+    assert f"crawl 2 did on {day}" in rig.cli("export", "--as-of", without_crawl).stderr
+    assert "no crawl 99" in rig.cli("export", "--as-of", "99").stderr
+    assert "such as 2026-01-31" in rig.cli("export", "--as-of", "01/02/2026").stderr
+
+
+def test_more_rows_than_a_sheet_holds_are_refused_before_the_crawl(rig):
+    with pytest.raises(GhcrawlError, match="a sheet holds 1,048,575 rows"):
+        rig.crawl(GHCRAWL_TARGET="2m", GHCRAWL_OUTPUT="top.xlsx")
+    assert rig.api.stats["requests"] == 0
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_no_draft(tmp_path):
+    def write_half():
+        with replacing(path, "--output") as draft:
+            draft.write_text("half")
+            raise OSError(28, "No space left on device")
+
+    path = tmp_path / "top.csv"
+    path.write_text("old")
+    with pytest.raises(GhcrawlError, match="No space left"):
+        write_half()
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("top.csv", "old")]

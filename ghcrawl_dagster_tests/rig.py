@@ -1,0 +1,148 @@
+"""A simulated GitHub over HTTP, a real database, and the ways to run ghcrawl against them."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from ghcrawl_dagster.cli.job import run_crawl
+from ghcrawl_dagster.cli.main import ghcrawl
+from ghcrawl_dagster.config import Settings
+from ghcrawl_dagster.definitions import build_defs
+from ghcrawl_dagster.defs.runtime import Runtime
+from ghcrawl_dagster.postgres.connection import Database, url_of
+from ghcrawl_dagster.simulator.api import TOKEN
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+MATERIALIZE = ("dagster", "asset", "materialize", "-m", "ghcrawl_dagster.definitions", "--select", "*")
+DAY = 86_400
+
+
+def database_url(address):
+    return url_of(address).render_as_string(hide_password=False)
+
+
+def until(holds, patience_s=120):
+    """Wait for another process."""
+    deadline = time.monotonic() + patience_s
+    while not (result := holds()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+class Rig:
+    def __init__(self, api, url, address, folder, monkeypatch):
+        self.api, self.clock, self.folder, self._monkeypatch = api, api.clock, folder, monkeypatch
+        self.output = folder / "top.csv"
+        self.database = None
+        self._processes = []
+        self.use(address)
+        self.set(
+            GITHUB_GRAPHQL_URL=url,
+            GITHUB_TOKEN=TOKEN,
+            GHCRAWL_TARGET=1_200,
+            GHCRAWL_OUTPUT=self.output,
+            GHCRAWL_HOME=folder / "home",
+        )
+        monkeypatch.chdir(folder)
+
+    @property
+    def world(self):
+        return self.api.world
+
+    def set(self, **variables):
+        for name, value in variables.items():
+            self._monkeypatch.setenv(name, str(value))
+
+    def use(self, address):
+        if self.database:
+            self.database.close()
+        self.database = Database(address)
+        self.set(DATABASE_URL=database_url(address))
+
+    def runtime(self, **variables):
+        return Runtime(Settings().overridden(**variables), self.clock)
+
+    def crawl(self, fresh=False, **variables):
+        self.world.reindex()
+        return run_crawl(self.runtime(**variables), fresh)
+
+    def materialize(self, asset_selection=None, run_config=None, **variables):
+        self.world.reindex()
+        job = build_defs(self.runtime(**variables)).resolve_job_def("crawl")
+        return job.execute_in_process(run_config, asset_selection=asset_selection, raise_on_error=False)
+
+    def next_day(self, **variables):
+        self.clock.advance(DAY)
+        return self.crawl(**variables)
+
+    def cli(self, *words):
+        return CliRunner().invoke(ghcrawl, [str(word) for word in words], catch_exceptions=False)
+
+    def json(self, *words):
+        result = self.cli(*words, "--json")
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    def start(self, program, *words, **variables):
+        """A real process, whose output is in `process.log`."""
+        log = self.folder / f"process-{len(self._processes)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                [BIN / program, *map(str, words)],
+                env=os.environ | {name: str(value) for name, value in variables.items()},
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
+            )
+        process.log = log
+        self._processes.append(process)
+        return process
+
+    def run(self, program, *words, **variables):
+        process = self.start(program, *words, **variables)
+        return process.wait(180), process.log.read_text()
+
+    def sql(self, statement, **parameters):
+        return [tuple(row) for row in self.database.rows(statement, **parameters)]
+
+    def exported(self, path=None):
+        with (path or self.output).open(newline="", encoding="utf-8") as file:
+            return [(r["github_id"], r["owner"], r["name"], int(r["star_count"])) for r in csv.DictReader(file)]
+
+    def truth(self, count=1_200, language=None):
+        return [(r.node_id, r.owner, r.name, r.stars) for r in self.world.top(count, language)]
+
+    def after(self, nodes, act):
+        """From the moment that so many more repositories have been served, `act` sees each request first."""
+        threshold = self.api.stats["nodes"] + nodes
+        self.api.intercept = lambda variables: act(variables) if self.api.stats["nodes"] >= threshold else None
+
+    def calm(self):
+        self.api.intercept = lambda _: None
+
+    def close(self):
+        for process in self._processes:
+            if process.poll() is None:
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(30)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        self.database.close()
+
+
+def once(act):
+    """`act` for the first request only."""
+    pending = [act]
+    return lambda variables: pending.pop()(variables) if pending else None

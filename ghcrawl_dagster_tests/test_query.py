@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.models import Repository, Span
+from ghcrawl_dagster.query import parse_query
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("", ""),
+        ("  is:public fork:false sort:stars\n", ""),
+        ("Language:Rust   topic:cli", "language:rust topic:cli"),
+        ('topic:cli language:"rust"', "language:rust topic:cli"),
+        ("language:\u201cJupyter Notebook\u201d", 'language:"jupyter notebook"'),
+        ("stars:>1,000 stars:<=5k", "stars:1001..5000"),
+        ("stars:10..*", "stars:>=10"),
+        ("stars:>=0", ""),
+        ("created:2020-01-01", "created:2020-01-01T00:00:00Z..2020-01-01T23:59:59Z"),
+        ("created:>2020-01-01", "created:>=2020-01-02T00:00:00Z"),
+        ("created:<2020-01-01T02:00:00+02:00", "created:<=2019-12-31T23:59:59Z"),
+        ("cats OR dogs NOT fish -language:go", "cats OR dogs NOT fish -language:go"),
+        ("size:>10", "size:>=11"),
+    ],
+)
+def test_spellings_of_one_population_become_one(typed, meant):
+    assert str(parse_query(typed)) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "reason"),
+    [
+        ("stars:lots", "not a whole number"),
+        ("stars: >100", "no space"),
+        ("stars>100", "with a colon"),
+        ("stars:=>5", "not one of"),
+        ("stars:500..100", "nothing can match"),
+        ("stars:>10 stars:<5", "nothing can match"),
+        ("created:2020-13-01", "not a date"),
+        ("pushed:01/02/2024", "not a date"),
+        ("-stars:5", "without the minus"),
+        ("fork:true", "not forks"),
+        ("is:private", "public repositories"),
+        ("sort:forks", "ordered by stars"),
+        ("langauge:go", "did you mean language:"),
+        ("language:", "no value"),
+        ("archived:maybe", "true or false"),
+        ('"open', "not closed"),
+        ("language:go OR language:c", "joins only words"),
+        ("(a OR b)", "parentheses"),
+        ("size:>1 size:<9", "give it once"),
+        ("x" * 257, "at most 256"),
+        (" OR ".join("abcdefg"), "at most 5"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_with_the_reason(typed, reason):
+    with pytest.raises(GhcrawlError, match=f"GHCRAWL_QUERY.*{reason}"):
+        parse_query(typed)
+
+
+FRAGMENTS = ["stars:", "created:", "size:", "language:", "is:", "-", ">", "<=", "..", "*", "5", "70", "1k", '"', " "]
+FRAGMENTS += [" ", " OR ", "go", "2020-01-01", "T10:00:00Z", "9999-12-31", "0001-01-01", "public", "99999999999"]
+
+
+@given(st.text() | st.lists(st.sampled_from(FRAGMENTS), max_size=9).map("".join))
+def test_any_text_is_refused_in_one_line_or_has_a_stable_spelling(typed):
+    try:
+        query = parse_query(typed)
+    except GhcrawlError as error:
+        assert str(error).isprintable()  # noqa: PT017 - refusing is only one of the right outcomes
+    else:
+        assert parse_query(str(query)) == query
+
+
+@given(st.integers(0, 500), st.integers(0, 500), st.integers(500, 900))
+def test_stars_are_intersected_and_sent_once(first, second, high):
+    query = parse_query(f"stars:>={first} language:go stars:{second}..{high}")
+    assert query.span == Span(max(first, second), high)
+    assert query.search_text(query.span).count("stars:") == 1
+
+
+THEN = Repository("R_1", 1, "acme", "tool", 50, 1_500_000_000, "C++", False)
+
+
+@pytest.mark.parametrize(
+    ("typed", "change", "matches"),
+    [
+        ("", {"star_count": 0, "language": None}, True),
+        ("language:cpp", {"name": "other"}, True),
+        ("language:cpp", {"language": "Go"}, False),
+        ("language:cpp language:go", {"language": "Go"}, None),
+        ("-language:go", {"language": "C"}, None),
+        ("stars:40..60", {"star_count": 61}, False),
+        ("archived:false", {"is_archived": True}, False),
+        ("org:acme", {"owner": "ACME"}, True),
+        ("org:acme", {"owner": "heirs"}, False),
+        ("topic:cli", {}, None),
+        ("language", {}, None),
+        ("topic:cli language:cpp", {"language": "Go"}, False),
+    ],
+)
+def test_a_lookup_vouches_only_for_what_it_can_see(typed, change, matches):
+    assert parse_query(typed).still_matches(THEN, replace(THEN, **change)) is matches

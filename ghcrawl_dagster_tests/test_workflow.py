@@ -1,0 +1,115 @@
+"""The workflow's own shell steps, run against a local server, with a mock of the artifacts API."""
+
+import json
+import os
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import yaml
+
+from ghcrawl_dagster_tests.rig import BIN, ROOT
+
+JOBS = yaml.safe_load((ROOT / ".github/workflows/crawl.yml").read_text())["jobs"]
+COMMANDS = {step["name"]: step["run"] for job in JOBS.values() for step in job["steps"] if "run" in step}
+
+
+class Actions(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path = self.path.removeprefix("/repos/me/stars")
+        if "/artifacts" in path:
+            body = {"artifacts": self.server.artifacts if path.endswith("page=1") else []}
+        else:
+            body = self.server.runs[int(path.split("/")[-1])] if path else {"id": 1, "default_branch": "main"}
+        self.send_response(self.server.status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def do_DELETE(self):
+        self.server.artifacts = [a for a in self.server.artifacts if not self.path.endswith(f"/{a['id']}")]
+        self.send_response(204)
+        self.end_headers()
+
+
+class Runner(HTTPServer):
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), Actions)
+        self.folder, self.status, self.artifacts, self.runs = folder, 200, [], {0: {"workflow_id": 1}}
+        (folder / ".github").symlink_to(ROOT / ".github")
+
+    def upload(self, event="schedule", workflow=1, repository=1, branch="main", expired=False):
+        number = len(self.runs)
+        self.runs[number] = {"workflow_id": workflow, "event": event}
+        origin = {"id": number, "head_repository_id": repository, "head_branch": branch}
+        self.artifacts.append({"id": number, "created_at": f"{number:04}", "expired": expired, "workflow_run": origin})
+        return number
+
+    def step(self, name, **variables):
+        """Returns the exit status, the step's outputs and its summary."""
+        output, summary = self.folder / "output", self.folder / "summary"
+        for file in (output, summary):
+            file.write_text("")
+        environment = os.environ | {
+            "PATH": f"{BIN}:{os.environ['PATH']}",
+            "GITHUB_API_URL": f"http://127.0.0.1:{self.server_port}",
+            "GITHUB_REPOSITORY": "me/stars",
+            "GITHUB_RUN_ID": "0",
+            "GITHUB_REF": "refs/heads/main",
+            "GITHUB_OUTPUT": str(output),
+            "GITHUB_STEP_SUMMARY": str(summary),
+        }
+        code = subprocess.run(["bash", "-ec", COMMANDS[name]], env=environment | variables).returncode
+        return code, dict(line.split("=") for line in output.read_text().split()), summary.read_text()
+
+
+@pytest.fixture
+def runner(rig):
+    with Runner(rig.folder) as runner:
+        threading.Thread(target=runner.serve_forever, args=[0.02], daemon=True).start()
+        yield runner
+        runner.shutdown()
+
+
+def test_only_this_workflows_states_from_the_default_branch_are_restored_or_pruned(runner):
+    ours = [runner.upload() for _ in range(5)]
+    foreign = [
+        runner.upload(**o) for o in ({"event": "pull_request"}, {"repository": 2}, {"branch": "x"}, {"workflow": 2})
+    ]
+    assert runner.step("find-state")[:2] == (0, {"save": "true", "run-id": str(ours[-1])})
+    assert runner.step("find-state", GITHUB_REF="refs/heads/x")[1]["save"] == "false"
+    assert runner.step("prune-states")[0] == 0
+    assert [artifact["id"] for artifact in runner.artifacts] == ours[-3:] + foreign
+
+
+def test_a_state_that_cannot_be_fetched_is_never_taken_for_a_first_run(runner):
+    runner.upload(expired=True)
+    assert runner.step("find-state")[0] == 1
+    assert runner.step("find-state", START_OVER="true")[:2] == (0, {"save": "true"})
+    runner.artifacts, runner.status = [], 500
+    assert runner.step("find-state")[0] == 1
+
+
+def test_no_expression_is_pasted_into_a_command_and_only_pruning_may_write():
+    assert not [command for command in COMMANDS.values() if "${{" in command]
+    assert [name for name, job in JOBS.items() if "write" in job["permissions"].values()] == ["prune"]
+
+
+@pytest.mark.slow
+def test_a_second_run_in_an_empty_database_finds_the_first_ones_history(rig, runner, new_database):
+    summaries = []
+    for _ in range(2):
+        rig.use(new_database())
+        rig.world.next_day()
+        assert runner.step("setup-postgres")[0] == 0
+        _, found, summary = runner.step("find-state")
+        for name in ["restore-state"] * ("run-id" in found) + ["crawl-stars", "write-report", "save-state"]:
+            code, _, written = runner.step(name)
+            assert code == 0, name
+            summary += written
+        runner.upload()
+        summaries.append(summary)
+        assert rig.exported() == rig.truth()
+    assert "this is a first run" in summaries[0]
+    assert "1 renamed" in summaries[1]
+    assert "Top gainers" in (rig.folder / "report.html").read_text()
