@@ -80,7 +80,7 @@ def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) 
     """One step for each worker, with its share of the requests in flight."""
     from dagster_celery import celery_executor
 
-    @dg.op(config_schema={"slots": int}, out={})
+    @dg.op(config_schema={"slots": int}, out=dg.Out(dg.Nothing))
     def read_ranges(
         context: dg.OpExecutionContext,
         runtime: dg.ResourceParam[Runtime],
