@@ -73,6 +73,9 @@ def plan(**flags: str | None) -> None:
 def demo(context: click.Context) -> None:
     """Crawl a week of made-up data. Needs no token and no network."""
     import logging
+    import shlex
+    import shutil
+    import sys
 
     from ghcrawl_dagster.cli import exports, questions
     from ghcrawl_dagster.cli.job import run_crawl
@@ -101,12 +104,13 @@ def demo(context: click.Context) -> None:
         say("")
         context.invoke(exports.report, demo=True)
     star = next(repo for repo in world.top(_DEMO_TARGET) if repo.owner.endswith("-labs"))
+    program = "ghcrawl" if shutil.which("ghcrawl") else shlex.quote(sys.argv[0])  # `make demo` activates no venv
     say(
         f"Wrote {settings.output}. Try next, on the same made-up data:\n"
-        "  ghcrawl trending --demo --by percent --language rust\n"
-        f"  ghcrawl history --demo {star.owner}/{star.name}\n"
-        "  ghcrawl export --demo --as-of 1 --output demo-first-day.xlsx\n"
-        "  ghcrawl status --demo"
+        f"  {program} trending --demo --by percent --language rust\n"
+        f"  {program} history --demo {star.owner}/{star.name}\n"
+        f"  {program} export --demo --as-of 1 --output demo-first-day.xlsx\n"
+        f"  {program} status --demo"
     )
 
 

@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import socket
@@ -74,10 +75,10 @@ def test_plan_reads_nothing_and_foretells_the_crawl(rig):
 
 @pytest.mark.slow
 def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
-    code, output = rig.run("ghcrawl", "demo", GITHUB_TOKEN="")
+    code, output = rig.run("ghcrawl", "demo", GITHUB_TOKEN="", PATH=os.defpath)
     assert (code, "made up" in output, "Gained" in output) == (0, True, True)
     assert "Made-up data" in (rig.folder / "demo-report.html").read_text()
-    suggestions = re.findall(r"^  (ghcrawl .*)", output, re.MULTILINE)
+    suggestions = re.findall(r"^  (\S*/ghcrawl .*)", output, re.MULTILINE)
     assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 4
     assert (rig.output.exists(), rig.api.stats["requests"], rig.sql("select to_regclass('crawls')")) == (
         False,
