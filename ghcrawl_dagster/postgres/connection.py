@@ -29,9 +29,10 @@ _CLIENT_OPTIONS = {
     "tcp_user_timeout": "60000",
 }
 # The keepalives free the locks of a host that vanished; compiling queries would take longer than running them.
+# At the default page cost, which is a spinning disk's, each batch would scan all of `repositories`.
 _SESSION = (
     "set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3; "
-    "set jit = off; set work_mem = '32MB'; set timezone = 'UTC'"
+    "set jit = off; set random_page_cost = 1.1; set work_mem = '32MB'; set timezone = 'UTC'"
 )
 
 
