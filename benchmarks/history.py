@@ -21,7 +21,9 @@ DAYS = 90
 def history(stage: Stage) -> Iterator[str]:
     settings, world, clock = stage.settings("http://127.0.0.1:9/unused"), World(TARGET * 11 // 10), SimulatedClock()
     clock.advance(-DAYS * 86_400)
-    first, again = (_store_day(settings, world, clock) for _ in range(2))
+    empty, first = _megabytes(settings), _store_day(settings, world, clock)
+    yield f"the first day adds {_megabytes(settings) - empty:.0f} MB"
+    again = _store_day(settings, world, clock)
     yield f"{TARGET / first:,.0f} rows/s at first; {first / again:.1f} x that unchanged ({TARGET / again:,.0f} rows/s)"
 
     sizes = [_megabytes(settings)]

@@ -6,7 +6,7 @@ revision = "0001"
 down_revision = None
 
 _TABLES = """
--- Spare room on each page lets a day's updates stay there, with no index entry and no growth.
+-- Spare room lets a day's updates stay on their page, with no index entry, even where every row changes.
 create table repositories (
     github_id varchar(255) primary key,
     owner varchar(255) not null,
@@ -19,14 +19,15 @@ create table repositories (
     language varchar(255),
     is_archived boolean not null,
     gone_at timestamptz
-) with (fillfactor = 70);
+) with (fillfactor = 50);
 
 create table star_history (
     database_id bigint not null references repositories (database_id),
     observed_at timestamptz not null,
     star_count integer not null
 );
-create index ix_star_history_database_id on star_history (database_id);
+-- Packed full, as after a restore, every page would split on the next day.
+create index ix_star_history_database_id on star_history (database_id) with (fillfactor = 50);
 
 create table former_details (
     database_id bigint references repositories (database_id),
