@@ -9,10 +9,10 @@ import redis
 
 from benchmarks.stage import GHCRAWL, Stage
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.github.client import Client
 from ghcrawl_dagster.models import PAGE_SIZE, Search
 from ghcrawl_dagster.postgres.access import open_database
+from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World

@@ -114,7 +114,7 @@ class Usage:
     points_left: int | None
 
 
-class Blank(Enum):
+class Unread(Enum):
     """Why GitHub gave no repository where one was due."""
 
     DENIED = "denied"  # this token may not read it
@@ -123,7 +123,7 @@ class Blank(Enum):
     BROKEN = "broken"  # null or incomplete for no lasting reason
 
 
-Node: TypeAlias = Repository | Blank
+Node: TypeAlias = Repository | Unread
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ import hypothesis
 import pytest
 
 from ghcrawl_dagster.postgres.access import sibling
+from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.private_server import private_server
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.server import SimulatedClock, serving
 from ghcrawl_dagster.simulator.world import World

@@ -3,7 +3,7 @@
 import json
 
 from ghcrawl_dagster.github.documents import request_body
-from ghcrawl_dagster.github.replies import read_reply
+from ghcrawl_dagster.github.responses import read_response
 from ghcrawl_dagster.simulator.api import TOKEN
 
 NOW = 1_800_000_000
@@ -21,4 +21,4 @@ def drive(steps, api, alter=lambda ask, page: page):
 
 def answer(ask, api):
     response = api.answer(request_body([ask]), f"Bearer {TOKEN}")
-    return read_reply([ask], 200, {}, json.dumps(response.body).encode(), NOW).pages[0]
+    return read_response([ask], 200, {}, json.dumps(response.body).encode(), NOW).pages[0]

@@ -14,10 +14,10 @@ from click.testing import CliRunner
 
 from ghcrawl_dagster.cli.job import run_crawl
 from ghcrawl_dagster.cli.main import ghcrawl
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.defs.runtime import Runtime
 from ghcrawl_dagster.postgres.connection import Database, url_of
+from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import click
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.config import Settings
+from ghcrawl_dagster.settings import Settings
 
 query_option = click.option("--query", help="A GitHub search that narrows the population.  [env: GHCRAWL_QUERY]")
 target_option = click.option("--target", help="How many repositories, such as 5000 or 100k.  [env: GHCRAWL_TARGET]")

@@ -82,7 +82,7 @@ def demo(context: click.Context) -> None:
     from ghcrawl_dagster.cli.progress import showing_progress
     from ghcrawl_dagster.defs.runtime import Runtime
     from ghcrawl_dagster.postgres.access import open_database
-    from ghcrawl_dagster.postgres.backups import erase
+    from ghcrawl_dagster.postgres.admin.backups import erase
     from ghcrawl_dagster.simulator.api import TOKEN, Api
     from ghcrawl_dagster.simulator.server import SimulatedClock, serving
     from ghcrawl_dagster.simulator.world import World

@@ -25,8 +25,8 @@ def backup(file: Path) -> None:
 
     The file is in pg_dump's custom format. Its default name is ghcrawl.dump.
     """
-    from ghcrawl_dagster.postgres import backups
     from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.admin import backups
 
     with open_database(settings_from()) as database:
         backups.backup(database, file)
@@ -38,8 +38,8 @@ def backup(file: Path) -> None:
 @click.option("--force", is_flag=True, help="Replace the crawls that the database already holds.")
 def restore(file: Path, force: bool) -> None:
     """Load a backup from FILE, all or nothing."""
-    from ghcrawl_dagster.postgres import backups
     from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.admin import backups
 
     with open_database(settings_from()) as database:
         backups.restore(database, file, force)

@@ -17,16 +17,16 @@ _as_of_option = click.option("--as-of", help="A UTC date, or a crawl's number.  
 @demo_option
 def export(as_of: str | None, output: str | None, query: str | None, demo: bool) -> None:
     """Write a finished crawl's top N, with a manifest."""
-    from ghcrawl_dagster.cli import choosing
+    from ghcrawl_dagster.cli import which_crawl
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.results import ResultStore
+    from ghcrawl_dagster.postgres.rankings import RankingStore
     from ghcrawl_dagster.report.export import export, manifest_path
     from ghcrawl_dagster.report.formats import write_csv
 
     settings = settings_from(demo, query=query, output=output)
     with open_database(settings) as database:
-        crawl, results = choosing.as_of(CrawlStore(database), settings, as_of), ResultStore(database)
+        crawl, results = which_crawl.as_of(CrawlStore(database), settings, as_of), RankingStore(database)
         if str(settings.output) == "-":
             write_csv(results.rows(crawl), sys.stdout.buffer)
             return
@@ -41,7 +41,7 @@ def export(as_of: str | None, output: str | None, query: str | None, demo: bool)
 @demo_option
 def report(as_of: str | None, output: Path | None, query: str | None, demo: bool) -> None:
     """Write one HTML file about a crawl, which works offline."""
-    from ghcrawl_dagster.cli import choosing
+    from ghcrawl_dagster.cli import which_crawl
     from ghcrawl_dagster.files import replacing
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
@@ -50,7 +50,7 @@ def report(as_of: str | None, output: Path | None, query: str | None, demo: bool
     settings = settings_from(demo, query=query)
     path = (output or Path("demo-report.html" if demo else "report.html")).expanduser()
     with replacing(path, "--output") as draft, open_database(settings) as database:
-        crawl = choosing.as_of(CrawlStore(database), settings, as_of)
+        crawl = which_crawl.as_of(CrawlStore(database), settings, as_of)
         draft.write_text(render_report(database, crawl, made_up=demo), encoding="utf-8")
     say(f"Wrote the report to {path}.")
 

@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 import click
 
-from ghcrawl_dagster.answers import Biography, Mover
 from ghcrawl_dagster.cli.common import (
     demo_option,
     json_option,
@@ -18,6 +17,7 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.results import Mover, RepositoryHistory
 
 _NEWCOMERS = 5
 _BARS = "▁▂▃▄▅▆▇█"
@@ -36,25 +36,25 @@ def trending(
     since: str | None, by: str, language: str | None, limit: int, query: str | None, as_json: bool, demo: bool
 ) -> None:
     """The largest gains in stars, and the newcomers to the set."""
-    from ghcrawl_dagster.cli import choosing
+    from ghcrawl_dagster.cli import which_crawl
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.results import ResultStore
+    from ghcrawl_dagster.postgres.rankings import RankingStore
 
     settings, language = settings_from(demo, query=query), (language or "").strip() or None
     gainers: list[Mover] = []
     newcomers: list[Mover] = []
     with open_database(settings) as database:
-        crawls, results = CrawlStore(database), ResultStore(database)
-        now = choosing.latest(crawls, settings)
-        if then := choosing.baseline(crawls, settings, now, since):
-            say(f"From crawl {then.id} ({choosing.day_of(then)}) to crawl {now.id} ({choosing.day_of(now)}):")
+        crawls, results = CrawlStore(database), RankingStore(database)
+        now = which_crawl.latest(crawls, settings)
+        if then := which_crawl.baseline(crawls, settings, now, since):
+            say(f"From crawl {then.id} ({which_crawl.day_of(then)}) to crawl {now.id} ({which_crawl.day_of(now)}):")
             gainers = results.gainers(now, then, limit, by_percent=by == "percent", language=language)
             newcomers = results.newcomers(now, then, _NEWCOMERS, language)
             if not gainers:
                 say(f"No {one_line(language) + ' ' if language else ''}repository gained a star.")
         else:
-            say(f"There is one crawl so far ({choosing.day_of(now)}). Come back after tomorrow's `ghcrawl crawl`.")
+            say(f"There is one crawl so far ({which_crawl.day_of(now)}). Come back after tomorrow's `ghcrawl crawl`.")
     if as_json:
         print_json([asdict(mover) for mover in [*gainers, *newcomers]])
         return
@@ -81,7 +81,7 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     It takes a name in any case, an earlier name, or a URL.
     """
     from ghcrawl_dagster.postgres.access import open_database
-    from ghcrawl_dagster.postgres.biographies import BiographyStore
+    from ghcrawl_dagster.postgres.histories import HistoryStore
 
     settings = settings_from(demo, query=query)
     path = re.sub(
@@ -90,17 +90,17 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     owner, name, *_ = [*(part.strip() for part in re.split(r"[/?#]", path)), ""]
     name = name.removesuffix(".git")
     with open_database(settings) as database:
-        store = BiographyStore(database)
-        if not (bearers := store.bearers(owner, name)):
+        store = HistoryStore(database)
+        if not (named := store.ever_named(owner, name)):
             raise _unknown(f"{owner}/{name}".rstrip("/"), store.best_known_names())
-        meant, *others = bearers
-        biography = store.biography(meant, str(settings.query))
+        meant, *others = named
+        found = store.history(meant, str(settings.query))
     for other in others:
-        say(f"Another repository has had this name too; its last known name is {bearers[other]}.")
+        say(f"Another repository has had this name too; its last known name is {named[other]}.")
     if as_json:
-        print_json(asdict(biography) | {"gone": biography.gone_at is not None})
+        print_json(asdict(found) | {"gone": found.gone_at is not None})
     else:
-        _print_biography(biography)
+        _print_history(found)
 
 
 def _unknown(wanted: str, names: Sequence[str]) -> GhcrawlError:
@@ -118,22 +118,22 @@ def _unknown(wanted: str, names: Sequence[str]) -> GhcrawlError:
     return GhcrawlError(f"No crawl has seen {wanted}." + (f" Did you mean {' or '.join(near)}?" if near else ""))
 
 
-def _print_biography(biography: Biography) -> None:
-    lines = {"Repository": f"{biography.owner}/{biography.name}", "Stars": f"{biography.star_count:,}"}
-    if line := _sparkline([seen.star_count for seen in biography.history[-60:]]):
+def _print_history(found: RepositoryHistory) -> None:
+    lines = {"Repository": f"{found.owner}/{found.name}", "Stars": f"{found.star_count:,}"}
+    if line := _sparkline([seen.star_count for seen in found.history[-60:]]):
         lines["Trend"] = line
-    if biography.former_names:
-        lines["Formerly"] = ", ".join(f"{n.owner}/{n.name} (until {n.until:%Y-%m-%d})" for n in biography.former_names)
-    if biography.gone_at:
-        lines["Gone"] = f"since {biography.gone_at:%Y-%m-%d}: deleted or made private"
+    if found.former_names:
+        lines["Formerly"] = ", ".join(f"{n.owner}/{n.name} (until {n.until:%Y-%m-%d})" for n in found.former_names)
+    if found.gone_at:
+        lines["Gone"] = f"since {found.gone_at:%Y-%m-%d}: deleted or made private"
     print_labelled(lines)
-    if not any(seen.rank for seen in biography.history):
+    if not any(seen.rank for seen in found.history):
         say("It has not ranked in any finished crawl of this query.")
         return
     rows = [
         [str(seen.crawl), f"{seen.finished_at:%Y-%m-%d %H:%M}"]
         + ([f"{seen.star_count:,}", f"{seen.rank:,}"] if seen.rank else ["-", "not in the top N"])
-        for seen in biography.history
+        for seen in found.history
     ]
     click.echo()
     print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])

@@ -9,7 +9,7 @@ TRIES = 5
 _DRIFT = 0.001  # stars move between two counts
 
 
-def insist(search: Search) -> Steps[Page]:
+def search_until_believed(search: Search) -> Steps[Page]:
     """Ask until the search finds something, or has found nothing too often to be wrong."""
     for _ in range(TRIES):
         (page,) = yield [search]
@@ -19,7 +19,7 @@ def insist(search: Search) -> Steps[Page]:
 
 
 def count(query: Query, span: Span) -> Steps[Range]:
-    page = yield from insist(Search(query.search_text(span)))
+    page = yield from search_until_believed(Search(query.search_text(span)))
     return Range(span, page.count)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ghcrawl_dagster.crawl.counting import TRIES
 from ghcrawl_dagster.crawl.steps import together
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.models import Batch, Blank, Lookup, Node, Repository, Steps
+from ghcrawl_dagster.models import Batch, Lookup, Node, Repository, Steps, Unread
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.query import Query
 
@@ -23,7 +23,7 @@ def look_up_absentees(query: Query, ranges: RangeStore, github: Dispatcher) -> I
 def _look_up(repository: Repository) -> Steps[Node]:
     for _ in range(TRIES):
         (page,) = yield [Lookup(repository.github_id)]
-        if page.nodes[0] is not Blank.BROKEN:
+        if page.nodes[0] is not Unread.BROKEN:
             break
     return page.nodes[0]
 
@@ -36,11 +36,11 @@ def _judge(query: Query, floor: int, absent: Sequence[Repository], nodes: Sequen
             live.append(now)
             matches = now.star_count >= floor and query.still_matches(then, now)
         else:
-            matches = None if now in (Blank.DENIED, Blank.BROKEN) else False
+            matches = None if now in (Unread.DENIED, Unread.BROKEN) else False
         if matches:
             recovered.append(then.database_id)
         elif matches is None:
             undecided += 1
-        elif now is Blank.NOT_FOUND:
+        elif now is Unread.NOT_FOUND:
             gone.append(then.database_id)
     return Batch(live, recovered=recovered, gone=gone, undecided=undecided)

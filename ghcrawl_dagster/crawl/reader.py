@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 
 from ghcrawl_dagster.crawl import seams, spans
-from ghcrawl_dagster.crawl.counting import TRIES, adds_up, count_parts, insist
+from ghcrawl_dagster.crawl.counting import TRIES, adds_up, count_parts, search_until_believed
 from ghcrawl_dagster.crawl.steps import together
 from ghcrawl_dagster.models import PAGE_SIZE, SEARCH_CAP, Gap, Page, Range, Repository, Search, Span, Steps
 from ghcrawl_dagster.query import Query
@@ -126,7 +126,7 @@ class Reader:
 
     def _page(self, text: str, expected: int, cursor: str | None) -> Steps[Page]:
         first = min(expected + _SLACK, PAGE_SIZE) if expected > 0 else PAGE_SIZE
-        page = yield from insist(Search(text, first, cursor))
+        page = yield from search_until_believed(Search(text, first, cursor))
         self._keep(page)
         return page
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ghcrawl_dagster.models import Blank, Page, Repository, Search, Span
+from ghcrawl_dagster.models import Page, Repository, Search, Span, Unread
 
 _REACH = 6  # rows on each side of a seam: ties usually move only a few places
 
@@ -30,13 +30,13 @@ def distinct_unreadable(span: Span, pages: Sequence[Page]) -> int:
     return distinct
 
 
-def is_unreadable(node: Repository | Blank) -> bool:
-    return isinstance(node, Blank) and node is not Blank.BROKEN
+def is_unreadable(node: Repository | Unread) -> bool:
+    return isinstance(node, Unread) and node is not Unread.BROKEN
 
 
 def _ids(page: Page) -> set[int]:
     return {node.database_id for node in page.nodes if isinstance(node, Repository)}
 
 
-def _stars(nodes: Sequence[Repository | Blank]) -> Iterator[int]:
+def _stars(nodes: Sequence[Repository | Unread]) -> Iterator[int]:
     return (node.star_count for node in nodes if isinstance(node, Repository))

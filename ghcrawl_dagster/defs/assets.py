@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.crawl.committing import accounted, while_awake
 from ghcrawl_dagster.crawl.crawler import Crawler
 from ghcrawl_dagster.defs.io_manager import CrawlStream, Plan
@@ -18,10 +17,11 @@ from ghcrawl_dagster.models import Batch
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
-from ghcrawl_dagster.postgres.results import ResultStore
+from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.query import parse_query
 from ghcrawl_dagster.report.export import export, manifest_path, require_exportable
 from ghcrawl_dagster.report.summary import population
+from ghcrawl_dagster.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ def export_csv(
     """This crawl's top N as a file, which appears whole or not at all, and a manifest to cite it by."""
     with reporting(context.log, runtime):
         database, settings = postgres.database(), repositories.settings
-        crawl, results = CrawlStore(database).get(repositories.crawl_id), ResultStore(database)
+        crawl, results = CrawlStore(database).get(repositories.crawl_id), RankingStore(database)
         manifest = export(results, crawl, settings.output, settings.demo)
         Lifecycle(database, runtime.clock).exported(crawl.id)
         context.log.info(f"{crawl.describe_rows()} Exported to {settings.output}.")

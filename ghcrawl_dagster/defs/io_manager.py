@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from dagster import ConfigurableIOManager, InputContext, OutputContext, ResourceDependency
 from pydantic import PrivateAttr
 
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.crawl.committing import commit_all
 from ghcrawl_dagster.defs.metadata import crawl_metadata
 from ghcrawl_dagster.defs.resources import PostgresResource
@@ -17,8 +16,9 @@ from ghcrawl_dagster.models import Batch
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
-from ghcrawl_dagster.postgres.results import ResultStore
+from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.report.summary import summary
+from ghcrawl_dagster.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class PostgresIOManager(ConfigurableIOManager):
                 commit_all(obj.batches, obj.ranges, lifecycle, obj.github)
             crawl = lifecycle.finish(obj.plan.crawl_id, obj.will_export)
             self.runtime.write_step_summary(summary(crawl))
-            context.add_output_metadata(crawl_metadata(crawl, ResultStore(database)))
+            context.add_output_metadata(crawl_metadata(crawl, RankingStore(database)))
 
     def load_input(self, context: InputContext) -> Plan:
         """This run's crawl or, for an asset materialized alone, the latest of the configured query."""

@@ -7,7 +7,7 @@ from typing import Any
 from dagster import MetadataValue, TableColumn, TableSchema
 
 from ghcrawl_dagster.postgres.ranges import RangeStore
-from ghcrawl_dagster.postgres.results import ResultStore
+from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report.summary import markdown_text
 
@@ -42,7 +42,7 @@ def plan_metadata(crawl: Crawl, ranges: RangeStore) -> dict[str, Any]:
     }
 
 
-def crawl_metadata(crawl: Crawl, results: ResultStore) -> dict[str, Any]:
+def crawl_metadata(crawl: Crawl, results: RankingStore) -> dict[str, Any]:
     changes = asdict(crawl.changes) if crawl.changes else {}
     return {
         "crawl": crawl.id,
@@ -56,7 +56,7 @@ def crawl_metadata(crawl: Crawl, results: ResultStore) -> dict[str, Any]:
     }
 
 
-def rows_metadata(crawl: Crawl, results: ResultStore) -> dict[str, Any]:
+def rows_metadata(crawl: Crawl, results: RankingStore) -> dict[str, Any]:
     top = [(r.rank, f"{r.owner}/{r.name}", r.star_count, r.language or "") for r in results.rows(crawl, _ROWS_SHOWN)]
     return {
         "dagster/row_count": crawl.rows,

@@ -7,12 +7,12 @@ from typing import Self
 from dagster import ConfigurableResource, InitResourceContext, ResourceDependency
 from pydantic import Field, PrivateAttr
 
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.defs.runtime import Runtime
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.pauses import PauseStore
+from ghcrawl_dagster.settings import Settings
 
 
 class _Closing(ConfigurableResource["_Closing"]):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from dagster import DagsterEvent, DagsterLogManager, Failure
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.report.summary import append_markdown
+from ghcrawl_dagster.settings import Settings
 
 _log = logging.getLogger("ghcrawl_dagster")
 

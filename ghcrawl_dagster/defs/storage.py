@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ghcrawl_dagster.config import DatabaseAddress
 from ghcrawl_dagster.postgres.access import sibling
 from ghcrawl_dagster.postgres.connection import url_of
+from ghcrawl_dagster.settings import DatabaseAddress
 
 # The instance's config is shown in the UI and sent to workers, so it names a variable and holds no password.
 _VARIABLE = "GHCRAWL_DAGSTER_STORAGE_URL"

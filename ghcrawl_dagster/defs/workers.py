@@ -14,7 +14,6 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.crawl.committing import ProgressLog, commit_all
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.defs.resources import GitHubResource, PostgresResource
@@ -25,6 +24,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.settings import Settings
 
 log = logging.getLogger(__name__)
 

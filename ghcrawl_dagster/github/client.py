@@ -7,11 +7,11 @@ import requests
 
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.config import is_loopback
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.github.documents import request_body
-from ghcrawl_dagster.github.replies import Fault, Reply, read_reply
+from ghcrawl_dagster.github.responses import Fault, Response, read_response
 from ghcrawl_dagster.models import Ask
+from ghcrawl_dagster.settings import is_loopback
 
 _TIMEOUT_S = (10, 30)  # to connect, and to answer; GitHub itself gives up after 10 s
 
@@ -24,16 +24,16 @@ class Client:
         self._session.auth = self._authorize  # as a header, a ~/.netrc entry would replace it
         self._session.trust_env = not is_loopback(endpoint)  # a proxy must never see the token in plain HTTP
 
-    def send(self, asks: Sequence[Ask]) -> Reply:
+    def send(self, asks: Sequence[Ask]) -> Response:
         try:
             response = self._session.post(
                 self._endpoint, json=request_body(asks), timeout=_TIMEOUT_S, allow_redirects=False
             )
         except requests.RequestException as error:
             fault = Fault.TIMEOUT if isinstance(error, requests.ReadTimeout) else Fault.CONNECTION
-            reply = Reply([None] * len(asks), fault, f"no answer from {self._endpoint}: {_root_cause(error)}")
+            reply = Response([None] * len(asks), fault, f"no answer from {self._endpoint}: {_root_cause(error)}")
         else:
-            reply = read_reply(asks, response.status_code, response.headers, response.content, self._clock.now())
+            reply = read_response(asks, response.status_code, response.headers, response.content, self._clock.now())
         return replace(reply, status=one_line(reply.status, self._token))
 
     def close(self) -> None:

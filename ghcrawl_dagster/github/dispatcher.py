@@ -9,13 +9,13 @@ from contextlib import closing
 from typing import Protocol
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.github.backlog import Backlog, Order, Request
 from ghcrawl_dagster.github.client import Client
 from ghcrawl_dagster.github.pacing import Pacer
-from ghcrawl_dagster.github.replies import Fault, RateLimit, Reply
+from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
 from ghcrawl_dagster.github.sizing import TIMEOUT_S, starting_sizers
 from ghcrawl_dagster.models import Ask, Page, Pause, Result, Steps, Usage
+from ghcrawl_dagster.settings import Settings
 
 Answer = futures.Future[Sequence[Page]]
 
@@ -117,7 +117,7 @@ class Dispatcher:
     def _may_send(self) -> bool:
         return bool(self._backlog) and self._in_flight < self._pacer.slots
 
-    def _settle(self, request: Request, reply: Reply, sent_at: float, seconds: float) -> None:
+    def _settle(self, request: Request, reply: Response, sent_at: float, seconds: float) -> None:
         with self._changed:
             if self._closed.is_set():
                 return
@@ -139,7 +139,7 @@ class Dispatcher:
         if self._pauses and pause and pause != before:
             self._pauses.announce(pause)
 
-    def _resize(self, request: Request, reply: Reply, seconds: float) -> None:
+    def _resize(self, request: Request, reply: Response, seconds: float) -> None:
         sizer = self._sizers[request.kind]
         usual_s = sizer.seconds_each * request.load if sizer.seconds_each else self._last_good_s
         if reply.fault is None:
@@ -154,7 +154,7 @@ class Dispatcher:
             elif request.items[0].failures:
                 sizer.may_be_too_big(request.room)
 
-    def _count(self, request: Request, reply: Reply, seconds: float) -> None:
+    def _count(self, request: Request, reply: Response, seconds: float) -> None:
         self._counters[f"requests.{request.kind}"] += 1
         self._counters[f"seconds.{request.kind}"] += seconds
         self._counters[f"points.{request.kind}"] += reply.points

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.replies import Fault, RateLimit, Reply
+from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
 from ghcrawl_dagster.models import Pause
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Pacer:
     def slots(self) -> int:
         return 1 if self._failures >= _TROUBLE else max(1, int(self._load))
 
-    def observe(self, reply: Reply, sent_at: float, now: float) -> None:
+    def observe(self, reply: Response, sent_at: float, now: float) -> None:
         """Learn from a reply. Raises when it is time to give up."""
         if reply.rate_limit:
             self.rate_limit, self._resets_at = reply.rate_limit, now + reply.rate_limit.reset_in_s
@@ -82,7 +82,7 @@ class Pacer:
         if self._load < 1:
             self.not_before = max(self.not_before, now + seconds * (1 / self._load - 1))
 
-    def _limited(self, reply: Reply, secondary: bool, sent_at: float, now: float) -> None:
+    def _limited(self, reply: Response, secondary: bool, sent_at: float, now: float) -> None:
         if sent_at >= self._limited_at:  # the others were already on their way
             self._limits += 1
         if self._limits > _LIMITS_IN_A_ROW:
@@ -98,7 +98,7 @@ class Pacer:
         else:
             self._hold(backoff, secondary, now)
 
-    def _failed(self, reply: Reply, now: float) -> None:
+    def _failed(self, reply: Response, now: float) -> None:
         if not self._failures:
             self._failing_since = now
         if not self._refusals:
@@ -122,7 +122,7 @@ class Pacer:
         if self._failures > _TROUBLE and not self._refusals:
             log.warning("GitHub is failing (%s); trying again in %.0f s.", reply.status, self.not_before - now)
 
-    def _refusal(self, reply: Reply) -> GhcrawlError:
+    def _refusal(self, reply: Response) -> GhcrawlError:
         if reply.fault is Fault.UNAUTHORIZED:
             named = "GITHUB_TOKEN" if self._token_setting == "GITHUB_TOKEN" else "GH_TOKEN, in place of GITHUB_TOKEN"
             return GhcrawlError(f"GitHub rejects {named} ({reply.status}). Check that it is whole and not expired.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, TypeGuard
 
-from ghcrawl_dagster.models import END_OF_TIME, MAX_STARS, Ask, Blank, Node, Page, Repository, Search
+from ghcrawl_dagster.models import END_OF_TIME, MAX_STARS, Ask, Node, Page, Repository, Search, Unread
 
 Json = dict[str, Any]
 _TOO_MANY_BROKEN = 10  # a page of so many nodes, all broken, is the request's fault and not the repositories'
@@ -65,7 +65,7 @@ def _search(ask: Search, connection: Json, errors: Sequence[Json]) -> Page | Non
         # After a null edge, the cursor before it re-reads one place and skips none.
         cursor = edge.get("cursor")
         cursors.append(cursor if _is_text(cursor) else cursors[-1] if cursors else ask.after or "")
-    if nodes.count(Blank.BROKEN) == len(nodes) >= _TOO_MANY_BROKEN:
+    if nodes.count(Unread.BROKEN) == len(nodes) >= _TOO_MANY_BROKEN:
         return None
     return Page(count, nodes, cursors, has_next)
 
@@ -74,7 +74,7 @@ def _lookup(nodes: object, n: int, asked: int, errors: Sequence[Json]) -> Page |
     if not isinstance(nodes, list) or len(nodes) != asked:
         return None
     node = _node(nodes[n], errors, own_path=[])
-    return None if node is Blank.BROKEN and any(map(_exceeds_resources, errors)) else Page(1, [node])
+    return None if node is Unread.BROKEN and any(map(_exceeds_resources, errors)) else Page(1, [node])
 
 
 def _exceeds_resources(error: Json) -> bool:
@@ -84,16 +84,16 @@ def _exceeds_resources(error: Json) -> bool:
 def _node(value: object, errors: Sequence[Json], own_path: list[str]) -> Node:
     placed = [error for error in errors if isinstance(error.get("path"), list)]
     if value is None and any(e.get("type") == "NOT_FOUND" and e["path"] in (own_path, []) for e in placed):
-        return Blank.NOT_FOUND
+        return Unread.NOT_FOUND
     if any(error.get("type") == "FORBIDDEN" for error in placed):
-        return Blank.DENIED
+        return Unread.DENIED
     node = as_object(value)
     if node.get("isPrivate") is True or node.get("isFork") is True:
-        return Blank.EXCLUDED
+        return Unread.EXCLUDED
     # Beside an error, a null language may be a lost value and not "none".
     if placed or (errors and node.get("primaryLanguage") is None):
-        return Blank.BROKEN
-    return _repository(node) or Blank.BROKEN
+        return Unread.BROKEN
+    return _repository(node) or Unread.BROKEN
 
 
 def _repository(node: Json) -> Repository | None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from ghcrawl_dagster.config import DatabaseAddress, Settings
+from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.private_server import private_server
 from ghcrawl_dagster.postgres.schema import migrate
+from ghcrawl_dagster.settings import DatabaseAddress, Settings
 
 
 @contextmanager

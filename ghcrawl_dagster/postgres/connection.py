@@ -10,8 +10,8 @@ import tenacity
 from sqlalchemy import URL, Connection, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
-from ghcrawl_dagster.config import DatabaseAddress
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.settings import DatabaseAddress
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

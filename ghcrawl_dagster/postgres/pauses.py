@@ -4,10 +4,10 @@ import hashlib
 import threading
 from contextlib import suppress
 
-from ghcrawl_dagster.config import DatabaseAddress, Settings
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.models import Pause
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.settings import DatabaseAddress, Settings
 
 
 class PauseStore:

@@ -5,14 +5,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ghcrawl_dagster.answers import ExportRow
-from ghcrawl_dagster.config import OUTPUT_SETTING
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing, require_writable
-from ghcrawl_dagster.postgres.results import ResultStore
+from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.summary import crawl_record
+from ghcrawl_dagster.results import ExportRow
+from ghcrawl_dagster.settings import OUTPUT_SETTING
 
 
 def manifest_path(path: Path) -> Path:
@@ -31,7 +31,7 @@ def require_finished(crawl: Crawl) -> Crawl:
     return crawl
 
 
-def export(results: ResultStore, crawl: Crawl, path: Path, made_up: bool) -> dict[str, Any]:
+def export(results: RankingStore, crawl: Crawl, path: Path, made_up: bool) -> dict[str, Any]:
     """Returns the manifest."""
     write = writer_for(path, require_finished(crawl).rows or 0)
     with replacing(manifest_path(path), OUTPUT_SETTING) as manifest_draft, replacing(path, OUTPUT_SETTING) as draft:

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from ghcrawl_dagster.answers import ExportRow
-from ghcrawl_dagster.config import OUTPUT_SETTING
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.results import ExportRow
+from ghcrawl_dagster.settings import OUTPUT_SETTING
 
 Writer = Callable[[Iterable[ExportRow], BinaryIO], None]
 SHEET_ROWS = 2**20 - 1  # after the header

@@ -5,21 +5,21 @@ from urllib.parse import urlsplit
 
 import jinja2
 
-from ghcrawl_dagster.answers import Mover
-from ghcrawl_dagster.postgres.biographies import BiographyStore
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.results import ResultStore
+from ghcrawl_dagster.postgres.histories import HistoryStore
+from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report import charts
 from ghcrawl_dagster.report.summary import describe_proof, duration
+from ghcrawl_dagster.results import Mover
 
 _MOVERS, _LEADERS, _LANGUAGES, _CURVE_CRAWLS = 10, 2_000, 10, 30
 _BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 5))][:-1]
 
 
 def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
-    results, previous = ResultStore(database), CrawlStore(database).previous(crawl)
+    results, previous = RankingStore(database), CrawlStore(database).previous(crawl)
     gainers = results.gainers(crawl, previous, _MOVERS) if previous else []
     departures = results.departures(crawl, previous, _MOVERS) if previous else []
     environment = jinja2.Environment(
@@ -44,18 +44,18 @@ def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
 
 
 def _curve(database: Database, crawl: Crawl, mover: Mover) -> str:
-    history = BiographyStore(database).history(mover.database_id, crawl.query)
+    history = HistoryStore(database).observations(mover.database_id, crawl.query)
     shown = [seen for seen in history if seen.finished_at <= crawl.active_at][-_CURVE_CRAWLS:]
     return charts.curve([seen.finished_at for seen in shown], [seen.star_count for seen in shown])
 
 
-def _star_chart(results: ResultStore, crawl: Crawl) -> str:
+def _star_chart(results: RankingStore, crawl: Crawl) -> str:
     counts = results.star_bands(crawl, _BAND_STARTS)
     bands = [(start, end) for start, end in pairwise(_BAND_STARTS) if min(counts) <= start <= max(counts)]
     return charts.bars({f"{start:,} to {end - 1:,}": counts.get(start, 0) for start, end in reversed(bands)})
 
 
-def _language_chart(results: ResultStore, crawl: Crawl) -> str:
+def _language_chart(results: RankingStore, crawl: Crawl) -> str:
     counts = results.languages(crawl)
     none = counts.pop(None, 0)
     named = [(str(language), count) for language, count in counts.items()]

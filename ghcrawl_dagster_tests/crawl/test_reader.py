@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl.reader import Reader
-from ghcrawl_dagster.models import Blank, Page, Range, Span
+from ghcrawl_dagster.models import Page, Range, Span, Unread
 from ghcrawl_dagster.query import Query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World
@@ -56,7 +56,7 @@ def test_a_null_seen_on_two_pages_does_not_stand_in_for_the_row_it_hid():
     repos[99].forbidden = True
 
     def null_again(ask, page):
-        return replace(page, nodes=[Blank.DENIED, *page.nodes[1:]]) if ask.after == "100" else page
+        return replace(page, nodes=[Unread.DENIED, *page.nodes[1:]]) if ask.after == "100" else page
 
     reader, ids = read(api, alter=null_again)
     assert (len(ids), reader.unreadable) == (149, 1)
@@ -78,7 +78,7 @@ def test_nodes_that_are_broken_for_a_while_are_read_again_and_not_written_off():
     spoiled = iter(range(4))
 
     def spoil(ask, page):
-        return replace(page, nodes=[Blank.BROKEN, *page.nodes[1:]]) if page.nodes and next(spoiled, None) else page
+        return replace(page, nodes=[Unread.BROKEN, *page.nodes[1:]]) if page.nodes and next(spoiled, None) else page
 
     reader, ids = read(api, alter=spoil)
     assert (len(ids), reader.unreadable) == (300, 0)

@@ -3,13 +3,13 @@ from itertools import pairwise
 
 import pytest
 
-from ghcrawl_dagster.config import Settings
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github import responses
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.pacing import Pacer
-from ghcrawl_dagster.github.replies import Fault, Reply
 from ghcrawl_dagster.github.sizing import starting_sizers
 from ghcrawl_dagster.models import Page, Search
+from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
@@ -172,11 +172,11 @@ def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():
 def test_a_secondary_limit_halves_the_requests_in_flight_once_and_they_come_back_slowly():
     pacer = Pacer(4, 4, 900, "GITHUB_TOKEN")
     for arrival in range(4):
-        pacer.observe(Reply([None], Fault.SECONDARY_LIMIT), sent_at=100, now=101 + arrival)
+        pacer.observe(responses.Response([None], responses.Fault.SECONDARY_LIMIT), sent_at=100, now=101 + arrival)
     assert pacer.slots == 2
     assert pacer.not_before < 200
     slots = []
     for n in range(100):
-        pacer.observe(Reply([Page(1)]), sent_at=200 + n, now=201 + n)
+        pacer.observe(responses.Response([Page(1)]), sent_at=200 + n, now=201 + n)
         slots.append(pacer.slots)
     assert (slots[30], slots[50], slots[99]) == (2, 3, 4)

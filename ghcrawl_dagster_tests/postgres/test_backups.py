@@ -1,6 +1,6 @@
 import pytest
 
-from ghcrawl_dagster.postgres.backups import backup
+from ghcrawl_dagster.postgres.admin.backups import backup
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE
 

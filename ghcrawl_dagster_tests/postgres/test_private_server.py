@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres import programs
+from ghcrawl_dagster.postgres.admin import programs
+from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.private_server import private_server
 from ghcrawl_dagster_tests.rig import until
 
 

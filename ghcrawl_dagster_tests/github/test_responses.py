@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.github.documents import request_body
-from ghcrawl_dagster.github.replies import Fault, RateLimit, read_reply
-from ghcrawl_dagster.models import Blank, Lookup, Repository, Search
+from ghcrawl_dagster.github.responses import Fault, RateLimit, read_response
+from ghcrawl_dagster.models import Lookup, Repository, Search, Unread
 
 NOW = 1_800_000_000
 PAGE = Search("stars:5", 100)
@@ -26,7 +26,9 @@ SPENT = {"x-ratelimit-limit": "1000", "x-ratelimit-remaining": "0", "x-ratelimit
 
 
 def reply(body, status=200, headers=None, asks=(PAGE,)):
-    return read_reply(asks, status, headers or {}, body if isinstance(body, bytes) else json.dumps(body).encode(), NOW)
+    return read_response(
+        asks, status, headers or {}, body if isinstance(body, bytes) else json.dumps(body).encode(), NOW
+    )
 
 
 def connection(*nodes):
@@ -96,43 +98,43 @@ def test_whole_searches_are_kept_beside_a_failed_one():
 
 
 @pytest.mark.parametrize(
-    ("node", "problem", "blank"),
+    ("node", "problem", "unread"),
     [
         (
             None,
             {"type": "FORBIDDEN", "path": ["s0", "edges", 0, "node"], "message": "`abuse-ch` says no"},
-            Blank.DENIED,
+            Unread.DENIED,
         ),
-        (None, {"type": "NOT_FOUND", "path": ["s0", "edges", 0, "node"]}, Blank.NOT_FOUND),
-        (NODE, {"path": ["s0", "edges", 0, "node", "primaryLanguage"]}, Blank.BROKEN),
-        (NODE, {"message": "An error that names no place"}, Blank.BROKEN),
-        (None, None, Blank.BROKEN),
-        ({}, None, Blank.BROKEN),
-        (NODE | {"databaseId": None}, None, Blank.BROKEN),
-        (NODE | {"nameWithOwner": "a/b\x00"}, None, Blank.BROKEN),
-        (NODE | {"isPrivate": True}, None, Blank.EXCLUDED),
+        (None, {"type": "NOT_FOUND", "path": ["s0", "edges", 0, "node"]}, Unread.NOT_FOUND),
+        (NODE, {"path": ["s0", "edges", 0, "node", "primaryLanguage"]}, Unread.BROKEN),
+        (NODE, {"message": "An error that names no place"}, Unread.BROKEN),
+        (None, None, Unread.BROKEN),
+        ({}, None, Unread.BROKEN),
+        (NODE | {"databaseId": None}, None, Unread.BROKEN),
+        (NODE | {"nameWithOwner": "a/b\x00"}, None, Unread.BROKEN),
+        (NODE | {"isPrivate": True}, None, Unread.EXCLUDED),
     ],
 )
-def test_a_node_that_is_not_whole_is_never_a_repository(node, problem, blank):
+def test_a_node_that_is_not_whole_is_never_a_repository(node, problem, unread):
     whole = NODE | {"primaryLanguage": {"name": "Go"}}
     found = reply({"data": {"s0": connection(node, whole)}, "errors": [problem] if problem else []})
-    assert (found.fault, found.pages[0].nodes[0], found.pages[0].nodes[1].language) == (None, blank, "Go")
+    assert (found.fault, found.pages[0].nodes[0], found.pages[0].nodes[1].language) == (None, unread, "Go")
 
 
 @pytest.mark.parametrize(
-    ("path", "blank"),
+    ("path", "unread"),
     [
-        (["nodes", 0], Blank.NOT_FOUND),
-        (["nodes", 0, "owner"], Blank.BROKEN),
-        (["nodes", 1], Blank.BROKEN),
-        (None, Blank.BROKEN),
+        (["nodes", 0], Unread.NOT_FOUND),
+        (["nodes", 0, "owner"], Unread.BROKEN),
+        (["nodes", 1], Unread.BROKEN),
+        (None, Unread.BROKEN),
     ],
 )
-def test_only_not_found_at_its_own_path_means_gone(path, blank):
+def test_only_not_found_at_its_own_path_means_gone(path, unread):
     found = reply(
         {"data": {"nodes": [None, None]}} | error(type="NOT_FOUND", path=path), asks=[Lookup("a"), Lookup("b")]
     )
-    assert found.pages[0].nodes == [blank]
+    assert found.pages[0].nodes == [unread]
 
 
 KEYS = st.sampled_from(

@@ -55,7 +55,7 @@ class FormerName:
 
 
 @dataclass(frozen=True)
-class Biography:
+class RepositoryHistory:
     github_id: str
     database_id: int
     owner: str

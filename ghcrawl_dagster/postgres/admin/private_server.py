@@ -17,10 +17,10 @@ from typing import IO
 
 import psutil
 
-from ghcrawl_dagster.config import DatabaseAddress
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import make_folder
-from ghcrawl_dagster.postgres import programs
+from ghcrawl_dagster.postgres.admin import programs
+from ghcrawl_dagster.settings import DatabaseAddress
 
 _PORT = 5432  # only a part of the socket's name
 _SOCKET_PREFIX = "ghcrawl-socket-"

@@ -38,7 +38,7 @@ class RateLimit:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Response:
     pages: Sequence[Page | None]
     fault: Fault | None = None
     status: str = ""  # in GitHub's words, for a user
@@ -48,7 +48,7 @@ class Reply:
     error_types: Sequence[str] = ()
 
 
-def read_reply(asks: Sequence[Ask], status: int, headers: Mapping[str, str], body: bytes, now: float) -> Reply:
+def read_response(asks: Sequence[Ask], status: int, headers: Mapping[str, str], body: bytes, now: float) -> Response:
     try:
         payload = as_object(json.loads(body))
     except (ValueError, RecursionError):
@@ -73,7 +73,7 @@ def read_reply(asks: Sequence[Ask], status: int, headers: Mapping[str, str], bod
     spent = rate_limit is not None and rate_limit.remaining == 0
     message = next((str(part["message"]) for part in [*general, *errors] if "message" in part), "no usable answer")
     cost = field.get("cost")
-    return Reply(
+    return Response(
         pages,
         _fault(status, words, spent, retry_after_s is not None) if None in pages else None,
         f"HTTP {status}: {message}",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing
-from ghcrawl_dagster.postgres import programs
+from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders, url_of
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE, VIEWS, migrate, require_known
 from ghcrawl_dagster.postgres.tables import Base

@@ -1,16 +1,16 @@
 """Questions about one repository."""
 
-from ghcrawl_dagster.answers import Biography, FormerName, Observation
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.results import FormerName, Observation, RepositoryHistory
 
 _NAMES_COMPARED = 200_000
 
 
-class BiographyStore:
+class HistoryStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def bearers(self, owner: str, name: str) -> dict[int, str]:
+    def ever_named(self, owner: str, name: str) -> dict[int, str]:
         """Each repository that has had this name, with its present one. Who has it now comes first."""
         rows = self._database.rows(
             """
@@ -33,7 +33,7 @@ class BiographyStore:
         sql = "select array(select owner || '/' || name from repositories order by star_count desc limit :limit)"
         return list(self._database.value(sql, limit=_NAMES_COMPARED))
 
-    def biography(self, database_id: int, query: str) -> Biography:
+    def history(self, database_id: int, query: str) -> RepositoryHistory:
         ((github_id, owner, name, stars, gone_at),) = self._database.rows(
             "select github_id, owner, name, star_count, gone_at from repositories where database_id = :id",
             id=database_id,
@@ -49,9 +49,11 @@ class BiographyStore:
             present=f"{owner}/{name}",
         )
         names = [FormerName(*row) for row in former]
-        return Biography(github_id, database_id, owner, name, stars, gone_at, names, self.history(database_id, query))
+        return RepositoryHistory(
+            github_id, database_id, owner, name, stars, gone_at, names, self.observations(database_id, query)
+        )
 
-    def history(self, database_id: int, query: str) -> list[Observation]:
+    def observations(self, database_id: int, query: str) -> list[Observation]:
         """Its place in each finished crawl of the query. The stars that it had then say which row of ranks to open."""
         rows = self._database.rows(
             """

@@ -1,0 +1,1 @@
+"""Looking after a database: backups, the private server, and the programs that both need."""
