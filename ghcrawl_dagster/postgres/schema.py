@@ -14,15 +14,16 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 
 def migrate(database: Database) -> None:
     if database.transact(_revision) != _revisions()[-1]:
-        database.transact(_upgrade)
+        database.transact(upgrade)
 
 
-def require_known(revision: str, holder: str) -> None:
+def require_known(revision: str, holder: str) -> str:
     if revision not in _revisions():
         raise GhcrawlError(
             f"{holder} has schema {one_line(revision)}, which is newer than this program's {_revisions()[-1]}. "
             "Upgrade ghcrawl; nothing was changed."
         )
+    return revision
 
 
 def _revisions() -> list[str]:
@@ -39,11 +40,11 @@ def _revision(connection: Connection) -> str | None:
     return revision
 
 
-def _upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     connection.execute(text("select pg_advisory_xact_lock(:lock, 0)"), {"lock": Lock.SCHEMA.value})
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)

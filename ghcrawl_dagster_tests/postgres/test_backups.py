@@ -1,5 +1,9 @@
+import subprocess
+from dataclasses import replace
+
 import pytest
 
+from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.admin.backups import backup
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE
@@ -41,3 +45,43 @@ def test_a_backup_from_a_newer_program_is_refused(rig, new_database):
     rig.use(new_database())
     assert "newer than this program" in rig.cli("restore").stderr
     assert rig.cli("status").exit_code == 0
+
+
+def dump_everything(rig, *options):
+    address, found = rig.database.address, programs.installed("pg_dump")
+    source = [f"--host={address.host}", f"--username={address.user}", address.name]
+    subprocess.run([found[max(found)] / "pg_dump", "-Fc", "--file=ghcrawl.dump", *options, *source], check=True)
+
+
+def test_a_dump_of_a_whole_database_changes_only_ghcrawls_own_tables(rig, new_database):
+    rig.crawl(GHCRAWL_TARGET=5)
+    rig.database.execute("""
+        create table notes as select 'old' as text; create table extra (n int);
+        create schema other; create table other.repositories as select 1 as theirs
+    """)
+    dump_everything(rig)
+    rig.use(new_database())
+    rig.database.execute("create table notes as select 'new' as text")
+    assert rig.cli("restore").exit_code == 0
+    assert rig.sql("select text, to_regclass('extra'), (select count(*) from crawl_results) from notes") == [
+        ("new", None, 5)
+    ]
+
+
+def test_a_dump_that_lacks_a_table_is_refused(rig):
+    rig.crawl(GHCRAWL_TARGET=5)
+    dump_everything(rig, "--exclude-table-data=star_history")
+    assert "lacks the table star_history" in rig.cli("restore", "--force").stderr
+    assert rig.sql("select count(*) > 0 from star_history") == [(True,)]
+
+
+def test_a_backup_lands_in_the_schema_that_the_connection_reads(rig, new_database):
+    rig.crawl(GHCRAWL_TARGET=5)
+    for schema in ("stars", "Other"):
+        assert rig.cli("backup").exit_code == 0
+        rig.use(replace(new_database(), options={"options": f'-c search_path="{schema}" -c work_mem=8MB'}))
+        rig.database.execute(f'create schema "{schema}"')
+        assert rig.cli("restore").exit_code == 0
+        assert rig.sql(f"""select count(*), to_regclass('public.crawls') from "{schema}".crawl_results""") == [
+            (5, None)
+        ]

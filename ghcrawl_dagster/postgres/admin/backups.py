@@ -1,40 +1,65 @@
 """Backups in pg_dump's custom format. They hold ghcrawl's own tables and views, and nothing else."""
 
 import os
-import re
 import subprocess
+from contextlib import closing
 from pathlib import Path
+from typing import Any
+
+import psycopg2
+from psycopg2.extensions import make_dsn
+from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.postgres.admin import programs
-from ghcrawl_dagster.postgres.connection import Database, Lock, holders, url_of
-from ghcrawl_dagster.postgres.schema import VERSION_TABLE, VIEWS, migrate, require_known
+from ghcrawl_dagster.postgres.admin.archives import read_tables
+from ghcrawl_dagster.postgres.connection import Database, Lock, holders
+from ghcrawl_dagster.postgres.schema import VERSION_TABLE, VIEWS, require_known, upgrade
 from ghcrawl_dagster.postgres.tables import Base
 
 
 def backup(database: Database, path: Path) -> None:
+    address = database.address
+    # Without the password, which other users could read from the list of processes.
+    place: dict[str, Any] = {"host": address.host, "port": address.port, "dbname": address.name, "user": address.user}
+    source = make_dsn(**place | dict(address.options))
     tables = [f"--table={name}" for name in (*Base.metadata.tables, *VIEWS, VERSION_TABLE)]
     with replacing(path, "backup") as draft:
-        _run(database, "pg_dump", "--format=custom", f"--file={draft}", _target(database), *tables)
+        done = subprocess.run(
+            [_pg_dump(database), "--no-password", "--format=custom", "-EUTF8", f"--file={draft}", *tables, source],
+            env={**os.environ, "PGPASSWORD": address.password} if address.password else None,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if done.returncode:
+            raise GhcrawlError(f"Nothing was saved, as pg_dump failed: {one_line(done.stderr, address.password)}")
 
 
 def restore(database: Database, path: Path, overwrite: bool) -> None:
-    """All or nothing."""
+    """In one transaction: build the schema that the backup was made with, load its rows, and migrate them."""
     if not path.is_file():
         raise GhcrawlError(f"There is no backup at {path}.")
-    archive = str(path.resolve())
-    printed = _run(database, "pg_restore", "--data-only", f"--table={VERSION_TABLE}", "--file=-", archive)
-    if not (version := re.search(r"FROM stdin;\n(\w+)\n", printed)):
+    pg_restore = _pg_restore()
+    versions = {data.schema: data.read(100).strip() for data in read_tables(pg_restore, path, [VERSION_TABLE])}
+    if not versions:
         raise GhcrawlError(f"{path} is not a backup made by `ghcrawl backup`.")
-    require_known(version[1], str(path))
-    if database.value(f"select exists {holders(Lock.CRAWL)}"):
-        raise GhcrawlError("A crawl is running in this database; restore when it has ended.")
-    if not overwrite and database.value("select exists (select from repositories) or exists (select from crawls)"):
-        raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
-    options = ("--clean", "--if-exists", "--single-transaction", "--no-owner", "--no-privileges")
-    _run(database, "pg_restore", *options, _target(database), archive)
-    migrate(database)
+    if len(versions) > 1:
+        raise GhcrawlError(f"{path} holds ghcrawl's tables in several schemas. Make one with `ghcrawl backup`.")
+    schema, version = versions.popitem()
+    revision = require_known(version.decode(errors="replace"), str(path))
+
+    def replace(connection: Connection) -> None:
+        _require_replaceable(connection, overwrite)
+        connection.exec_driver_sql(f"drop view {', '.join(VIEWS)}")
+        connection.exec_driver_sql(f"drop table {VERSION_TABLE}, {', '.join(Base.metadata.tables)}")
+        upgrade(connection, revision)
+        _load(connection, pg_restore, path, schema)
+        upgrade(connection)
+
+    database.transact(replace)
     database.execute(f"analyze {', '.join(Base.metadata.tables)}")
 
 
@@ -42,28 +67,57 @@ def erase(database: Database) -> None:
     database.execute(f"truncate {', '.join(Base.metadata.tables)} restart identity")
 
 
-def _target(database: Database) -> str:
-    """Without the password, which other users could read from the list of processes."""
-    url = url_of(database.address)._replace(drivername="postgresql", password=None)
-    return f"--dbname={url.render_as_string()}"
+def _require_replaceable(connection: Connection, overwrite: bool) -> None:
+    if connection.scalar(text(f"select exists {holders(Lock.CRAWL)}")):
+        raise GhcrawlError("A crawl is running in this database; restore when it has ended.")
+    in_use = "select exists (select from repositories) or exists (select from crawls)"
+    if not overwrite and connection.scalar(text(in_use)):
+        raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
 
 
-def _run(database: Database, program: str, *arguments: str) -> str:
-    # The server's own version if it is there: newer programs can write what it, or a laptop, cannot read back.
+def _load(connection: Connection, pg_restore: Path, path: Path, schema: str) -> None:
+    made = "select to_regclass(name)::text from unnest(:names) name where to_regclass(name) is not null"
+    tables = list(connection.scalars(text(made), {"names": list(Base.metadata.tables)}))
+    # The tables come in any order, and a key is checked far sooner once than row by row.
+    keys = connection.execute(
+        text("""
+            select conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) from pg_constraint
+            where contype = 'f' and conrelid::regclass::text = any(:tables)
+        """),
+        {"tables": tables},
+    ).all()
+    for table, name, _ in keys:
+        connection.exec_driver_sql(f"alter table {table} drop constraint {name}")
+    missing = set(tables)
+    with closing(connection.connection.cursor()) as cursor, closing(read_tables(pg_restore, path, tables)) as archive:
+        for data in archive:
+            if data.schema == schema and data.table in missing:
+                missing.remove(data.table)
+                try:
+                    cursor.copy_expert(f"copy {data.table} ({data.columns}) from stdin", data)
+                except (psycopg2.DataError, psycopg2.IntegrityError, psycopg2.ProgrammingError) as error:
+                    raise GhcrawlError(f"Nothing was changed, as {path} is damaged: {one_line(error)}") from None
+    if missing:
+        raise GhcrawlError(f"Nothing was changed, as {path} lacks the table {min(missing)}.")
+    for table, name, definition in keys:
+        connection.exec_driver_sql(f"alter table {table} add constraint {name} {definition}")
+    for table in tables:
+        if "id" in Base.metadata.tables[table].c:
+            connection.exec_driver_sql(f"select setval(pg_get_serial_sequence('{table}', 'id'), max(id)) from {table}")
+
+
+def _pg_dump(database: Database) -> Path:
+    """The server's own version if it is there: a newer one writes what an older pg_restore cannot read."""
     major = int(database.value("show server_version_num")) // 10_000
-    fitting = {version: folder for version, folder in programs.installed(program).items() if version >= major}
+    fitting = {version: folder for version, folder in programs.installed("pg_dump").items() if version >= major}
     if not fitting:
-        what = f"The server is PostgreSQL {major}, and no {program} that new is installed"
+        what = f"The server is PostgreSQL {major}, and no pg_dump that new is installed"
         raise programs.missing(what, f"postgresql-client-{major}", f"postgresql@{major}")
-    password = database.address.password
-    done = subprocess.run(
-        [fitting[min(fitting)] / program, "--no-password", *arguments],
-        env={**os.environ, "PGPASSWORD": password} if password else None,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise GhcrawlError(f"Nothing was changed, as {program} failed: {one_line(done.stderr, password)}")
-    return done.stdout
+    return fitting[min(fitting)] / "pg_dump"
+
+
+def _pg_restore() -> Path:
+    """The newest reads the most. It never connects, so the server's version does not matter."""
+    if not (found := programs.installed("pg_restore")):
+        raise programs.missing("pg_restore is missing", "postgresql-client", "postgresql@15")
+    return found[max(found)] / "pg_restore"

@@ -1,0 +1,51 @@
+"""Each folder under `releases` holds a backup that a released commit made, and what that commit printed from it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ghcrawl_dagster.postgres.admin import programs
+from ghcrawl_dagster.simulator.world import World
+
+RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
+
+
+def keeps(old, new):
+    """Later releases may add keys."""
+    if isinstance(old, dict):
+        return all(key in new and keeps(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(keeps, old, new))
+    return old == new
+
+
+def restore(rig, dump):
+    assert rig.cli("restore", dump).exit_code == 0
+
+
+def leave_in_place(rig, dump):
+    address, found = rig.database.address, programs.installed("pg_restore")
+    target = [f"--host={address.host}", f"--username={address.user}", f"--dbname={address.name}"]
+    subprocess.run([found[min(found)] / "pg_restore", "--no-owner", *target, dump], check=True)
+
+
+@pytest.mark.parametrize("arrive", [restore, leave_in_place])
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_a_releases_data_gives_the_answers_that_it_gave(rig, release, arrive):
+    arrive(rig, release / "ghcrawl.dump")
+    for case in json.loads((release / "printed.json").read_text()):
+        result = rig.cli(*case["command"])
+        printed = json.loads(result.stdout) if "--json" in case["command"] else result.stdout
+        assert keeps(case["stdout"], printed), (case["command"], result.output)
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_crawling_goes_on_from_a_releases_data_and_leaves_its_past_alone(rig, release):
+    restore(rig, release / "ghcrawl.dump")
+    past, last = rig.sql("select * from crawl_results order by crawl_id, rank"), rig.sql("select max(id) from crawls")
+    rig.api.world = World(300, most_stars=2_000)
+    crawl = rig.crawl(GHCRAWL_TARGET=12)
+    assert (rig.exported(), crawl.id, crawl.changes.since_crawl) == (rig.truth(12), last[0][0] + 1, 3)
+    assert rig.sql("select * from crawl_results order by crawl_id, rank")[: len(past)] == past
