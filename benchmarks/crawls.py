@@ -10,12 +10,12 @@ import redis
 from benchmarks.stage import GHCRAWL, Stage
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.github.client import Client
-from ghcrawl_dagster.models import PAGE_SIZE, Search
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.values.ranges import PAGE_SIZE, Search
 
 TARGET = 100_000
 PACE = 0.2  # a fifth of GitHub's latency, which makes our own work weigh five times as much

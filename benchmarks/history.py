@@ -7,13 +7,13 @@ from itertools import pairwise
 from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
 from ghcrawl_dagster.crawl.planner import FILL
-from ghcrawl_dagster.models import PAGE_SIZE, Batch, Checkpoint, Range, Repository, Span
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.values.ranges import PAGE_SIZE, Batch, Checkpoint, Range, Repository, Span
 
 DAYS = 90
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.models import END_OF_TIME, MAX_STARS, Repository, Span
+from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Repository, Span
 
 _NUMBERS = {"stars", "forks", "size", "followers", "topics", "good-first-issues", "help-wanted-issues"}
 _DATES = {"created", "pushed"}

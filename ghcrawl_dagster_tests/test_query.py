@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.models import Repository, Span
 from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.values.ranges import Repository, Span
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from ghcrawl_dagster.defs.runtime import Runtime, failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.proof import Crawl
+from ghcrawl_dagster.values.crawls import Crawl
 
 
 def run_crawl(runtime: Runtime, fresh: bool = False) -> Crawl:

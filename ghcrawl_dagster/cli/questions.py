@@ -17,7 +17,7 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.results import Mover, RepositoryHistory
+from ghcrawl_dagster.values.growth import Mover, RepositoryHistory
 
 _NEWCOMERS = 5
 _BARS = "▁▂▃▄▅▆▇█"

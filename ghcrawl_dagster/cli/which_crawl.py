@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.report.summary import population
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.crawls import Crawl
 
 
 def latest(crawls: CrawlStore, settings: Settings) -> Crawl:

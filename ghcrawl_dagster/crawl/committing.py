@@ -8,9 +8,9 @@ from datetime import timedelta
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.models import Batch, Progress
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.values.ranges import Batch, Progress
 
 log = logging.getLogger(__name__)
 

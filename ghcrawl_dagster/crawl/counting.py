@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ghcrawl_dagster.models import Page, Range, Search, Span, Steps
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import Page, Range, Search, Span, Steps
 
 TRIES = 5
 _DRIFT = 0.001  # stars move between two counts

@@ -10,11 +10,11 @@ from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate
 from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import recount
-from ghcrawl_dagster.crawl.steps import together
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.models import Batch
+from ghcrawl_dagster.github.steps import together
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import Batch
 
 log = logging.getLogger(__name__)
 

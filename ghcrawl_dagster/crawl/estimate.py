@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ghcrawl_dagster.crawl import spans
 from ghcrawl_dagster.crawl.counting import count, count_parts
 from ghcrawl_dagster.crawl.planner import FILL, leading
-from ghcrawl_dagster.models import PAGE_SIZE, Range, Steps
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import PAGE_SIZE, Range, Steps
 
 ACTIONS_LIMIT_S = 6 * 3600
 _PAGE_S = 2.13  # the published mean for a page of 100 repositories

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from ghcrawl_dagster.crawl.counting import TRIES
-from ghcrawl_dagster.crawl.steps import together
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.models import Batch, Lookup, Node, Repository, Steps, Unread
+from ghcrawl_dagster.github.steps import together
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import Batch, Lookup, Node, Repository, Steps, Unread
 
 _AT_ONCE = 2_000
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ghcrawl_dagster.crawl import spans
 from ghcrawl_dagster.crawl.counting import count_parts
-from ghcrawl_dagster.crawl.steps import together
-from ghcrawl_dagster.models import PAGE_SIZE, SEARCH_CAP, Range, Span, Steps
+from ghcrawl_dagster.github.steps import together
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import PAGE_SIZE, SEARCH_CAP, Range, Span, Steps
 
 log = logging.getLogger(__name__)
 

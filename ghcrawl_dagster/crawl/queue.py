@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.dispatcher import Answer, Dispatcher
-from ghcrawl_dagster.models import Batch, Checkpoint, Page, Repository, Steps
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import Batch, Checkpoint, Page, Repository, Steps
 
 BATCH_ROWS = 1000
 _PAGES_PER_REQUEST = 3

@@ -5,9 +5,9 @@ from itertools import cycle, islice
 
 from ghcrawl_dagster.crawl import seams, spans
 from ghcrawl_dagster.crawl.counting import TRIES, adds_up, count_parts, search_until_believed
-from ghcrawl_dagster.crawl.steps import together
-from ghcrawl_dagster.models import PAGE_SIZE, SEARCH_CAP, Gap, Page, Range, Repository, Search, Span, Steps
+from ghcrawl_dagster.github.steps import together
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import PAGE_SIZE, SEARCH_CAP, Gap, Page, Range, Repository, Search, Span, Steps
 
 _SLACK = 3  # rows asked for beyond the count, in case it has grown
 _ROWS_WORTH_A_CUT = 30  # reading so many costs about as much as counting four parts

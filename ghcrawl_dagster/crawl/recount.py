@@ -9,11 +9,11 @@ from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.crawl import spans
 from ghcrawl_dagster.crawl.counting import count
 from ghcrawl_dagster.crawl.reader import Reader
-from ghcrawl_dagster.crawl.steps import together
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.models import Batch, Range, Recount
+from ghcrawl_dagster.github.steps import together
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.ranges import Batch, Range, Recount
 
 _BAND = 10_000  # repositories, which are in memory together
 _RANGES_AT_ONCE = 2_000

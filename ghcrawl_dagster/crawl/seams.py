@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ghcrawl_dagster.models import Page, Repository, Search, Span, Unread
+from ghcrawl_dagster.values.ranges import Page, Repository, Search, Span, Unread
 
 _REACH = 6  # rows on each side of a seam: ties usually move only a few places
 

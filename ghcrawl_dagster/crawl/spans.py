@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ghcrawl_dagster.models import Range, Span
+from ghcrawl_dagster.values.ranges import Range, Span
 
 _GITHUB_BEGAN = 1_191_196_800  # 2007-10-01; only a first guess at where to cut
 _STARS_RARELY_REACH = 2**18  # likewise

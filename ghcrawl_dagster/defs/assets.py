@@ -13,7 +13,6 @@ from ghcrawl_dagster.defs.resources import GitHubResource, PostgresResource
 from ghcrawl_dagster.defs.runtime import Runtime, reporting
 from ghcrawl_dagster.defs.workers import require_broker, run_workers
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.models import Batch
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
@@ -22,6 +21,7 @@ from ghcrawl_dagster.query import parse_query
 from ghcrawl_dagster.report.export import export, manifest_path, require_exportable
 from ghcrawl_dagster.report.summary import population
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.ranges import Batch
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from ghcrawl_dagster.defs.runtime import Runtime
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.proof import Crawl
+from ghcrawl_dagster.values.crawls import Crawl
 
 crawl_job = dg.define_asset_job("crawl", description="Plan, read, prove and export the top N.")
 

@@ -12,13 +12,13 @@ from ghcrawl_dagster.defs.resources import PostgresResource
 from ghcrawl_dagster.defs.runtime import Runtime, reporting
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.models import Batch
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.lifecycle import Lifecycle
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.report.summary import summary
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.ranges import Batch
 
 
 @dataclass(frozen=True)

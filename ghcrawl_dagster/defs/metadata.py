@@ -8,8 +8,8 @@ from dagster import MetadataValue, TableColumn, TableSchema
 
 from ghcrawl_dagster.postgres.ranges import RangeStore
 from ghcrawl_dagster.postgres.rankings import RankingStore
-from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report.summary import markdown_text
+from ghcrawl_dagster.values.crawls import Crawl
 
 _RANGES_SHOWN, _ROWS_SHOWN = 200, 10
 COLUMN_SCHEMA = TableSchema(

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 from ghcrawl_dagster.github.documents import Kind, kind_of
-from ghcrawl_dagster.models import PAGE_SIZE, Ask, Page, Search
+from ghcrawl_dagster.values.ranges import PAGE_SIZE, Ask, Page, Search
 
 _SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
 _LEAST_PAGE_LOAD = 20  # a search takes time however little it returns

@@ -10,8 +10,8 @@ from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.github.documents import request_body
 from ghcrawl_dagster.github.responses import Fault, Response, read_response
-from ghcrawl_dagster.models import Ask
 from ghcrawl_dagster.settings import is_loopback
+from ghcrawl_dagster.values.ranges import Ask
 
 _TIMEOUT_S = (10, 30)  # to connect, and to answer; GitHub itself gives up after 10 s
 

@@ -14,8 +14,8 @@ from ghcrawl_dagster.github.client import Client
 from ghcrawl_dagster.github.pacing import Pacer
 from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
 from ghcrawl_dagster.github.sizing import TIMEOUT_S, starting_sizers
-from ghcrawl_dagster.models import Ask, Page, Pause, Result, Steps, Usage
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.ranges import Ask, Page, Pause, Result, Steps, Usage
 
 Answer = futures.Future[Sequence[Page]]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from ghcrawl_dagster.models import Ask, Lookup, Search
+from ghcrawl_dagster.values.ranges import Ask, Lookup, Search
 
 Kind: TypeAlias = Literal["count", "page", "lookup"]
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
-from ghcrawl_dagster.models import Pause
+from ghcrawl_dagster.values.ranges import Pause
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, TypeGuard
 
-from ghcrawl_dagster.models import END_OF_TIME, MAX_STARS, Ask, Node, Page, Repository, Search, Unread
+from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Ask, Node, Page, Repository, Search, Unread
 
 Json = dict[str, Any]
 _TOO_MANY_BROKEN = 10  # a page of so many nodes, all broken, is the request's fault and not the repositories'

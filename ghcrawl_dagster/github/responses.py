@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from enum import Enum
 
 from ghcrawl_dagster.github.pages import Json, as_object, epoch, is_count, read_pages
-from ghcrawl_dagster.models import Ask, Page
+from ghcrawl_dagster.values.ranges import Ask, Page
 
 _SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly", re.IGNORECASE)
 _PRIMARY = re.compile(r"rate[ _-]?limit", re.IGNORECASE)

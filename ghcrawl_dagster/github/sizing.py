@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ghcrawl_dagster.github.documents import Kind
-from ghcrawl_dagster.models import PAGE_SIZE
+from ghcrawl_dagster.values.ranges import PAGE_SIZE
 
 TIMEOUT_S = 10  # GitHub's documented limit on one request
 _SAFE_S = 0.7 * TIMEOUT_S

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import fields
 
-from ghcrawl_dagster.models import Batch, Checkpoint, Gap, Recount, Repository
 from ghcrawl_dagster.postgres.writing import Write
+from ghcrawl_dagster.values.ranges import Batch, Checkpoint, Gap, Recount, Repository
 
 # Unchanged rows are filtered out first: even a guarded `on conflict` would lock each one and log that.
 _UPSERT = """

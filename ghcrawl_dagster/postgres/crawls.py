@@ -5,10 +5,10 @@ from datetime import date, datetime
 from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.models import Gap
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.proof import Changes, Crawl
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.values.crawls import Changes, Crawl
+from ghcrawl_dagster.values.ranges import Gap
 
 MEMBERS = "select unnest(database_ids) from crawl_sightings where crawl_id = :crawl"
 PREVIOUS_CRAWL = """

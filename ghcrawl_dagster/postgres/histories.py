@@ -1,7 +1,7 @@
 """Questions about one repository."""
 
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.results import FormerName, Observation, RepositoryHistory
+from ghcrawl_dagster.values.growth import FormerName, Observation, RepositoryHistory
 
 _NAMES_COMPARED = 200_000
 

@@ -10,12 +10,12 @@ from sqlalchemy import Connection, text
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.models import Usage
 from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.postgres.crawls import MEMBERS, PREVIOUS_CRAWL, CrawlStore, load_crawls
 from ghcrawl_dagster.postgres.writing import Write, begin_write
-from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.ranges import Usage
 
 log = logging.getLogger(__name__)
 

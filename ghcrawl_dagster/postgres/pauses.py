@@ -5,9 +5,9 @@ import threading
 from contextlib import suppress
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.models import Pause
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings import DatabaseAddress, Settings
+from ghcrawl_dagster.values.ranges import Pause
 
 
 class PauseStore:

@@ -7,12 +7,12 @@ from dataclasses import astuple
 from sqlalchemy import Connection
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.models import Batch, Claim, Range, Repository, Span
 from ghcrawl_dagster.postgres.batches import store_batch
 from ghcrawl_dagster.postgres.connection import Database, Lock, Row, holders
 from ghcrawl_dagster.postgres.crawls import MEMBERS, PREVIOUS_CRAWL, CrawlStore
 from ghcrawl_dagster.postgres.writing import begin_write
-from ghcrawl_dagster.proof import Crawl
+from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.ranges import Batch, Claim, Range, Repository, Span
 
 _SPAN = "min_stars, max_stars, first_created, last_created"
 _REPOSITORY = (

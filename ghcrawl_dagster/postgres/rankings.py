@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.proof import Crawl
-from ghcrawl_dagster.results import ExportRow, Mover
+from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.growth import ExportRow, Mover
 
 _EXPORT_COLUMNS = ", ".join(
     f"""to_char({name}, 'YYYY-MM-DD"T"HH24:MI:SS"Z"')""" if name.endswith("_at") else name for name in ExportRow._fields

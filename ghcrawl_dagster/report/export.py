@@ -8,11 +8,11 @@ from typing import Any
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing, require_writable
 from ghcrawl_dagster.postgres.rankings import RankingStore
-from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.summary import crawl_record
-from ghcrawl_dagster.results import ExportRow
 from ghcrawl_dagster.settings import OUTPUT_SETTING
+from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.growth import ExportRow
 
 
 def manifest_path(path: Path) -> Path:

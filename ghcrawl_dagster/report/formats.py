@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.results import ExportRow
 from ghcrawl_dagster.settings import OUTPUT_SETTING
+from ghcrawl_dagster.values.growth import ExportRow
 
 Writer = Callable[[Iterable[ExportRow], BinaryIO], None]
 SHEET_ROWS = 2**20 - 1  # after the header

@@ -9,10 +9,10 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.histories import HistoryStore
 from ghcrawl_dagster.postgres.rankings import RankingStore
-from ghcrawl_dagster.proof import Crawl
 from ghcrawl_dagster.report import charts
 from ghcrawl_dagster.report.summary import describe_proof, duration
-from ghcrawl_dagster.results import Mover
+from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.growth import Mover
 
 _MOVERS, _LEADERS, _LANGUAGES, _CURVE_CRAWLS = 10, 2_000, 10, 30
 _BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 5))][:-1]

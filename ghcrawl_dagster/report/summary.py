@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.proof import Crawl
+from ghcrawl_dagster.values.crawls import Crawl
 
 _COUNTERS = ("requests", "seconds", "points", "nodes", "faults", "errors")
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ghcrawl_dagster.clock import Clock, iso
-from ghcrawl_dagster.models import SEARCH_CAP
 from ghcrawl_dagster.simulator.world import Repo, World
+from ghcrawl_dagster.values.ranges import SEARCH_CAP
 
 Json = dict[str, Any]
 TOKEN = "made-up-token"

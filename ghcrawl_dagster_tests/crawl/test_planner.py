@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from ghcrawl_dagster.crawl import planner, spans
 from ghcrawl_dagster.crawl.counting import count_parts
 from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate
-from ghcrawl_dagster.models import END_OF_TIME, SEARCH_CAP, Page, Range, Span
 from ghcrawl_dagster.query import Query, parse_query
+from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Page, Range, Span
 from ghcrawl_dagster_tests.offline import NOW
 
 

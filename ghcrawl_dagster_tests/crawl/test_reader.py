@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl.reader import Reader
-from ghcrawl_dagster.models import Page, Range, Span, Unread
 from ghcrawl_dagster.query import Query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.values.ranges import Page, Range, Span, Unread
 from ghcrawl_dagster_tests.offline import NOW, drive
 
 SPAN = Span(10, 19)

@@ -8,11 +8,11 @@ from ghcrawl_dagster.github import responses
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.pacing import Pacer
 from ghcrawl_dagster.github.sizing import starting_sizers
-from ghcrawl_dagster.models import Page, Search
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.values.ranges import Page, Search
 
 PAGE = Search("stars:>=0 sort:stars", 100)
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ghcrawl_dagster.github.documents import request_body
 from ghcrawl_dagster.github.responses import Fault, RateLimit, read_response
-from ghcrawl_dagster.models import Lookup, Repository, Search, Unread
+from ghcrawl_dagster.values.ranges import Lookup, Repository, Search, Unread
 
 NOW = 1_800_000_000
 PAGE = Search("stars:5", 100)

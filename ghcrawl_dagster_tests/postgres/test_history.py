@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ghcrawl_dagster.proof import Changes
+from ghcrawl_dagster.values.crawls import Changes
 from ghcrawl_dagster_tests.rig import ROOT
 
 

@@ -3,9 +3,9 @@ from contextlib import closing
 import dagster as dg
 import pytest
 
-from ghcrawl_dagster.models import Batch, Checkpoint, Repository
 from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.values.ranges import Batch, Checkpoint, Repository
 from ghcrawl_dagster_tests.rig import until
 
 REPOSITORY = Repository("R_1", 1, "a", "b", 5, 1_500_000_000, None, False)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from ghcrawl_dagster.models import Ask, Page, Result, Steps
+from ghcrawl_dagster.values.ranges import Ask, Page, Result, Steps
 
 
 def together(tasks: Iterable[Steps[Result]]) -> Steps[list[Result]]:

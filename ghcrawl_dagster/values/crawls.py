@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from ghcrawl_dagster.models import Gap
+from ghcrawl_dagster.values.ranges import Gap
 
 UNREADABLE_PERCENT = 1
 GAPS_NAMED = 5
