@@ -20,5 +20,5 @@ def drive(steps, api, alter=lambda ask, page: page):
 
 
 def answer(ask, api):
-    response = api.answer(request_body([ask]), f"Bearer {TOKEN}")
+    response = api.answer(request_body([ask]), {"authorization": f"Bearer {TOKEN}", "x-github-next-global-id": "1"})
     return read_response([ask], 200, {}, json.dumps(response.body).encode(), NOW).pages[0]

@@ -43,7 +43,7 @@ def serving(api: Api) -> Iterator[str]:
         def do_POST(self) -> None:
             started = time.perf_counter()
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            response = api.answer(request, self.headers.get("Authorization", ""))
+            response = api.answer(request, {name.lower(): text for name, text in self.headers.items()})
             body = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
             time.sleep(max(started + response.seconds - time.perf_counter(), 0))
             headers = {

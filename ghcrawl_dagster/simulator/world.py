@@ -33,6 +33,7 @@ class Repo:
     language: str | None
     archived: bool = False
     private: bool = False
+    fork: bool = False
     forbidden: bool = False  # counted, but null
     unindexed: bool = False  # found only by id
     phantom: bool = False  # counted, but never returned
@@ -69,12 +70,18 @@ class World:
         return repo
 
     def reindex(self) -> None:
-        self._index = sorted((r for r in self.repos.values() if not (r.unindexed or r.private)), key=_indexed_rank)
+        self._index = sorted(
+            (r for r in self.repos.values() if not (r.unindexed or r.private or r.fork)), key=_indexed_rank
+        )
         self._matches: dict[str, list[Repo]] = {}
 
     def top(self, count: int, language: str | None = None) -> list[Repo]:
         """The true answer."""
-        fit = [r for r in self.repos.values() if not (r.forbidden or r.private) and language in (None, r.language)]
+        fit = [
+            r
+            for r in self.repos.values()
+            if not (r.forbidden or r.private or r.fork) and language in (None, r.language)
+        ]
         return sorted(fit, key=lambda repo: (-repo.stars, repo.created, repo.id))[:count]
 
     def search(self, text: str) -> list[Repo]:
