@@ -10,12 +10,13 @@ import redis
 from benchmarks.stage import GHCRAWL, Stage
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.github.client import Client
+from ghcrawl_dagster.github.connections import PAGE_SIZE
+from ghcrawl_dagster.github.repositories import Search
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.ranges import PAGE_SIZE, Search
 
 TARGET = 100_000
 PACE = 0.2  # a fifth of GitHub's latency, which makes our own work weigh five times as much
@@ -26,7 +27,7 @@ def speed(stage: Stage) -> Iterator[str]:
     with serving(api) as url:
         settings = stage.settings(url)
         ours, points = _span_of_crawl(stage, api, settings), api.stats["points"]
-        floor = PACE * TARGET * (NODE_S + SEARCH_S / PAGE_SIZE) / settings.concurrency
+        floor = PACE * TARGET * (NODE_S + SEARCH_S / PAGE_SIZE) / settings.github.concurrency
         yield f"{ours / floor:.2f} x the floor ({ours:.0f} s, {floor:.0f} s), {points} points"
         serial = _serial_seconds(settings)
     yield f"{serial / ours:.1f} x as fast as one page a request, serially ({serial:.0f} s)"
@@ -61,10 +62,10 @@ def _serial_seconds(settings: Settings) -> float:
     with open_database(settings) as database:
         searches = database.rows("select search from crawl_ranges")
     started = time.perf_counter()
-    with closing(Client(settings.endpoint, TOKEN, Clock())) as client:
+    with closing(Client(settings.github.endpoint, TOKEN, Clock())) as client:
         for (text,) in searches:
             cursor = None
-            while (page := client.send([Search(f"{text} sort:stars", PAGE_SIZE, cursor)]).pages[0]) and page.has_next:
+            while (page := client.send([Search(f"{text} sort:stars", after=cursor)]).answers[0]) and page.has_next:
                 cursor = page.cursors[-1]
     return time.perf_counter() - started
 

@@ -6,14 +6,19 @@ from itertools import pairwise
 
 from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
+from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import FILL
+from ghcrawl_dagster.github.connections import PAGE_SIZE
+from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.access import open_database
-from ghcrawl_dagster.postgres.lifecycle import Lifecycle
-from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.postgres.batches import commit
+from ghcrawl_dagster.postgres.plan import PlanStore
+from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.ranges import PAGE_SIZE, Batch, Checkpoint, Range, Repository, Span
+from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
 
 DAYS = 90
 
@@ -47,25 +52,26 @@ def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float
     """Returns the seconds spent committing batches."""
     clock.advance(86_400)
     rows = [
-        Repository(r.node_id, r.id, r.owner, r.name, r.stars, r.created, r.language, r.archived)
+        {"github_id": r.node_id, "database_id": r.id, "owner": r.owner, "name": r.name, "star_count": r.stars}
+        | {"created_at": iso(r.created), "language": r.language, "is_archived": r.archived}
         for r in world.top(TARGET)
     ]
-    with open_database(settings) as database:
-        lifecycle = Lifecycle(database, clock)
-        crawl = lifecycle.begin(settings, fresh=True)
-        store, ranges = RangeStore(database, crawl.id, clock), TARGET // FILL
-        store.add([Range(Span(), FILL)] * ranges, ["is:public stars:1000..1010"] * ranges, exhausted=False)
-        store.claim(ranges, [])
+    with open_database(settings, clock) as database:
+        crawl, ranges = lifecycle.begin(database, settings.crawl, settings.github.endpoint, fresh=True), TARGET // FILL
+        commit(database, PlanStore(database, crawl.id).add(settings.query, [Range(Span(), FILL)] * ranges, False))
+        queue = RangeQueue(database, crawl.id)
+        queue.claim(ranges, [])
         started = time.perf_counter()
         for start in range(0, TARGET, 1000):
-            store.commit(Batch(rows[start : start + 1000], [_page(rows, n) for n in range(start, start + 1000, 100)]))
+            pages = [_page(rows, n) for n in range(start, start + 1000, 100)]
+            commit(database, [save_repositories(rows[start : start + 1000]), queue.save(pages)])
         seconds = time.perf_counter() - started
-        lifecycle.finish(crawl.id, will_export=False)
+        commit(database, [lifecycle.finish(crawl, will_export=False)])
     return seconds
 
 
-def _page(rows: list[Repository], start: int) -> Checkpoint:
-    ids = [row.database_id for row in rows[start : start + PAGE_SIZE]]
+def _page(rows: list[dict], start: int) -> Checkpoint:
+    ids = [row["database_id"] for row in rows[start : start + PAGE_SIZE]]
     return Checkpoint(start // FILL + 1, ids, "cursor", FILL, 0, [], done=(start + PAGE_SIZE) % FILL == 0)
 
 

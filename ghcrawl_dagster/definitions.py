@@ -1,35 +1,44 @@
 """The code location: all wiring, and nothing else."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import dagster as dg
 
-from ghcrawl_dagster.defs.assets import build_star_ranges, export_csv, repositories
-from ghcrawl_dagster.defs.automation import build_automation, crawl_job
+from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.defs.automation import build_automation
 from ghcrawl_dagster.defs.checks import proof
-from ghcrawl_dagster.defs.io_manager import PostgresIOManager
-from ghcrawl_dagster.defs.resources import GitHubResource, PostgresResource
-from ghcrawl_dagster.defs.runtime import Runtime
+from ghcrawl_dagster.defs.io_manager import IO_MANAGER, postgres_io_manager
+from ghcrawl_dagster.defs.jobs import crawl_job
+from ghcrawl_dagster.defs.reporting import ProgressLog
+from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
+from ghcrawl_dagster.defs.top import build_star_ranges, export_csv, repositories
+from ghcrawl_dagster.settings import Settings
+
+__all__ = ["GitHubResource", "Settings", "build_defs", "defs"]
 
 
-def build_defs(runtime: Runtime | None = None) -> dg.Definitions:
-    """With no argument, the settings are the environment's and the clock is real."""
-    runtime = runtime or Runtime()
-    postgres = PostgresResource(runtime=runtime)
-    schedule, sensor = build_automation(runtime)
+def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Definitions:
+    """Definitions that merge into any project: they set no executor and no default IO manager."""
+    resources: dict[str, Any] = {
+        "github": GitHubResource(),
+        "ghcrawl_settings": Settings(),
+        "ghcrawl_clock": Clock(),
+        "ghcrawl_progress": ProgressLog(),
+        "ghcrawl_db": database_resource,
+        IO_MANAGER: postgres_io_manager,
+        **(resource_overrides or {}),
+    }
+    schedule, sensor = build_automation(resources["ghcrawl_settings"], resources["ghcrawl_clock"])
     return dg.Definitions(
-        assets=[build_star_ranges(runtime.settings), repositories, export_csv],
+        assets=[build_star_ranges(resources["ghcrawl_settings"]), repositories, export_csv],
         asset_checks=[proof],
         jobs=[crawl_job],
         schedules=[schedule],
         sensors=[sensor],
-        resources={
-            "runtime": runtime,
-            "github": GitHubResource(runtime=runtime),
-            "postgres": postgres,
-            "io_manager": PostgresIOManager(runtime=runtime, postgres=postgres),
-        },
-        # One process holds the crawl's lock from the plan to the export, and nothing outlives a kill.
-        executor=dg.in_process_executor,
+        resources=resources,
     )
 
 
-defs = build_defs()
+# `dagster asset materialize` and the UI's button run no job of ours, and take their executor from here.
+defs = dg.Definitions.merge(build_defs(), dg.Definitions(executor=dg.in_process_executor))

@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Repository, Span
+from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Span
 
+OWNER_KEYS = ("org", "user", "owner")
 _NUMBERS = {"stars", "forks", "size", "followers", "topics", "good-first-issues", "help-wanted-issues"}
 _DATES = {"created", "pushed"}
 _FLAGS = {"archived", "mirror", "template"}
@@ -21,13 +22,6 @@ _OPERATORS = {"AND", "OR", "NOT"}
 _MAX_TEXT, _MAX_OPERATORS = 256, 5  # GitHub's limits
 _TYPOGRAPHY = str.maketrans({"\u201c": '"', "\u201d": '"', "\u2026": "..", "\u2265": ">=", "\u2264": "<="})
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(Z|[+-]\d\d:?\d\d)?)?")
-
-# The qualifiers that a lookup by id can vouch for, and the fact that each rests on.
-_FACTS: dict[str, Callable[[Repository], object]] = {
-    "language": lambda repository: repository.language,
-    "archived": lambda repository: repository.is_archived,
-    **dict.fromkeys(("org", "user", "owner"), lambda repository: repository.owner.lower()),
-}
 
 
 @dataclass(frozen=True)
@@ -41,26 +35,23 @@ class Query:
         """The one spelling that names this population in the database."""
         return " ".join([*self.terms, *_qualifiers(self.span)])
 
+    def values(self, key: str) -> list[str]:
+        """Those of one qualifier, such as `language` or `-language`."""
+        return [term.partition(":")[2].strip('"') for term in self.terms if term.startswith(f"{key}:")]
+
     def search_text(self, span: Span) -> str:
         return " ".join([*self.terms, "is:public", *_qualifiers(span)])
-
-    def still_matches(self, then: Repository, now: Repository) -> bool | None:
-        """Whether a repository that matched `then` does `now`, or None if only search could tell."""
-        if not self.span.holds(now.star_count, now.created):
-            return False
-        keys = [term.partition(":")[0] if ":" in term else "" for term in self.terms]
-        facts = [_FACTS.get(key.removeprefix("-")) for key in keys]
-        changed = [(key, fact) for key, fact in zip(keys, facts, strict=True) if fact and fact(then) != fact(now)]
-        if any(not key.startswith("-") and facts.count(fact) == 1 for key, fact in changed):
-            return False
-        return None if changed or None in facts else True
 
 
 def parse_query(text: str) -> Query:
     try:
         return _parse(" ".join(text.translate(_TYPOGRAPHY).split()))
     except ValueError as error:
-        raise GhcrawlError(f"GHCRAWL_QUERY (--query): {one_line(error)}.") from None
+        raise query_refusal(error) from None
+
+
+def query_refusal(reason: object) -> GhcrawlError:
+    return GhcrawlError(f"GHCRAWL_QUERY (--query): {one_line(reason)}.")
 
 
 def parse_count(text: str) -> int:

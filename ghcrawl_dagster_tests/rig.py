@@ -10,12 +10,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import dagster as dg
 from click.testing import CliRunner
 
 from ghcrawl_dagster.cli.job import run_crawl
 from ghcrawl_dagster.cli.main import ghcrawl
 from ghcrawl_dagster.definitions import build_defs
-from ghcrawl_dagster.defs.runtime import Runtime
 from ghcrawl_dagster.postgres.connection import Database, url_of
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN
@@ -66,20 +66,26 @@ class Rig:
     def use(self, address):
         if self.database:
             self.database.close()
-        self.database = Database(address)
+        self.database = Database(address, self.clock)
         self.set(DATABASE_URL=database_url(address))
 
-    def runtime(self, **variables):
-        return Runtime(Settings().overridden(**variables), self.clock)
+    def settings(self, **variables):
+        return Settings().overridden(**variables)
+
+    def defs(self, resources=None, **variables):
+        return build_defs(
+            {"ghcrawl_settings": self.settings(**variables), "ghcrawl_clock": self.clock, **(resources or {})}
+        )
 
     def crawl(self, fresh=False, **variables):
         self.world.reindex()
-        return run_crawl(self.runtime(**variables), fresh)
+        return run_crawl(self.settings(**variables), fresh, self.clock)
 
-    def materialize(self, asset_selection=None, run_config=None, **variables):
+    def materialize(self, asset_selection=None, run_config=None, resources=None, **variables):
         self.world.reindex()
-        job = build_defs(self.runtime(**variables)).resolve_job_def("crawl")
-        return job.execute_in_process(run_config, asset_selection=asset_selection, raise_on_error=False)
+        job = self.defs(resources, **variables).resolve_job_def("crawl")
+        selection = asset_selection and [dg.AssetKey(asset) for asset in asset_selection]
+        return job.execute_in_process(run_config, asset_selection=selection, raise_on_error=False)
 
     def next_day(self, **variables):
         self.clock.advance(DAY)

@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.query import parse_query
-from ghcrawl_dagster.values.ranges import Repository, Span
+from ghcrawl_dagster.values.ranges import Span
 
 
 @pytest.mark.parametrize(
@@ -81,27 +79,3 @@ def test_stars_are_intersected_and_sent_once(first, second, high):
     query = parse_query(f"stars:>={first} language:go stars:{second}..{high}")
     assert query.span == Span(max(first, second), high)
     assert query.search_text(query.span).count("stars:") == 1
-
-
-THEN = Repository("R_1", 1, "acme", "tool", 50, 1_500_000_000, "C++", False)
-
-
-@pytest.mark.parametrize(
-    ("typed", "change", "matches"),
-    [
-        ("", {"star_count": 0, "language": None}, True),
-        ("language:cpp", {"name": "other"}, True),
-        ("language:cpp", {"language": "Go"}, False),
-        ("language:cpp language:go", {"language": "Go"}, None),
-        ("-language:go", {"language": "C"}, None),
-        ("stars:40..60", {"star_count": 61}, False),
-        ("archived:false", {"is_archived": True}, False),
-        ("org:acme", {"owner": "ACME"}, True),
-        ("org:acme", {"owner": "heirs"}, False),
-        ("topic:cli", {}, None),
-        ("language", {}, None),
-        ("topic:cli language:cpp", {"language": "Go"}, False),
-    ],
-)
-def test_a_lookup_vouches_only_for_what_it_can_see(typed, change, matches):
-    assert parse_query(typed).still_matches(THEN, replace(THEN, **change)) is matches

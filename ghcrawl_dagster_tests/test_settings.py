@@ -8,7 +8,7 @@ from ghcrawl_dagster.settings import Settings
 
 @pytest.mark.parametrize("typed", ["100000", "100,000", "100_000", "100 000", "100k", " 100K\n", "0.1m", ""])
 def test_a_target_as_people_type_it(typed):
-    assert Settings({"GHCRAWL_TARGET": typed}).target == 100_000
+    assert Settings({"GHCRAWL_TARGET": typed}).crawl.target == 100_000
 
 
 @pytest.mark.parametrize(
@@ -51,16 +51,16 @@ def test_a_database_however_it_is_written(variables):
     found = settings.database
     assert (found.host, found.port, found.name, found.user) == ("db.example", 6543, "stars", "me")
     assert found.password == "p@ss:w/rd%1"
-    assert "rd%" not in repr(settings) + repr(found)
+    assert "rd%" not in repr(vars(settings)) + repr(found)
 
 
 def test_empty_variables_count_as_unset():
     settings = Settings({"DATABASE_URL": "", "DB_HOST": " ", "GITHUB_TOKEN": "", "GH_TOKEN": "ghp_x\r\n"})
-    assert (settings.database, settings.token) == (None, "ghp_x")
+    assert (settings.database, settings.github.token) == (None, "ghp_x")
 
 
 def test_a_share_may_carry_its_sign():
-    assert Settings({"GHCRAWL_GAP_PERCENT": "0.5 %"}).gap_percent == Decimal("0.5")
+    assert Settings({"GHCRAWL_GAP_PERCENT": "0.5 %"}).crawl.gap_percent == Decimal("0.5")
 
 
 def test_the_demo_sees_no_real_setting():

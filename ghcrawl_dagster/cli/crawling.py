@@ -20,16 +20,19 @@ _DEMO_DAYS, _DEMO_WORLD, _DEMO_TARGET = 7, 8_000, 5_000
 @click.option("--output", help="The file to export to: .csv, .csv.gz, .jsonl or .xlsx.  [env: GHCRAWL_OUTPUT]")
 @concurrency_option
 @click.option("--fresh", is_flag=True, help="Abandon an unfinished crawl instead of resuming it.")
+@click.option(
+    "--accept-losses",
+    flag_value="true",
+    default=None,
+    help="Believe that what search no longer finds has left the population.  [env: GHCRAWL_ACCEPT_LOSSES]",
+)
 def crawl(fresh: bool, **flags: str | None) -> None:
     """Crawl the top N into PostgreSQL and export it."""
     from ghcrawl_dagster.cli.job import run_crawl
-    from ghcrawl_dagster.cli.progress import showing_progress
-    from ghcrawl_dagster.defs.runtime import Runtime
     from ghcrawl_dagster.report.summary import summary
 
     settings = settings_from(False, **flags)
-    with showing_progress():
-        finished = run_crawl(Runtime(settings), fresh)
+    finished = run_crawl(settings, fresh)
     print_labelled(summary(finished) | {"Export": str(settings.output)})
 
 
@@ -44,24 +47,29 @@ def plan(**flags: str | None) -> None:
     from ghcrawl_dagster.cli.progress import showing_progress
     from ghcrawl_dagster.clock import Clock
     from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate, survey
+    from ghcrawl_dagster.crawl.vetting import require_known_values
     from ghcrawl_dagster.github.dispatcher import Dispatcher
     from ghcrawl_dagster.report.summary import duration, population
 
     settings, clock = settings_from(False, **flags), Clock()
-    target, query = settings.target, settings.query
-    with showing_progress(), closing(Dispatcher(settings, clock, slots=1)) as github:  # full requests cost the least
-        size, lowest = github.run(survey(query, target, int(clock.now())))
+    target, query = settings.crawl.target, settings.query
+    with (
+        showing_progress(),
+        closing(Dispatcher(settings.github, clock, slots=1)) as github,
+    ):  # full requests cost the least
+        github.run(require_known_values(query))
+        top, lowest = github.run(survey(query, target, int(clock.now())))
         limit = github.take_usage().token_limit
-    wanted = min(size, target)
-    expected = estimate(wanted, settings.concurrency, limit)
+    wanted, size = min(top.count, target), f"{top.count:,}" if top.span == query.span else f"more than {top.count:,}"
+    expected = estimate(wanted, settings.github.concurrency, limit)
     allowance = f"this token has {limit:,} an hour" if limit else "this server sets no limit"
     print_labelled(
         {
-            "Population": f"{size:,} repositories ({population(str(query))})",
+            "Population": f"{size} repositories ({population(str(query))})",
             "Lowest stars": "none" if lowest is None else f"{lowest:,}, in the top {wanted:,}",
             "Ranges": f"about {expected.ranges:,}",
             "Points": f"about {expected.points:,} ({allowance})",
-            "Time": f"roughly {duration(expected.seconds)}, with {settings.concurrency} in flight",
+            "Time": f"roughly {duration(expected.seconds)}, with {settings.github.concurrency} in flight",
         }
     )
     if expected.seconds > ACTIONS_LIMIT_S:
@@ -79,8 +87,6 @@ def demo(context: click.Context) -> None:
 
     from ghcrawl_dagster.cli import exports, questions
     from ghcrawl_dagster.cli.job import run_crawl
-    from ghcrawl_dagster.cli.progress import showing_progress
-    from ghcrawl_dagster.defs.runtime import Runtime
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.admin.backups import erase
     from ghcrawl_dagster.simulator.api import TOKEN, Api
@@ -96,8 +102,7 @@ def demo(context: click.Context) -> None:
         for _ in range(_DEMO_DAYS):
             world.next_day()
             clock.advance(86_400 - 60)
-            with showing_progress(logging.WARNING):
-                finished = run_crawl(Runtime(simulated, clock))
+            finished = run_crawl(simulated, clock=clock, level=logging.WARNING)
             say(f"{clock.utcnow().date()}: crawl {finished.id} is {finished.verdict}. {finished.describe_rows()}")
         say("")
         context.invoke(questions.trending, demo=True, since=f"{_DEMO_DAYS - 1}d", limit=10)

@@ -20,17 +20,17 @@ def export(as_of: str | None, output: str | None, query: str | None, demo: bool)
     from ghcrawl_dagster.cli import which_crawl
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.rankings import RankingStore
+    from ghcrawl_dagster.postgres.rankings import EXPORT_HEADER, RankingStore
     from ghcrawl_dagster.report.export import export, manifest_path
     from ghcrawl_dagster.report.formats import write_csv
 
     settings = settings_from(demo, query=query, output=output)
     with open_database(settings) as database:
-        crawl, results = which_crawl.as_of(CrawlStore(database), settings, as_of), RankingStore(database)
+        crawl, rankings = which_crawl.as_of(CrawlStore(database), settings, as_of), RankingStore(database)
         if str(settings.output) == "-":
-            write_csv(results.rows(crawl), sys.stdout.buffer)
+            write_csv(EXPORT_HEADER, rankings.rows(crawl), sys.stdout.buffer)
             return
-        export(results, crawl, settings.output, demo)
+        export(rankings, crawl, settings.output, demo)
     say(f"Wrote {crawl.rows:,} rows of crawl {crawl.id} to {settings.output}, and {manifest_path(settings.output)}.")
 
 

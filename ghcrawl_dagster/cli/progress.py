@@ -1,51 +1,56 @@
-"""Shows a run's messages: above a progress bar on a terminal, and as plain lines elsewhere."""
+"""Shows a run's messages and progress: with a bar on a terminal, and as plain lines elsewhere."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rich import progress as bars
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from ghcrawl_dagster.values.usage import Progress
 
 
-class _Display(logging.Handler):
-    def __init__(self, bar: Progress, level: int) -> None:
-        super().__init__()
-        self._bar, self._printed_from = bar, level
-        self._task = bar.add_task("Planning", total=None, points="")
+class _Printer(logging.Handler):
+    def __init__(self, console: Console, level: int) -> None:
+        super().__init__(level)
+        self._console = console
 
     def emit(self, record: logging.LogRecord) -> None:
-        progress = getattr(record, "progress", None)
-        if progress and not self._bar.disable:
-            self._bar.update(
-                self._task,
-                description=f"{progress.read:,} of {progress.expected:,} repositories",
-                completed=progress.read,
-                total=progress.expected,
-                points="" if progress.points_left is None else f"{progress.points_left:,} points left",
-            )
-        elif record.levelno >= self._printed_from:
-            prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-            self._bar.console.print(prefix + record.getMessage(), soft_wrap=True)
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        self._console.print(prefix + record.getMessage(), soft_wrap=True)
 
 
 @contextmanager
-def showing_progress(level: int = logging.INFO) -> Iterator[None]:
+def showing_progress(level: int = logging.INFO) -> Iterator[Callable[[Progress], None] | None]:
+    """Yields the callback that draws the bar, if there is a terminal."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-    bar = Progress(
-        TextColumn("{task.description}"),
-        BarColumn(bar_width=24),
-        TimeRemainingColumn(),
-        TextColumn("{task.fields[points]}"),
+    bar = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(bar_width=24),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.fields[points]}"),
         console=console,
         transient=True,
         speed_estimate_period=120,
         disable=not console.is_terminal,
     )
-    display, log = _Display(bar, level), logging.getLogger("ghcrawl_dagster")
-    log.addHandler(display)
+    task = bar.add_task("Starting", total=None, points="", what="")
+
+    def draw(progress: Progress) -> None:
+        if bar.tasks[0].fields["what"] != progress.what:
+            bar.reset(task, completed=progress.done, points="", what=progress.what)  # forgets the speed
+        bar.update(
+            task,
+            description=f"{progress.done:,} of {progress.expected:,} {progress.what}",
+            completed=progress.done,
+            total=progress.expected,
+            points="" if progress.points_left is None else f"{progress.points_left:,} points left",
+        )
+
+    printer, log = _Printer(console, level), logging.getLogger("ghcrawl_dagster")
+    log.addHandler(printer)
     try:
         with bar:
-            yield
+            yield draw if console.is_terminal else None
     finally:
-        log.removeHandler(display)
+        log.removeHandler(printer)

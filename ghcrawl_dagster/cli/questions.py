@@ -38,23 +38,24 @@ def trending(
     """The largest gains in stars, and the newcomers to the set."""
     from ghcrawl_dagster.cli import which_crawl
     from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.comparison import Comparison
     from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.rankings import RankingStore
 
     settings, language = settings_from(demo, query=query), (language or "").strip() or None
     gainers: list[Mover] = []
     newcomers: list[Mover] = []
     with open_database(settings) as database:
-        crawls, results = CrawlStore(database), RankingStore(database)
+        crawls = CrawlStore(database)
         now = which_crawl.latest(crawls, settings)
-        if then := which_crawl.baseline(crawls, settings, now, since):
-            say(f"From crawl {then.id} ({which_crawl.day_of(then)}) to crawl {now.id} ({which_crawl.day_of(now)}):")
-            gainers = results.gainers(now, then, limit, by_percent=by == "percent", language=language)
-            newcomers = results.newcomers(now, then, _NEWCOMERS, language)
+        if then := which_crawl.baseline(crawls, now, since):
+            say(f"From crawl {then.id} ({then.day}) to crawl {now.id} ({now.day}):")
+            comparison = Comparison(database, now, then)
+            gainers = comparison.gainers(limit, by_percent=by == "percent", language=language)
+            newcomers = comparison.newcomers(_NEWCOMERS, language)
             if not gainers:
                 say(f"No {one_line(language) + ' ' if language else ''}repository gained a star.")
         else:
-            say(f"There is one crawl so far ({which_crawl.day_of(now)}). Come back after tomorrow's `ghcrawl crawl`.")
+            say(f"There is one crawl so far ({now.day}). Come back after tomorrow's `ghcrawl crawl`.")
     if as_json:
         print_json([asdict(mover) for mover in [*gainers, *newcomers]])
         return

@@ -24,8 +24,8 @@ def ui(port: int, daily: bool) -> None:
     from ghcrawl_dagster.postgres.access import open_database
 
     settings = settings_from(daily="true" if daily else None)
-    at = settings.daily_at
-    if settings.daily:
+    at = settings.daily.at
+    if settings.daily.on:
         settings.check_for_crawl()
     try:
         socket.create_server((_LOOPBACK, port)).close()
@@ -37,7 +37,7 @@ def ui(port: int, daily: bool) -> None:
         variables = {**settings.variables, **storage_variables(database.address), "DAGSTER_HOME": str(home)}
         say(
             f"The UI will be at http://{_LOOPBACK}:{port}"
-            + (f", and crawls at {at:%H:%M} UTC." if settings.daily else "")
+            + (f", and crawls at {at:%H:%M} UTC." if settings.daily.on else "")
         )
         # The location that workspace.yaml names, which an installed package does not have beside it.
         command = ["dev", "-m", "ghcrawl_dagster.definitions", "--host", _LOOPBACK, "--port", str(port)]
@@ -57,12 +57,12 @@ def worker() -> None:
     from ghcrawl_dagster.postgres.access import open_database
 
     settings = settings_from()
-    if not settings.broker_url:
+    if not settings.workers:
         raise GhcrawlError("GHCRAWL_BROKER_URL is not set. A worker takes its work from Redis.")
     settings.check_for_crawl()
-    require_broker(settings)
+    require_broker(settings.workers)
     with open_database(settings) as database:
-        serve_as_worker(settings, database)
+        serve_as_worker(settings.workers, database)
 
 
 COMMANDS = (ui, worker)

@@ -12,47 +12,41 @@ from ghcrawl_dagster.values.crawls import Crawl
 
 
 def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
-    if crawl := crawls.last_finished(settings.query):
+    query = str(settings.query)
+    if crawl := crawls.of_day(query):
         return crawl
-    others = sorted({f"--query '{c.query}'" for c in crawls.latest(50) if c.state == "finished"})
+    others = [f"--query '{other}'" for other in crawls.populations()]
     hint = f"Finished crawls have {' or '.join(others[:3])}." if others else "Run `ghcrawl crawl` first."
     if settings.demo:
         hint = "Run `ghcrawl demo` first."
-    raise GhcrawlError(f"No crawl of {population(str(settings.query))} has finished. {hint}")
+    raise GhcrawlError(f"No crawl of {population(query)} has finished. {hint}")
 
 
 def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
-    """A crawl's number, whatever its query, or the last finished crawl of a UTC day."""
+    """A crawl's number, whatever its query, or the crawl that stands for a UTC day."""
     if text is None:
         return latest(crawls, settings)
     if number := re.fullmatch(r"#?([0-9]{1,7})", text.strip()):
         return require_finished(crawls.get(int(number[1])))
     day = _date(text, "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`")
-    crawl = crawls.last_finished(settings.query, day)
-    if crawl and day_of(crawl) == day:
-        return crawl
-    nearest = crawl or crawls.first_finished(settings.query) or latest(crawls, settings)
-    raise GhcrawlError(f"--as-of: no crawl finished on {day} (UTC); crawl {nearest.id} did on {day_of(nearest)}.")
+    last = latest(crawls, settings)
+    nearest = crawls.of_day(last.query, day) or crawls.first_like(last) or last
+    if nearest.day != day:
+        raise GhcrawlError(f"--as-of: no crawl finished on {day} (UTC); crawl {nearest.id} did on {nearest.day}.")
+    return nearest
 
 
-def baseline(crawls: CrawlStore, settings: Settings, now: Crawl, since: str | None) -> Crawl | None:
-    """What to compare `now` with: the last crawl up to that day or, if the history is shorter, its first."""
+def baseline(crawls: CrawlStore, now: Crawl, since: str | None) -> Crawl | None:
+    """What to compare `now` with: a crawl up to that day or, if the history is shorter, its first."""
     if since is None:
-        return crawls.previous(now)
+        return crawls.baseline(now)
     if span := re.fullmatch(r"([0-9]{1,4}) ?(d|days?|w|weeks?)", since.strip().lower()):
-        day = day_of(now) - timedelta(days=int(span[1]) * (7 if span[2].startswith("w") else 1))
+        day = now.day - timedelta(days=int(span[1]) * (7 if span[2].startswith("w") else 1))
     else:
         day = _date(since, "--since takes a span such as 7d or 2w, or a date such as 2026-01-31")
-    then = crawls.last_finished(settings.query, day) or crawls.first_finished(settings.query)
-    if then and then.id != now.id:
-        return then
-    if crawls.previous(now):
-        raise GhcrawlError(f"--since must lie before the day of the latest crawl, {day_of(now)}.")
-    return None
-
-
-def day_of(crawl: Crawl) -> date:
-    return (crawl.finished_at or crawl.active_at).astimezone(UTC).date()
+    if (first := crawls.first_like(now)) and day >= now.day:
+        raise GhcrawlError(f"--since must lie before the day of the latest crawl, {now.day}.")
+    return crawls.baseline(now, day) or first
 
 
 def _date(text: str, usage: str) -> date:

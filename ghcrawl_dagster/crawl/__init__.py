@@ -1,1 +1,1 @@
-"""Planning and reading. It opens no connection: it is given something that can search, and a store."""
+"""The top N: planning, reading and proving. It yields batches, and commits none."""

@@ -1,66 +1,130 @@
-"""The course of a crawl: plan, read, read further while short, recount, and look up who is absent."""
+"""The course of a crawl: plan, read, read further while short, recount, look up who is absent, and judge."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
 
-from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.crawl import planner, spans
-from ghcrawl_dagster.crawl.counting import count
 from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate
 from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import recount
+from ghcrawl_dagster.crawl.vetting import require_known_values, require_no_collapse
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.steps import together
-from ghcrawl_dagster.postgres.ranges import RangeStore
-from ghcrawl_dagster.query import Query
-from ghcrawl_dagster.values.ranges import Batch
+from ghcrawl_dagster.postgres import lifecycle
+from ghcrawl_dagster.postgres.absences import AbsenceStore
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.comparison import Comparison
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.plan import PlanStore
+from ghcrawl_dagster.postgres.proof import ProofStore
+from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.settings import CrawlSettings
+from ghcrawl_dagster.values.crawls import Crawl
 
 log = logging.getLogger(__name__)
 
 _PLANNED_AT_ONCE = 2_000_000  # repositories; a larger plan is stored in instalments, and can be resumed
+_LONGEST_HONEST_WAIT = timedelta(hours=3)
+_NEW_PLANS = 3
 
 
 class Crawler:
     """Each batch that it yields must be committed before the next is asked for."""
 
-    def __init__(self, query: Query, ranges: RangeStore, github: Dispatcher, clock: Clock) -> None:
-        self._query, self._ranges, self._github, self._clock = query, ranges, github, clock
+    def __init__(self, crawl: Crawl, settings: CrawlSettings, database: Database, github: Dispatcher) -> None:
+        self._id, self._query = crawl.id, parse_query(crawl.query)
+        self._settings, self._database, self._github = settings, database, github
+        self._crawls = CrawlStore(database)
+        self._plan, self._proof = PlanStore(database, crawl.id), ProofStore(database, crawl.id)
 
-    def plan(self) -> None:
+    @property
+    def crawl(self) -> Crawl:
+        return self._crawls.get(self._id)
+
+    def plan(self) -> Iterator[Batch]:
         """Add ranges until their counts reach the target."""
-        crawl = self._ranges.crawl()
-        while crawl.planned < crawl.target and not crawl.exhausted:
-            self._extend(crawl.target - crawl.planned, first=not crawl.ranges)
-            crawl = self._ranges.crawl()
+        return self._while_open(self._planned())
 
-    def complete(self) -> Iterator[Batch]:
+    def read_as_worker(self) -> Iterator[Batch]:
+        queue = RangeQueue(self._database, self._id, is_worker=True)
+        return self._while_open(QueueReader(self.crawl, queue, self._github).batches())
+
+    def complete(self, will_export: bool) -> Iterator[Batch]:
         """All that is left to do, whoever has read what."""
+        return self._while_open(self._completed(will_export))
+
+    def _planned(self) -> Iterator[Batch]:
+        if not (crawl := self.crawl).ranges:
+            self._github.run(require_known_values(self._query))
+            if not self._settings.accept_losses and (baseline := self._crawls.baseline(crawl)):
+                self._github.run(require_no_collapse(self._query, baseline))
+        while crawl.planned < crawl.target and not crawl.exhausted:
+            yield self._extension(crawl.target - crawl.planned)
+            first, crawl = not crawl.ranges, self.crawl
+            if first:
+                self._announce(crawl.planned if crawl.exhausted else crawl.target)
+
+    def _completed(self, will_export: bool) -> Iterator[Batch]:
+        for _ in range(_NEW_PLANS + 1):
+            yield from self._planned()
+            yield from self._read()
+            if not (overgrown := self._plan.first_overgrown()):
+                break
+            log.warning("Range %s holds far more than was counted: planning again from there.", overgrown)
+            yield Batch([self._plan.drop_from(overgrown)])
+        else:
+            raise GhcrawlError("GitHub's counts keep contradicting its results, so no plan holds. Run again later.")
+        if not (crawl := self.crawl).disproved:
+            floor = (self._plan.last_span() or self._query.span).min_stars
+            absences = AbsenceStore(self._database, crawl)
+            yield from look_up_absentees(self._query, floor, absences, self._github, self._settings.accept_losses)
+        yield self._verdict(will_export)
+
+    def _read(self) -> Iterator[Batch]:
+        queue = RangeQueue(self._database, self._id)
         while True:
-            yield from QueueReader(self._query, self._ranges, self._github, self._clock).batches()
-            crawl = self._ranges.crawl()
-            if crawl.too_many_unreadable:
+            yield from QueueReader(self.crawl, queue, self._github).batches()
+            crawl = self.crawl
+            if crawl.too_many_unreadable or self._plan.first_overgrown():
                 return
-            short = crawl.target - self._ranges.distinct_stored()
+            short = crawl.target - self._proof.distinct(self._plan.last_span())
             if short > 0 and not crawl.exhausted and not crawl.too_many_missing:
                 log.info("%s short of the target: reading further down.", f"{short:,}")
-                self._extend(short)
-            elif self._ranges.not_recounted(1):
-                yield from recount(self._query, self._ranges, self._github, self._clock)
+                yield self._extension(short)
+            elif self._proof.not_recounted(1):
+                yield from recount(self._query, self._plan, self._proof, self._github)
             else:
-                break
-        if not crawl.disproved:
-            yield from look_up_absentees(self._query, self._ranges, self._github)
+                return
 
-    def _extend(self, need: int, first: bool = False) -> None:
-        query, now = self._query, int(self._clock.now())
-        unplanned = spans.rest(query.span, self._ranges.last_span())
-        counted = self._github.run(together(count(query, span) for span in unplanned))
-        if first:
-            self._announce(min(need, counted[0].count))
-        ranges = self._github.run(planner.plan(query, counted, min(need, _PLANNED_AT_ONCE), now))
-        texts = [query.search_text(part.span) for part in ranges]
-        self._ranges.add(ranges, texts, exhausted=not spans.rest(query.span, ranges[-1].span))
+    def _extension(self, need: int) -> Batch:
+        query, now = self._query, int(self._github.clock.now())
+        unplanned = spans.rest(query.span, self._plan.last_span())
+        ranges = self._github.run(planner.plan(query, unplanned, min(need, _PLANNED_AT_ONCE), now))
+        return Batch(self._plan.add(query, ranges, exhausted=not spans.rest(query.span, ranges[-1].span)))
+
+    def _verdict(self, will_export: bool) -> Batch:
+        crawl = replace(self.crawl, rows=min(self._proof.distinct(), self.crawl.target))
+        statements = [lifecycle.finish(crawl, will_export)]
+        if not crawl.disproved and (baseline := self._crawls.baseline(crawl)):
+            statements.append(Comparison(self._database, crawl, baseline).save_changes())
+        return Batch(statements)
+
+    def _while_open(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Stop if another process has ended the crawl, or the machine slept so long that going on would mix days."""
+        clock = self._github.clock
+        last = clock.utcnow()
+        for batch in batches:
+            if clock.utcnow() - last > max(self._settings.stale_after, _LONGEST_HONEST_WAIT):
+                raise GhcrawlError(
+                    "The crawl stood still for longer than GHCRAWL_STALE_HOURS. Run again for a new one."
+                )
+            last = clock.utcnow()
+            yield Batch([lifecycle.still_unfinished(self._id), *batch.statements], batch.progress)
 
     def _announce(self, repositories: int) -> None:
         limit = self._github.rate_limit

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 
 from ghcrawl_dagster.crawl import spans
-from ghcrawl_dagster.crawl.counting import count, count_parts
+from ghcrawl_dagster.crawl.counting import count_parts, count_top
 from ghcrawl_dagster.crawl.planner import FILL, leading
+from ghcrawl_dagster.github.connections import PAGE_SIZE
+from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.query import Query
-from ghcrawl_dagster.values.ranges import PAGE_SIZE, Range, Steps
+from ghcrawl_dagster.values.ranges import Range
 
 ACTIONS_LIMIT_S = 6 * 3600
 _PAGE_S = 2.13  # the published mean for a page of 100 repositories
@@ -37,10 +39,10 @@ def estimate(repositories: int, concurrency: int, token_limit: int | None) -> Es
     return Estimate(ranges, points, round(seconds))
 
 
-def survey(query: Query, target: int, now: int) -> Steps[tuple[int, int | None]]:
-    """The size of the population, and the lowest star count in its top `target`."""
-    part = yield from count(query, query.span)
-    population, need = part.count, min(target, part.count)
+def survey(query: Query, target: int, now: int) -> Steps[tuple[Range, int | None]]:
+    """The top of the population that holds `target`, or all of it, and the lowest star count among those."""
+    top = part = yield from count_top(query, query.span, target)
+    need = min(target, part.count)
     while need and part.span.min_stars < part.span.max_stars:
         parts: list[Range]
         _, parts = yield from count_parts(query, part, spans.cut(part.span, 18, now))
@@ -48,4 +50,4 @@ def survey(query: Query, target: int, now: int) -> Steps[tuple[int, int | None]]
         if not filled:
             break
         part, need = filled[-1]
-    return population, part.span.min_stars if population else None
+    return top, part.span.min_stars if top.count else None

@@ -1,46 +1,43 @@
-"""Asks by id for the repositories that ranked last time and that search did not return this time."""
+"""Asks by id for the repositories that earlier crawls knew and that search did not return this time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ghcrawl_dagster.crawl.counting import TRIES
+from ghcrawl_dagster.crawl.membership import belongs
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.steps import together
-from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.github.nodes import Unread
+from ghcrawl_dagster.github.repositories import LookedUp, Lookup
+from ghcrawl_dagster.github.steps import Steps, fetch, together
+from ghcrawl_dagster.postgres.absences import AbsenceStore
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query import Query
-from ghcrawl_dagster.values.ranges import Batch, Lookup, Node, Repository, Steps, Unread
+from ghcrawl_dagster.values.crawls import Absentee, Outcome
 
 _AT_ONCE = 2_000
 
 
-def look_up_absentees(query: Query, ranges: RangeStore, github: Dispatcher) -> Iterator[Batch]:
-    after, floor = -1, (ranges.last_span() or query.span).min_stars
-    while absent := ranges.absentees(after, _AT_ONCE):
-        nodes = github.run(together(_look_up(repository) for repository in absent))
-        yield _judge(query, floor, absent, nodes)
+def look_up_absentees(
+    query: Query, floor: int, store: AbsenceStore, github: Dispatcher, accept_losses: bool
+) -> Iterator[Batch]:
+    """`floor` is the lowest star count that the crawl read: whoever is below it has fallen out."""
+    after = -1
+    while absent := store.absentees(floor, after, _AT_ONCE):
+        found = github.run(together(_look_up(query, floor, absentee) for absentee in absent))
+        outcomes = {
+            absentee: Outcome.LEFT if accept_losses and outcome is Outcome.UNDECIDED else outcome
+            for absentee, (outcome, _) in zip(absent, found, strict=True)
+        }
+        live = [repository for _, repository in found if repository and not repository.is_private]
+        yield Batch([save_repositories(live), *store.save(outcomes)])
         after = absent[-1].database_id
 
 
-def _look_up(repository: Repository) -> Steps[Node]:
+def _look_up(query: Query, floor: int, absentee: Absentee) -> Steps[tuple[Outcome, LookedUp | None]]:
     for _ in range(TRIES):
-        (page,) = yield [Lookup(repository.github_id)]
-        if page.nodes[0] is not Unread.BROKEN:
+        if (now := (yield from fetch(Lookup(absentee.github_id)))) is not Unread.BROKEN:
             break
-    return page.nodes[0]
-
-
-def _judge(query: Query, floor: int, absent: Sequence[Repository], nodes: Sequence[Node]) -> Batch:
-    """`floor` is the lowest star count that the crawl read: whoever is below it has fallen out."""
-    live, recovered, gone, undecided = [], [], [], 0
-    for then, now in zip(absent, nodes, strict=True):
-        if isinstance(now, Repository):
-            live.append(now)
-            matches = now.star_count >= floor and query.still_matches(then, now)
-        else:
-            matches = None if now in (Unread.DENIED, Unread.BROKEN) else False
-        if matches:
-            recovered.append(then.database_id)
-        elif matches is None:
-            undecided += 1
-        elif now is Unread.NOT_FOUND:
-            gone.append(then.database_id)
-    return Batch(live, recovered=recovered, gone=gone, undecided=undecided)
+    if isinstance(now, Unread):
+        return Outcome.GONE if now is Unread.NOT_FOUND else Outcome.UNDECIDED, None
+    matches = now.star_count >= floor and (yield from belongs(query, now, absentee.language))
+    return Outcome.UNDECIDED if matches is None else Outcome.RECOVERED if matches else Outcome.LEFT, now

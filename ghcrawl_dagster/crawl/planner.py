@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ghcrawl_dagster.crawl import spans
-from ghcrawl_dagster.crawl.counting import count_parts
-from ghcrawl_dagster.github.steps import together
+from ghcrawl_dagster.crawl.counting import count_parts, count_top
+from ghcrawl_dagster.github.connections import PAGE_SIZE
+from ghcrawl_dagster.github.steps import Steps, together
 from ghcrawl_dagster.query import Query
-from ghcrawl_dagster.values.ranges import PAGE_SIZE, SEARCH_CAP, Range, Span, Steps
+from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range, Span
 
 log = logging.getLogger(__name__)
 
@@ -19,11 +20,15 @@ _WIDEST_CUT = 100
 _SPLITS_SHOWN = 3
 
 
-def plan(query: Query, ranges: Sequence[Range], need: int, now: int) -> Steps[list[Range]]:
-    """The leading part of `ranges` that holds `need` repositories, or all of it, with no hole and no overlap.
+def plan(query: Query, unplanned: Sequence[Span], need: int, now: int) -> Steps[list[Range]]:
+    """The leading part of `unplanned` that holds `need` repositories, or all of it, with no hole and no overlap.
 
     Only a range of one star count and one creation second can be left over the cap.
     """
+    ranges: list[Range] = []
+    for span in unplanned:
+        if (left := need - sum(part.count for part in ranges)) > 0:
+            ranges.append((yield from count_top(query, span, left)))
     while True:
         wanted = leading(ranges, need)
         crowded = {part: left for part, left in wanted.items() if _pieces(part, left) > 1}

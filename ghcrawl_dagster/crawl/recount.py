@@ -5,34 +5,39 @@ Neighbouring ranges are counted together, as a band, so that the many moves insi
 
 from collections.abc import Iterator
 
-from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.crawl import spans
 from ghcrawl_dagster.crawl.counting import count
 from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.steps import together
-from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.plan import PlanStore
+from ghcrawl_dagster.postgres.proof import ProofStore
+from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query import Query
-from ghcrawl_dagster.values.ranges import Batch, Range, Recount
+from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Recount
 
 _BAND = 10_000  # repositories, which are in memory together
 _RANGES_AT_ONCE = 2_000
 
 
-def recount(query: Query, ranges: RangeStore, github: Dispatcher, clock: Clock) -> Iterator[Batch]:
+def recount(query: Query, plan: PlanStore, proof: ProofStore, github: Dispatcher) -> Iterator[Batch]:
     """A batch for each band that has not been recounted."""
     # Who moved up out of a band must not make it look full: they are in the band above, or were just found.
     above: set[int] = set()
     found: set[int] = set()
-    while finished := ranges.not_recounted(_RANGES_AT_ONCE):
+    while finished := proof.not_recounted(_RANGES_AT_ONCE):
         bands = spans.merge(finished.values(), _BAND)
-        counts = github.run(together(count(query, band.span) for band, _ in bands))
+        counts = github.run(together(count(query.search_text(band.span)) for band, _ in bands))
         last = min(finished) - 1
         for (band, size), counted in zip(bands, counts, strict=True):
             first, last = last + 1, last + size
-            held = [r for r in ranges.held(first, last) if r.database_id not in above and r.database_id not in found]
-            unreadable, missing = ranges.unread(first, last)
-            reader = Reader(query, Range(band.span, counted.count or band.count), held, int(clock.now()))
+            if counted > band.count + OVERGROWN:
+                yield Batch([plan.mark_overgrown(first, counted - band.count)])
+                return
+            held = [r for r in proof.held(first, last) if r.database_id not in above and r.database_id not in found]
+            unreadable, missing = proof.unread(first, last)
+            reader = Reader(query, Range(band.span, counted or band.count), held, int(github.clock.now()))
             if missing or reader.held_count + unreadable < reader.count:
                 github.run(reader.mend())
             fresh = reader.take_fresh()
@@ -40,5 +45,5 @@ def recount(query: Query, ranges: RangeStore, github: Dispatcher, clock: Clock) 
             above = {*ids, *(repository.database_id for repository in held)}
             found.update(ids)
             search, more_unreadable = query.search_text(band.span), max(reader.unreadable - unreadable, 0)
-            result = Recount(first, last, search, reader.count, reader.held_count, more_unreadable, reader.gaps)
-            yield Batch(fresh, recount=result, recovered=ids)
+            result = Recount(first, last, search, reader.count, reader.held_count, more_unreadable, reader.gaps, ids)
+            yield Batch([save_repositories(fresh), *proof.save_recount(result)])

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from ghcrawl_dagster.defs.assets import repositories
-from ghcrawl_dagster.defs.io_manager import Plan
-from ghcrawl_dagster.defs.resources import PostgresResource
-from ghcrawl_dagster.defs.runtime import Runtime, reporting
+from ghcrawl_dagster.defs.io_manager import Stored
+from ghcrawl_dagster.defs.reporting import reporting
+from ghcrawl_dagster.defs.resources import DatabaseParam, SettingsParam
+from ghcrawl_dagster.defs.top import crawl_of, repositories
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.crawls import CrawlStore
 
 _CHECKS = {
     "target_reached": "N distinct repositories are ranked, or the whole population if it is smaller.",
     "few_unreadable": "At most 1% of N were counted but came back null.",
+    "few_undecided": "At most 1% of N ranked before, are missing from search, and may still belong.",
     "no_gaps": "Every counted repository was read. Up to GHCRAWL_GAP_PERCENT of N missing is a warning.",
 }
 
@@ -22,13 +22,13 @@ _CHECKS = {
     specs=[
         dg.AssetCheckSpec(name, asset=repositories, description=text, blocking=True) for name, text in _CHECKS.items()
     ],
-    ins={"plan": dg.AssetIn(repositories.key)},
+    ins={"stored": dg.AssetIn(repositories.key)},
 )
 def proof(
-    context: dg.AssetCheckExecutionContext, plan: Plan, runtime: dg.ResourceParam[Runtime], postgres: PostgresResource
+    context: dg.AssetCheckExecutionContext, stored: Stored, ghcrawl_settings: SettingsParam, ghcrawl_db: DatabaseParam
 ) -> Iterator[dg.AssetCheckResult]:
-    with reporting(context.log, runtime):
-        crawl = CrawlStore(postgres.database()).get(plan.crawl_id)
+    with reporting(context.log, ghcrawl_settings):
+        crawl = crawl_of(stored, ghcrawl_db.connect())
         if not crawl.finished_at:
             raise GhcrawlError(f"Crawl {crawl.id} is {crawl.state}, so it has no proof to check.")
     if crawl.gaps:
@@ -44,6 +44,12 @@ def proof(
         passed=not crawl.too_many_unreadable,
         description=crawl.describe_unreadable(),
         metadata={"unreadable": crawl.unreadable, "allowed": crawl.unreadable_allowed, "undecided": crawl.undecided},
+    )
+    yield dg.AssetCheckResult(
+        check_name="few_undecided",
+        passed=not crawl.too_many_undecided,
+        description=crawl.describe_undecided(),
+        metadata={"undecided": crawl.undecided, "allowed": crawl.unreadable_allowed},
     )
     yield dg.AssetCheckResult(
         check_name="no_gaps",

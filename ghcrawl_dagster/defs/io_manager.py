@@ -1,72 +1,105 @@
-"""Carries a crawl between the assets. Rows go to PostgreSQL as they stream by, and only a reference goes on."""
+"""Commits each batch that an asset yields, and hands the next asset a reference to what was stored."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from pathlib import Path
+from typing import Any
 
-from dagster import ConfigurableIOManager, InputContext, OutputContext, ResourceDependency
-from pydantic import PrivateAttr
+import dagster as dg
 
-from ghcrawl_dagster.crawl.committing import commit_all
-from ghcrawl_dagster.defs.metadata import crawl_metadata
-from ghcrawl_dagster.defs.resources import PostgresResource
-from ghcrawl_dagster.defs.runtime import Runtime, reporting
-from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.lifecycle import Lifecycle
-from ghcrawl_dagster.postgres.ranges import RangeStore
-from ghcrawl_dagster.postgres.rankings import RankingStore
-from ghcrawl_dagster.report.summary import summary
+from ghcrawl_dagster.defs.metadata import column_schema
+from ghcrawl_dagster.defs.reporting import reporting
+from ghcrawl_dagster.defs.resources import DatabaseResource
+from ghcrawl_dagster.postgres.batches import Batch, commit
+from ghcrawl_dagster.postgres.columns import stream_rows
+from ghcrawl_dagster.postgres.references import load_reference, save_reference, unrecorded_reference
 from ghcrawl_dagster.settings import Settings
-from ghcrawl_dagster.values.ranges import Batch
+from ghcrawl_dagster.values.usage import Progress
+
+IO_MANAGER = "ghcrawl_io_manager"
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A crawl in the database, with the settings of the run that works on it."""
+class Stored:
+    """Rows in PostgreSQL. In a downstream asset, iterate over it to stream them, each as a dict."""
 
-    crawl_id: int
-    settings: Settings
+    table: str
+    crawl_id: int | None = None
+    output: str | None = None  # where that crawl is to be exported
+    _rows: Callable[[], Iterator[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 
-
-@dataclass(frozen=True)
-class CrawlStream:
-    """The rest of a crawl. Nothing is read until the batches are iterated."""
-
-    plan: Plan
-    batches: Iterator[Batch]
-    ranges: RangeStore
-    github: Dispatcher
-    will_export: bool
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        assert self._rows, "only the IO manager loads rows"
+        return self._rows()
 
 
-class PostgresIOManager(ConfigurableIOManager):
-    """Commits each batch of repositories together with its checkpoint."""
+# An asset's work: it yields batches, and returns what it made with its metadata.
+Stream = Generator[Batch, None, tuple[Stored | Path, Mapping[str, Any]]]
 
-    runtime: ResourceDependency[Runtime]
-    postgres: ResourceDependency[PostgresResource]
-    _plan: Plan | None = PrivateAttr(None)
 
-    def handle_output(self, context: OutputContext, obj: Plan | CrawlStream) -> None:
-        if isinstance(obj, Plan):  # stored as it was made
-            self._plan = obj
-            return
-        self._plan = obj.plan
-        with reporting(context.log, self.runtime):
-            database = self.postgres.database()
-            lifecycle = Lifecycle(database, self.runtime.clock)
-            if obj.ranges.crawl().state == "unfinished":
-                commit_all(obj.batches, obj.ranges, lifecycle, obj.github)
-            crawl = lifecycle.finish(obj.plan.crawl_id, obj.will_export)
-            self.runtime.write_step_summary(summary(crawl))
-            context.add_output_metadata(crawl_metadata(crawl, RankingStore(database)))
+class PostgresIOManager(dg.IOManager):
+    def __init__(self, settings: Settings, db: DatabaseResource, progress: Callable[[Progress], None]) -> None:
+        self._settings, self._db, self._progress = settings, db, progress
+        # A later run that sets another query or output means those, and not the ones of the run before.
+        given = {name: settings.variables.given(name) for name in ("GHCRAWL_QUERY", "GHCRAWL_OUTPUT")}
+        self._configured = {name: text for name, text in given.items() if text}
 
-    def load_input(self, context: InputContext) -> Plan:
-        """This run's crawl or, for an asset materialized alone, the latest of the configured query."""
-        if self._plan:
-            return self._plan
-        with reporting(context.log, self.runtime):
-            settings = self.runtime.settings
-            if not (latest := CrawlStore(self.postgres.database()).latest(1, settings.query)):
-                raise GhcrawlError("GHCRAWL_QUERY has no crawl yet: materialize `star_ranges` first.")
-            return Plan(latest[0].id, settings)
+    def handle_output(self, context: dg.OutputContext, obj: Callable[[], Stream]) -> None:
+        with reporting(context.log, self._settings), closing(obj()) as stream:
+            made, metadata = self._commit_all(stream)
+            if isinstance(made, Stored):
+                reference = {name: value for name, value in vars(made).items() if name != "_rows"}
+                metadata = {"dagster/column_schema": column_schema(made.table), **metadata}
+            else:
+                reference = {"path": str(made)}
+            asset = context.asset_key.to_user_string()
+            commit(self._db.connect(), [save_reference(context.run_id, asset, reference, self._configured)])
+            context.add_output_metadata(metadata)
+
+    def load_input(self, context: dg.InputContext) -> Stored | Path:
+        """What the upstream asset made in this run, or in the one that this re-executes, or else last."""
+        assert context.upstream_output
+        with reporting(context.log, self._settings):
+            database, asset = self._db.connect(), context.asset_key.to_user_string()
+            reference = load_reference(database, context.upstream_output.run_id, asset, self._configured)
+            reference = reference or unrecorded_reference(database, asset, self._settings.query)
+        if "path" in reference:
+            return Path(reference["path"])
+        stored = Stored(**reference)
+        return replace(stored, _rows=lambda: stream_rows(database, stored.table, stored.crawl_id))
+
+    def _commit_all(self, stream: Stream) -> tuple[Stored | Path, Mapping[str, Any]]:
+        while True:
+            try:
+                batch = next(stream)
+            except StopIteration as stop:
+                result: tuple[Stored | Path, Mapping[str, Any]] = stop.value
+                return result
+            commit(self._db.connect(), batch.statements)
+            if batch.progress:
+                self._progress(batch.progress)
+
+
+@dg.io_manager(required_resource_keys={"ghcrawl_settings", "ghcrawl_db", "ghcrawl_progress"})
+def postgres_io_manager(context: dg.InitResourceContext) -> PostgresIOManager:
+    """Commits each batch together with its checkpoint."""
+    resources = context.resources
+    return PostgresIOManager(resources.ghcrawl_settings, resources.ghcrawl_db, resources.ghcrawl_progress)
+
+
+def streaming_asset(**options: Any) -> Callable[[Callable[..., Stream]], dg.AssetsDefinition]:
+    """An asset whose function yields batches. Dagster takes one output, so the IO manager is given the stream."""
+
+    def decorate(work: Callable[..., Stream]) -> dg.AssetsDefinition:
+        @wraps(work)
+        def hand_over(context: dg.AssetExecutionContext, **arguments: Any) -> Iterator[dg.Output[Any]]:
+            if not isinstance(getattr(context.resources, IO_MANAGER), PostgresIOManager):
+                raise dg.Failure(f"`{IO_MANAGER}` must be ghcrawl's own: no other would commit what this asset reads.")
+            yield dg.Output(lambda: work(context, **arguments))
+
+        asset: dg.AssetsDefinition = dg.asset(io_manager_key=IO_MANAGER, dagster_type=dg.Any, **options)(hand_over)
+        return asset
+
+    return decorate

@@ -2,34 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from dagster import MetadataValue, TableColumn, TableSchema
 
-from ghcrawl_dagster.postgres.ranges import RangeStore
+from ghcrawl_dagster.postgres.columns import columns_of
+from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.rankings import RankingStore
+from ghcrawl_dagster.report.export import manifest_path
 from ghcrawl_dagster.report.summary import markdown_text
 from ghcrawl_dagster.values.crawls import Crawl
 
 _RANGES_SHOWN, _ROWS_SHOWN = 200, 10
-COLUMN_SCHEMA = TableSchema(
-    [
-        TableColumn("github_id", "varchar", "GitHub's node id; the primary key"),
-        TableColumn("owner", "varchar", "The owner's login"),
-        TableColumn("name", "varchar", "Not unique: names move between repositories"),
-        TableColumn("star_count", "integer", "Stars"),
-        TableColumn("crawled_at", "timestamptz", "When first crawled"),
-        TableColumn("updated_at", "timestamptz", "When one of the values last changed"),
-        TableColumn("database_id", "bigint", "GitHub's numeric id"),
-        TableColumn("created_at", "timestamptz", "When the repository was created"),
-        TableColumn("language", "varchar", "The primary language, if any"),
-        TableColumn("is_archived", "boolean", "Whether it is archived"),
-        TableColumn("rank", "integer", "The place in this crawl, from 1"),
-    ]
-)
 
 
-def plan_metadata(crawl: Crawl, ranges: RangeStore) -> dict[str, Any]:
+def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
     more = f"\n\nAnd {crawl.ranges - _RANGES_SHOWN:,} more in `crawl_ranges`." if crawl.ranges > _RANGES_SHOWN else ""
     return {
         "crawl": crawl.id,
@@ -38,11 +26,11 @@ def plan_metadata(crawl: Crawl, ranges: RangeStore) -> dict[str, Any]:
         "ranges": crawl.ranges,
         "counted": crawl.planned,
         "points": crawl.total("points"),
-        "plan": MetadataValue.md(_table(["search", "count"], ranges.preview(_RANGES_SHOWN)) + more),
+        "plan": MetadataValue.md(_table(["search", "count"], plan.preview(_RANGES_SHOWN)) + more),
     }
 
 
-def crawl_metadata(crawl: Crawl, results: RankingStore) -> dict[str, Any]:
+def crawl_metadata(crawl: Crawl, rankings: RankingStore) -> dict[str, Any]:
     changes = asdict(crawl.changes) if crawl.changes else {}
     return {
         "crawl": crawl.id,
@@ -52,17 +40,32 @@ def crawl_metadata(crawl: Crawl, results: RankingStore) -> dict[str, Any]:
         "requests": crawl.total("requests"),
         "seconds": round(crawl.seconds, 1),
         **changes,
-        **rows_metadata(crawl, results),
+        **_rows_metadata(crawl, rankings),
     }
 
 
-def rows_metadata(crawl: Crawl, results: RankingStore) -> dict[str, Any]:
-    top = [(r.rank, f"{r.owner}/{r.name}", r.star_count, r.language or "") for r in results.rows(crawl, _ROWS_SHOWN)]
+def export_metadata(crawl: Crawl, rankings: RankingStore, path: Path, sha256: str) -> dict[str, Any]:
+    return {
+        "crawl": crawl.id,
+        "path": MetadataValue.path(path),
+        "manifest": MetadataValue.path(manifest_path(path)),
+        "sha256": sha256,
+        "bytes": path.stat().st_size,
+        **_rows_metadata(crawl, rankings),
+    }
+
+
+def _rows_metadata(crawl: Crawl, rankings: RankingStore) -> dict[str, Any]:
+    top = [(r.rank, f"{r.owner}/{r.name}", r.star_count, r.language or "") for r in rankings.rows(crawl, _ROWS_SHOWN)]
     return {
         "dagster/row_count": crawl.rows,
-        "dagster/column_schema": COLUMN_SCHEMA,
+        "dagster/column_schema": column_schema("crawl_results", without="crawl_id"),
         "preview": MetadataValue.md(_table(["rank", "repository", "stars", "language"], top)),
     }
+
+
+def column_schema(table: str, without: str = "") -> TableSchema:
+    return TableSchema([TableColumn(*column) for column in columns_of(table) if column.name != without])
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

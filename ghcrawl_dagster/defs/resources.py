@@ -4,57 +4,69 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Self
 
-from dagster import ConfigurableResource, InitResourceContext, ResourceDependency
+import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from ghcrawl_dagster.defs.runtime import Runtime
+from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.pauses import PauseStore
+from ghcrawl_dagster.postgres.server import claim_for
 from ghcrawl_dagster.settings import Settings
 
 
-class _Closing(ConfigurableResource["_Closing"]):
-    runtime: ResourceDependency[Runtime]
-    _stack: ExitStack = PrivateAttr()
+class DatabaseResource:
+    """One connection for all steps in a process. It holds their locks."""
 
-    @contextmanager
-    def yield_for_execution(self, context: InitResourceContext) -> Iterator[Self]:
-        with ExitStack() as self._stack:
-            yield self
+    def __init__(self, settings: Settings, clock: Clock, stack: ExitStack) -> None:
+        self._settings, self._clock, self._stack = settings, clock, stack
+        self._database: Database | None = None
 
-
-class PostgresResource(_Closing):
-    """The run's connection, from DATABASE_URL or DB_*, or else to the private server. It holds the crawl's lock."""
-
-    _database: Database | None = PrivateAttr(None)
-
-    def database(self) -> Database:
-        self._database = self._database or self._stack.enter_context(open_database(self.runtime.settings))
+    def connect(self) -> Database:
+        self._database = self._database or self._stack.enter_context(open_database(self._settings, self._clock))
         return self._database
 
 
-class GitHubResource(_Closing):
-    """GitHub's GraphQL API, paced to its limits. The token comes only from GITHUB_TOKEN or GH_TOKEN."""
+@dg.resource(required_resource_keys={"ghcrawl_settings", "ghcrawl_clock"})
+def database_resource(context: dg.InitResourceContext) -> Iterator[DatabaseResource]:
+    """PostgreSQL, from DATABASE_URL or DB_*, or else the private server."""
+    with ExitStack() as stack:
+        yield DatabaseResource(context.resources.ghcrawl_settings, context.resources.ghcrawl_clock, stack)
+
+
+class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
+    """GitHub's API, paced to its limits. The token comes only from GITHUB_TOKEN or GH_TOKEN."""
 
     url: str | None = Field(default=None, description="The GraphQL endpoint. Default: GITHUB_GRAPHQL_URL.")
     concurrency: int | None = Field(default=None, description="Requests in flight. Default: GHCRAWL_CONCURRENCY.")
     outage_s: float | None = Field(
         default=None, description="How long GitHub may keep failing. Default: GHCRAWL_OUTAGE_S."
     )
+    _stack: ExitStack = PrivateAttr()
     _dispatcher: Dispatcher | None = PrivateAttr(None)
 
-    def configure(self, settings: Settings) -> Settings:
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        with ExitStack() as self._stack:
+            yield self
+
+    def applied_to(self, settings: Settings) -> Settings:
         return settings.overridden(
             GITHUB_GRAPHQL_URL=self.url, GHCRAWL_CONCURRENCY=self.concurrency, GHCRAWL_OUTAGE_S=self.outage_s
         )
 
-    def dispatcher(self, database: Database, slots: int | None = None) -> Dispatcher:
-        """`slots` is a worker's share of the requests in flight."""
-        if not self._dispatcher:
-            settings = self.configure(self.runtime.settings)
-            pauses = self._stack.enter_context(closing(PauseStore(database.address, settings)))
-            dispatcher = Dispatcher(settings, self.runtime.clock, slots or settings.concurrency, pauses)
+    def connect(self, settings: Settings, database: Database, slots: int | None = None) -> Dispatcher:
+        """One for all steps in a process, so that they share a pace. `slots` is a worker's requests in flight."""
+        if not self._dispatcher or self._dispatcher.is_closed:
+            github = self.applied_to(settings).github
+            claim_for(database, github.endpoint)
+            pauses = self._stack.enter_context(closing(PauseStore(database.address, github)))
+            dispatcher = Dispatcher(github, database.clock, slots or github.concurrency, pauses)
             self._dispatcher = self._stack.enter_context(closing(dispatcher))
         return self._dispatcher
+
+
+# As the types of an asset's parameters, which are named after the resources' keys.
+SettingsParam = dg.ResourceParam[Settings]
+DatabaseParam = dg.ResourceParam[DatabaseResource]

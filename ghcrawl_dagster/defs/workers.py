@@ -9,22 +9,24 @@ import os
 import tempfile
 import threading
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.crawl.committing import ProgressLog, commit_all
-from ghcrawl_dagster.crawl.queue import QueueReader
-from ghcrawl_dagster.defs.resources import GitHubResource, PostgresResource
-from ghcrawl_dagster.defs.runtime import Runtime, failure_message, reporting
+from ghcrawl_dagster.crawl.crawler import Crawler
+from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.reporting import failure_message, reporting
+from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam, database_resource
 from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, storage_variables
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.lifecycle import Lifecycle
-from ghcrawl_dagster.postgres.ranges import RangeStore
-from ghcrawl_dagster.query import parse_query
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.settings import GitHubSettings, Settings, WorkerSettings
+from ghcrawl_dagster.values.usage import Progress
 
 log = logging.getLogger(__name__)
 
@@ -34,31 +36,31 @@ _STALL_S = 3_900  # beyond an outage: the longest wait for a rate limit
 _BROKER = {"env": "GHCRAWL_BROKER_URL"}
 
 
-def require_broker(settings: Settings) -> None:
+def require_broker(workers: WorkerSettings) -> None:
     try:
         import dagster_celery  # noqa: F401
         import redis
     except ImportError:
         raise GhcrawlError("GHCRAWL_BROKER_URL needs the `celery` extra: pip install '.[celery]'.") from None
     try:
-        with redis.Redis.from_url(settings.broker_url or "", socket_connect_timeout=10, socket_timeout=10) as client:
+        with redis.Redis.from_url(workers.broker_url, socket_connect_timeout=10, socket_timeout=10) as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
         cause = "it is malformed" if isinstance(error, ValueError) else one_line(error)
         raise GhcrawlError(f"Cannot reach Redis; check GHCRAWL_BROKER_URL: {cause}") from None
 
 
-def run_workers(settings: Settings, database: Database, ranges: RangeStore, clock: Clock) -> None:
-    """Returns when the queue is empty, or when no worker is left to empty it."""
-    _share_with_dagster(settings, database)
+def run_workers(workers: WorkerSettings, github: GitHubSettings, database: Database, crawl_id: int) -> Iterator[Batch]:
+    """Yields only progress, and ends when the queue is empty or no worker is left to empty it."""
+    _share_with_dagster(workers, database)
     job = dg.build_reconstructable_job(
         __name__,
         reading_job.__name__,
         reconstructable_kwargs={
-            "crawl_id": ranges.crawl().id,
-            "workers": min(settings.workers, settings.concurrency),
-            "concurrency": settings.concurrency,
-            "outage_s": settings.outage_s,
+            "crawl_id": crawl_id,
+            "workers": min(workers.count, github.concurrency),
+            "concurrency": github.concurrency,
+            "outage_s": github.outage_s,
         },
         reconstructor_working_directory="/",
     )
@@ -68,7 +70,7 @@ def run_workers(settings: Settings, database: Database, ranges: RangeStore, cloc
         thread = threading.Thread(target=_execute, args=[job, instance, tags], daemon=True)
         thread.start()
         try:
-            _watch(thread, ranges, settings.outage_s + _STALL_S, clock)
+            yield from _watch(thread, database, crawl_id, github.outage_s + _STALL_S)
             thread.join(_WIND_DOWN_S)
         finally:
             for run in instance.get_runs(dg.RunsFilter(tags=tags)):
@@ -83,25 +85,24 @@ def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) 
     @dg.op(config_schema={"slots": int}, out=dg.Out(dg.Nothing))
     def read_ranges(
         context: dg.OpExecutionContext,
-        runtime: dg.ResourceParam[Runtime],
         github: GitHubResource,
-        postgres: PostgresResource,
+        ghcrawl_settings: SettingsParam,
+        ghcrawl_db: DatabaseParam,
     ) -> None:
-        with reporting(context.log, runtime):
-            database = postgres.database()
-            ranges = RangeStore(database, crawl_id, runtime.clock, is_worker=True)
-            dispatcher = github.dispatcher(database, context.op_config["slots"])
-            reader = QueueReader(parse_query(ranges.crawl().query), ranges, dispatcher, runtime.clock)
-            commit_all(reader.batches(), ranges, Lifecycle(database, runtime.clock), dispatcher)
-
-    runtime = Runtime()
+        with reporting(context.log, ghcrawl_settings):
+            database = ghcrawl_db.connect()
+            dispatcher = github.connect(ghcrawl_settings, database, context.op_config["slots"])
+            crawler = Crawler(CrawlStore(database).get(crawl_id), ghcrawl_settings.crawl, database, dispatcher)
+            for batch in accounted(crawler.read_as_worker(), dispatcher, "crawls", crawl_id):
+                commit(database, batch.statements)
 
     @dg.job(
         executor_def=celery_executor.configured({"broker": _BROKER, "backend": _BROKER}),
         resource_defs={
-            "runtime": runtime,
-            "github": GitHubResource(runtime=runtime, concurrency=concurrency, outage_s=outage_s),
-            "postgres": PostgresResource(runtime=runtime),
+            "github": GitHubResource(concurrency=concurrency, outage_s=outage_s),
+            "ghcrawl_settings": Settings(),
+            "ghcrawl_clock": Clock(),
+            "ghcrawl_db": database_resource,
         },
     )
     def crawl_workers() -> None:
@@ -111,21 +112,21 @@ def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) 
     return crawl_workers
 
 
-def serve_as_worker(settings: Settings, database: Database) -> None:
+def serve_as_worker(workers: WorkerSettings, database: Database) -> None:
     """Take one step at a time, until stopped."""
     from dagster_celery.make_app import make_app
     from dagster_celery.tasks import create_task
 
-    _share_with_dagster(settings, database)
-    app = make_app({"broker": settings.broker_url, "backend": settings.broker_url})  # type: ignore[no-untyped-call]
+    _share_with_dagster(workers, database)
+    app = make_app({"broker": workers.broker_url, "backend": workers.broker_url})  # type: ignore[no-untyped-call]
     create_task(app)  # type: ignore[no-untyped-call]
     # Without prefetch, so that a busy worker leaves the next step to an idle one.
     options = ["--pool=prefork", "--concurrency=1", "--disable-prefetch", "--without-mingle", "--loglevel=WARNING"]
     app.worker_main(["worker", f"--hostname=ghcrawl-{os.getpid()}@%h", *options])
 
 
-def _share_with_dagster(settings: Settings, database: Database) -> None:
-    os.environ.update(storage_variables(database.address), GHCRAWL_BROKER_URL=settings.broker_url or "")
+def _share_with_dagster(workers: WorkerSettings, database: Database) -> None:
+    os.environ.update(storage_variables(database.address), GHCRAWL_BROKER_URL=workers.broker_url)
 
 
 def _execute(job: Any, instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
@@ -138,18 +139,19 @@ def _execute(job: Any, instance: dg.DagsterInstance, tags: dict[str, str]) -> No
         log.warning("The workers could not be started: %s.", type(error).__name__)
 
 
-def _watch(launch: threading.Thread, ranges: RangeStore, stall_s: float, clock: Clock) -> None:
-    crawl = ranges.crawl()
-    progress, read = ProgressLog(crawl.expected), crawl.read
+def _watch(launch: threading.Thread, database: Database, crawl_id: int, stall_s: float) -> Iterator[Batch]:
+    crawls, queue, clock = CrawlStore(database), RangeQueue(database, crawl_id), database.clock
+    crawl = crawls.get(crawl_id)
+    read = crawl.read
     moved_at, idle_until = clock.now(), clock.now() + _STARTUP_S
     while crawl.ranges_done < crawl.ranges:
-        if ranges.busy_workers():
+        if queue.busy_workers():
             idle_until = clock.now() + _WIND_DOWN_S
         if not launch.is_alive() or clock.now() > min(idle_until, moved_at + stall_s):
             log.warning("No worker is reading; this process reads the rest.")
             return
         launch.join(0.5)
-        crawl = ranges.crawl()
+        crawl = crawls.get(crawl_id)
         if crawl.read > read:
             moved_at, read = clock.now(), crawl.read
-            progress.update(read, None)
+            yield Batch([], Progress("repositories", min(read, crawl.expected), crawl.expected))

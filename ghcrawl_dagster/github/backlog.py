@@ -3,33 +3,33 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
-from ghcrawl_dagster.github.documents import Kind, kind_of
-from ghcrawl_dagster.values.ranges import PAGE_SIZE, Ask, Page, Search
+from ghcrawl_dagster.github.asks import Ask, Kind
 
 _SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
-_LEAST_PAGE_LOAD = 20  # a search takes time however little it returns
-_WORTH_A_REQUEST: dict[Kind, int] = {"count": 5, "page": 1, "lookup": PAGE_SIZE}
 
 
 class Order:
     """Asks that were submitted together, and are answered together."""
 
     def __init__(self, size: int) -> None:
-        self.future: Future[Sequence[Page]] = Future()
+        self.future: Future[Sequence[Any]] = Future()
         self._size = size
-        self._pages: dict[int, Page] = {}
+        self._answers: dict[int, Any] = {}
+        if not size:
+            self.future.set_result([])
 
-    def fill(self, place: int, page: Page) -> None:
-        self._pages[place] = page
-        if len(self._pages) == self._size:
-            self.future.set_result([self._pages[n] for n in range(self._size)])
+    def fill(self, place: int, answer: object) -> None:
+        self._answers[place] = answer
+        if len(self._answers) == self._size:
+            self.future.set_result([self._answers[n] for n in range(self._size)])
 
 
 @dataclass(eq=False)
 class Waiting:
-    ask: Ask
+    ask: Ask[Any]
     order: Order
     place: int
     failures: int = 0
@@ -37,14 +37,17 @@ class Waiting:
 
 @dataclass(frozen=True)
 class Request:
-    kind: Kind
     items: Sequence[Waiting]
-    asks: Sequence[Ask]  # as sent: a page may be shorter than was asked for
+    asks: Sequence[Ask[Any]]  # as sent: a page may be shorter than was asked for
     room: int
 
     @property
+    def kind(self) -> Kind:
+        return self.asks[0].kind
+
+    @property
     def load(self) -> int:
-        return sum(map(_load, self.asks))
+        return sum(ask.load for ask in self.asks)
 
 
 class Backlog:
@@ -55,10 +58,10 @@ class Backlog:
         return bool(self._items)
 
     @property
-    def next_kind(self) -> Kind:
-        return kind_of(self._items[0].ask)
+    def oldest(self) -> Ask[Any]:
+        return self._items[0].ask
 
-    def add(self, order: Order, asks: Sequence[Ask]) -> None:
+    def add(self, order: Order, asks: Sequence[Ask[Any]]) -> None:
         self._items += [Waiting(ask, order, place) for place, ask in enumerate(asks)]
 
     def put_back(self, items: Sequence[Waiting]) -> None:
@@ -67,25 +70,17 @@ class Backlog:
 
     def take(self, room: int, free_slots: int) -> Request:
         """Fill a request, oldest asks first, but leave the other free slots their share."""
-        kind, oldest = self.next_kind, self._items[0]
-        alike = [item for item in self._items if kind_of(item.ask) == kind and item.failures < _SUSPECT]
-        share = max(math.ceil(len(alike) / free_slots), _WORTH_A_REQUEST[kind])
-        taken: dict[Waiting, Ask] = {}
+        oldest, kind = self._items[0], self.oldest.kind
+        alike = [item for item in self._items if item.ask.kind is kind and item.failures < _SUSPECT]
+        share = max(math.ceil(len(alike) / free_slots), kind.fewest_asks)
+        taken: dict[Waiting, Ask[Any]] = {}
         left = room
         for item in [oldest] if oldest.failures >= _SUSPECT else alike:
-            ask = item.ask
-            # A full page is cut to fill the request; a short one is probably meant to be read without a seam.
-            fills = isinstance(ask, Search) and ask.first == PAGE_SIZE and left >= PAGE_SIZE / 2
-            if isinstance(ask, Search) and ask.first > left and (fills or not taken):
-                ask = replace(ask, first=left)
-            if _load(ask) <= left or not taken:
+            ask = item.ask.fitted(left, alone=not taken)
+            if ask.load <= left or not taken:
                 taken[item] = ask
-                left -= _load(ask)
+                left -= ask.load
             if left <= 0 or len(taken) == share:
                 break
         self._items = [item for item in self._items if item not in taken]
-        return Request(kind, list(taken), list(taken.values()), room)
-
-
-def _load(ask: Ask) -> int:
-    return max(ask.first, _LEAST_PAGE_LOAD) if isinstance(ask, Search) and ask.first else 1
+        return Request(list(taken), list(taken.values()), room)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
-from ghcrawl_dagster.values.ranges import Pause
+from ghcrawl_dagster.values.usage import Pause
 
 log = logging.getLogger(__name__)
 
@@ -39,21 +39,24 @@ class Pacer:
     def slots(self) -> int:
         return 1 if self._failures >= _TROUBLE else max(1, int(self._load))
 
-    def observe(self, reply: Response, sent_at: float, now: float) -> None:
-        """Learn from a reply. Raises when it is time to give up."""
-        if reply.rate_limit:
-            self.rate_limit, self._resets_at = reply.rate_limit, now + reply.rate_limit.reset_in_s
+    def observe(self, response: Response, sent_at: float, now: float) -> None:
+        """Learn from a response. Raises when it is time to give up."""
+        if response.rate_limit:
+            self.rate_limit, self._resets_at = response.rate_limit, now + response.rate_limit.reset_in_s
         # Once the token has worked, a bare 403 is one of the limits that GitHub does not disclose.
-        fault = Fault.SECONDARY_LIMIT if reply.fault is Fault.FORBIDDEN and self._ever_answered else reply.fault
+        fault = Fault.SECONDARY_LIMIT if response.fault is Fault.FORBIDDEN and self._ever_answered else response.fault
         if fault in (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT):
-            self._limited(reply, fault is Fault.SECONDARY_LIMIT, sent_at, now)
+            self._limited(response, fault is Fault.SECONDARY_LIMIT, sent_at, now)
             return
-        if any(reply.pages):
+        if any(answer is not None for answer in response.answers):
             self._answered(now - sent_at, now)
         else:
-            self._failed(reply, now)
-        if reply.rate_limit and reply.rate_limit.remaining <= self._reserve and self._resets_at > now:
+            self._failed(response, now)
+        if response.rate_limit and response.rate_limit.remaining <= self._reserve and self._resets_at > now:
             self._hold(self._resets_at - now, False, now)
+
+    def delay(self, until: float) -> None:
+        self.not_before = max(self.not_before, until)
 
     def obey(self, pause: Pause, now: float) -> None:
         """Wait out a limit, met here or by another user of the token."""
@@ -82,15 +85,15 @@ class Pacer:
         if self._load < 1:
             self.not_before = max(self.not_before, now + seconds * (1 / self._load - 1))
 
-    def _limited(self, reply: Response, secondary: bool, sent_at: float, now: float) -> None:
+    def _limited(self, response: Response, secondary: bool, sent_at: float, now: float) -> None:
         if sent_at >= self._limited_at:  # the others were already on their way
             self._limits += 1
         if self._limits > _LIMITS_IN_A_ROW:
-            raise GhcrawlError(f"GitHub still limits this token after {_LIMITS_IN_A_ROW} waits ({reply.status}).")
-        spent = not secondary or (reply.rate_limit is not None and reply.rate_limit.remaining == 0)
+            raise GhcrawlError(f"GitHub still limits this token after {_LIMITS_IN_A_ROW} waits ({response.status}).")
+        spent = not secondary or (response.rate_limit is not None and response.rate_limit.remaining == 0)
         backoff = _LIMIT_WAIT_S * 2 ** max(self._limits - 1, 0)
-        if reply.retry_after_s is not None:
-            self._hold(reply.retry_after_s, secondary, now)
+        if response.retry_after_s is not None:
+            self._hold(response.retry_after_s, secondary, now)
         elif spent and self._resets_at > now:
             self._hold(self._resets_at - now, secondary, now)
         elif spent and self._resets_at > sent_at - 2 and self._limits <= 1:  # the window has only just turned
@@ -98,34 +101,34 @@ class Pacer:
         else:
             self._hold(backoff, secondary, now)
 
-    def _failed(self, reply: Response, now: float) -> None:
+    def _failed(self, response: Response, now: float) -> None:
         if not self._failures:
             self._failing_since = now
         if not self._refusals:
             self._refused_since = now
         self._failures += 1
-        self._refusals = self._refusals + 1 if reply.fault in _REFUSALS else 0
+        self._refusals = self._refusals + 1 if response.fault in _REFUSALS else 0
         give_up_at = self._failing_since + self._outage_s
         patience_s = 60 if self._ever_answered else 5
         if self._refusals >= _REFUSALS_IN_A_ROW and now >= self._refused_since + patience_s:
-            raise self._refusal(reply)
+            raise self._refusal(response)
         if now >= give_up_at and self._failures > 1:
             if self._refusals:
-                raise self._refusal(reply)
+                raise self._refusal(response)
             raise GhcrawlError(
                 f"GitHub gave no good answer for {now - self._failing_since:.0f} s (GHCRAWL_OUTAGE_S); the last was "
-                f"{reply.status.rstrip('.')}. Run again to resume."
+                f"{response.status.rstrip('.')}. Run again to resume."
             )
         backoff = min(0.125 * 2 ** min(self._failures, 20), _LONGEST_BACKOFF_S) * random.uniform(0.5, 1)
-        wait = max(backoff, reply.retry_after_s or 0)
+        wait = max(backoff, response.retry_after_s or 0)
         self.not_before = max(self.not_before, min(now + wait, give_up_at))
         if self._failures > _TROUBLE and not self._refusals:
-            log.warning("GitHub is failing (%s); trying again in %.0f s.", reply.status, self.not_before - now)
+            log.warning("GitHub is failing (%s); trying again in %.0f s.", response.status, self.not_before - now)
 
-    def _refusal(self, reply: Response) -> GhcrawlError:
-        if reply.fault is Fault.UNAUTHORIZED:
+    def _refusal(self, response: Response) -> GhcrawlError:
+        if response.fault is Fault.UNAUTHORIZED:
             named = "GITHUB_TOKEN" if self._token_setting == "GITHUB_TOKEN" else "GH_TOKEN, in place of GITHUB_TOKEN"
-            return GhcrawlError(f"GitHub rejects {named} ({reply.status}). Check that it is whole and not expired.")
+            return GhcrawlError(f"GitHub rejects {named} ({response.status}). Check that it is whole and not expired.")
         return GhcrawlError(
-            f"GitHub refuses the request ({reply.status}). Check GITHUB_GRAPHQL_URL and {self._token_setting}."
+            f"GitHub refuses the request ({response.status}). Check GITHUB_GRAPHQL_URL and {self._token_setting}."
         )

@@ -1,14 +1,16 @@
-"""Turns any HTTP response into a value: the pages that are whole, the rate limit, and what went wrong."""
+"""Turns any HTTP response into a value: the answers that are whole, the rate limit, and what went wrong."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum
+from typing import Any, TypeGuard
 
-from ghcrawl_dagster.github.pages import Json, as_object, epoch, is_count, read_pages
-from ghcrawl_dagster.values.ranges import Ask, Page
+from ghcrawl_dagster.github.asks import Ask, FieldAsk, Json, RestAsk
+from ghcrawl_dagster.github.nodes import as_object, errors_under
 
 _SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly", re.IGNORECASE)
 _PRIMARY = re.compile(r"rate[ _-]?limit", re.IGNORECASE)
@@ -39,7 +41,7 @@ class RateLimit:
 
 @dataclass(frozen=True)
 class Response:
-    pages: Sequence[Page | None]
+    answers: Sequence[Any]  # for each ask; None where it must be asked again
     fault: Fault | None = None
     status: str = ""  # in GitHub's words, for a user
     rate_limit: RateLimit | None = None
@@ -48,15 +50,17 @@ class Response:
     error_types: Sequence[str] = ()
 
 
-def read_response(asks: Sequence[Ask], status: int, headers: Mapping[str, str], body: bytes, now: float) -> Response:
+def read_response(
+    asks: Sequence[Ask[Any]], status: int, headers: Mapping[str, str], body: bytes, now: float
+) -> Response:
     try:
-        payload = as_object(json.loads(body))
+        value = json.loads(body)
     except (ValueError, RecursionError):
-        payload = {}
+        value = None
+    payload = as_object(value)
     data = as_object(payload.get("data")) if status == 200 else {}
     listed = payload.get("errors")
     errors = [as_object(error) for error in listed] if isinstance(listed, list) else []
-    pages = read_pages(asks, data, errors)
 
     # Waits are measured on GitHub's clock, which need not agree with ours.
     github_now = _http_date(headers.get("date")) or now
@@ -72,14 +76,22 @@ def read_response(asks: Sequence[Ask], status: int, headers: Mapping[str, str], 
         words = body[:2000].decode(errors="replace")
     spent = rate_limit is not None and rate_limit.remaining == 0
     message = next((str(part["message"]) for part in [*general, *errors] if "message" in part), "no usable answer")
+    fault = _fault(status, words, spent, retry_after_s is not None)
     cost = field.get("cost")
+
+    answers: list[Any] = [None] * len(asks)
+    for n, ask in enumerate(asks):
+        if isinstance(ask, FieldAsk) and f"a{n}" in data:
+            answers[n] = ask.read(data[f"a{n}"], errors and errors_under(errors, f"a{n}"))
+        elif isinstance(ask, RestAsk) and (status == 200 or fault in (Fault.FORBIDDEN, Fault.REFUSED)):
+            answers[n] = ask.read(status, value, 'rel="next"' in headers.get("link", ""))
     return Response(
-        pages,
-        _fault(status, words, spent, retry_after_s is not None) if None in pages else None,
+        answers,
+        fault if any(answer is None for answer in answers) else None,
         f"HTTP {status}: {message}",
         rate_limit,
         retry_after_s,
-        cost if is_count(cost) else 0,
+        cost if _is_count(cost) else 0,
         [kind for error in errors if re.fullmatch(r"[A-Z_]{1,40}", kind := str(error.get("type")))],
     )
 
@@ -114,9 +126,9 @@ def _fault(status: int, words: str, spent: bool, asks_to_wait: bool) -> Fault:
 def _rate_limit(headers: Mapping[str, str], field: Json, github_now: float) -> RateLimit | None:
     """The headers and the `rateLimit` field can disagree; the lower balance is believed."""
     limit, remaining, reset = (_whole(headers.get(f"x-ratelimit-{name}")) for name in ("limit", "remaining", "reset"))
-    balances = [balance for balance in (remaining, field.get("remaining")) if is_count(balance)]
+    balances = [balance for balance in (remaining, field.get("remaining")) if _is_count(balance)]
     limit = limit or _whole(str(field.get("limit")))
-    reset = reset or epoch(field.get("resetAt"))
+    reset = reset or _epoch(field.get("resetAt"))
     if not balances or not reset:
         return None
     return RateLimit(limit or 0, min(balances), reset - github_now)
@@ -137,3 +149,15 @@ def _http_date(text: str | None) -> int | None:
         return mktime_tz(parts) if (parts := parsedate_tz(text)) else None
     except (ValueError, OverflowError):
         return None
+
+
+def _is_count(value: object) -> TypeGuard[int]:
+    return type(value) is int and 0 <= value < 2**63
+
+
+def _epoch(value: object) -> int | None:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return int(moment.timestamp()) if moment.tzinfo else None

@@ -1,18 +1,30 @@
-"""Running several pieces of work side by side, so that their asks share requests."""
+"""Work that needs GitHub but does no I/O: a generator that yields asks, and is sent their answers in that order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from itertools import islice
+from typing import Any, TypeAlias, TypeVar
 
-from ghcrawl_dagster.values.ranges import Ask, Page, Result, Steps
+from ghcrawl_dagster.github.asks import Answer, Ask
+
+Result = TypeVar("Result")
+Steps: TypeAlias = Generator[Sequence[Ask[Any]], Sequence[Any], Result]
+
+
+def fetch(ask: Ask[Answer]) -> Steps[Answer]:
+    return (yield from fetch_all([ask]))[0]
+
+
+def fetch_all(asks: Sequence[Ask[Answer]]) -> Steps[Sequence[Answer]]:
+    return (yield asks)
 
 
 def together(tasks: Iterable[Steps[Result]]) -> Steps[list[Result]]:
-    """Advance all tasks in step, and return their results in order."""
+    """Advance all tasks in step, so that their asks share requests, and return their results in order."""
     running = dict(enumerate(tasks))
     results: dict[int, Result] = {}
-    answers: dict[int, Sequence[Page]] = {}
+    answers: dict[int, Sequence[Any]] = {}
     while True:
-        asked: dict[int, Sequence[Ask]] = {}
+        asked: dict[int, Sequence[Ask[Any]]] = {}
         for n, task in list(running.items()):
             try:
                 asked[n] = task.send(answers[n]) if n in answers else next(task)
@@ -21,5 +33,5 @@ def together(tasks: Iterable[Steps[Result]]) -> Steps[list[Result]]:
                 del running[n]
         if not running:
             return [results[n] for n in sorted(results)]
-        pages = iter((yield [ask for asks in asked.values() for ask in asks]))
-        answers = {n: list(islice(pages, len(asks))) for n, asks in asked.items()}
+        arrived = iter((yield [ask for asks in asked.values() for ask in asks]))
+        answers = {n: list(islice(arrived, len(asks))) for n, asks in asked.items()}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.schema import migrate
@@ -21,8 +22,8 @@ def database_address(settings: Settings) -> Iterator[DatabaseAddress]:
 
 
 @contextmanager
-def open_database(settings: Settings) -> Iterator[Database]:
-    with database_address(settings) as address, closing(Database(address)) as database:
+def open_database(settings: Settings, clock: Clock | None = None) -> Iterator[Database]:
+    with database_address(settings) as address, closing(Database(address, clock)) as database:
         migrate(database)
         yield database
 

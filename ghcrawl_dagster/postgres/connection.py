@@ -1,7 +1,7 @@
 """One connection, which comes back with its locks when it is lost."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -10,12 +10,13 @@ import tenacity
 from sqlalchemy import URL, Connection, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
+from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import DatabaseAddress
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
-Row = Sequence[Any]
+Row = Any  # a tuple whose columns are also its attributes
 
 RECONNECT_S = 60
 _LOCK_NOT_AVAILABLE = "55P03"
@@ -68,10 +69,10 @@ def url_of(address: DatabaseAddress) -> URL:
 
 
 class Database:
-    """Not for use by two threads at once."""
+    """Not for use by two threads at once. Its clock dates what is written."""
 
-    def __init__(self, address: DatabaseAddress, reconnect_s: float = RECONNECT_S) -> None:
-        self.address, self._reconnect_s = address, reconnect_s
+    def __init__(self, address: DatabaseAddress, clock: Clock | None = None, reconnect_s: float = RECONNECT_S) -> None:
+        self.address, self.clock, self._reconnect_s = address, clock or Clock(), reconnect_s
         options = {key: value for key, value in _CLIENT_OPTIONS.items() if key not in address.options}
         self._engine = create_engine(url_of(address), poolclass=NullPool, hide_parameters=True, connect_args=options)
         self._connection: Connection | None = None

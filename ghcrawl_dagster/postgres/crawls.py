@@ -1,4 +1,4 @@
-"""Reads the records of crawls."""
+"""Reads the records of crawls. Which crawl stands for a day, and which one it is compared with, is settled here."""
 
 from datetime import date, datetime
 
@@ -6,23 +6,19 @@ from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.postgres.views import REACH
 from ghcrawl_dagster.values.crawls import Changes, Crawl
 from ghcrawl_dagster.values.ranges import Gap
 
 MEMBERS = "select unnest(database_ids) from crawl_sightings where crawl_id = :crawl"
-PREVIOUS_CRAWL = """
-    select p.id from crawls p join crawls c using (query)
-    where c.id = :crawl and p.id <> c.id and p.state = 'finished'
-        and p.finished_at < coalesce(c.finished_at, 'infinity')
-    order by p.finished_at desc limit 1
-"""
+_FINISHED = "query = :query and state = 'finished'"
 
 
-def load_crawls(connection: Connection, clauses: str, **parameters: object) -> list[Crawl]:
+def _load(connection: Connection, clauses: str, **parameters: object) -> list[Crawl]:
     """`clauses` filter, order and limit the table `crawls`."""
     sql = f"""
-        select id, query, target, state, id in {holders(Lock.CRAWL)} as running, attempts, endpoint, version,
+        select {REACH} as reach, finished_in, id, query, target, state,
+            id in {holders(Lock.CRAWL)} as running, attempts, endpoint, version,
             started_at, attempted_at, active_at, finished_at, export_pending, error, read, recovered, undecided,
             gap_percent, exhausted, ranked as rows, lowest_stars, changes, token_limit, counters,
             plan.ranges, plan.ranges_done, plan.planned, plan.counted,
@@ -53,34 +49,66 @@ class CrawlStore:
             raise GhcrawlError(f"There is no crawl {crawl_id}; `ghcrawl status` lists them.")
         return crawl
 
-    def latest(self, limit: int, query: Query | None = None) -> list[Crawl]:
+    def latest(self, limit: int, query: str | None = None) -> list[Crawl]:
         """Whatever their state, the most recently tried first."""
-        clauses = "where query = coalesce(:query, query) order by attempted_at desc, id desc limit :limit"
-        return self._load(clauses, query=query and str(query), limit=limit)
+        clauses = "where query = coalesce(:query, query) order by attempted_in desc, id desc limit :limit"
+        return self._all(clauses, query=query, limit=limit)
 
-    def current(self, query: Query, since: datetime) -> list[Crawl]:
-        """Those that are unfinished, or were tried or active since that moment."""
-        clauses = "where query = :query and (greatest(attempted_at, active_at) >= :since or state = 'unfinished')"
-        return self._load(clauses, query=str(query), since=since)
+    def open(self, query: str) -> list[Crawl]:
+        """A finished crawl whose run died before the export counts too: the export is all that is left of it."""
+        return self._all("where query = :query and (state = 'unfinished' or export_pending) order by id", query=query)
 
-    def last_finished(self, query: Query, on_or_before: date = date.max) -> Crawl | None:
-        return self._first(
-            """
-            where query = :query and state = 'finished' and finished_at::date <= :day
-            order by finished_at desc limit 1
-            """,
-            query=str(query),
-            day=on_or_before,
+    def current(self, query: str, since: datetime) -> list[Crawl]:
+        """Those that are unfinished, or were tried or active in the day from that moment."""
+        clauses = """
+            where query = :query
+            and (greatest(attempted_at, active_at) - :since between '0' and '1 day' or state = 'unfinished')
+        """
+        return self._all(clauses, query=query, since=since)
+
+    def populations(self) -> list[str]:
+        """Those with a finished crawl, the most recent first."""
+        sql = "select query from crawls where state = 'finished' group by query order by max(finished_in) desc"
+        return [query for (query,) in self._database.rows(sql)]
+
+    def of_day(self, query: str, on_or_before: date = date.max) -> Crawl | None:
+        """The crawl that stands for the last day that had one."""
+        clauses = f"""
+            where id = (select crawl_id from daily_crawls where query = :query and day = (
+                select finished_at::date from crawls where {_FINISHED} and finished_at::date <= :day
+                order by finished_in desc limit 1
+            ))
+        """
+        return self._first(clauses, query=query, day=on_or_before)
+
+    def earlier(self, crawl: Crawl, on_or_before: date = date.max) -> list[Crawl]:
+        """Back from this crawl, each that covers more ranks than all after it, up to one that covers its target."""
+        clauses = f"""
+            where {_FINISHED} and finished_in < coalesce(:before, finished_in + 1) and finished_at::date <= :day
+            and {REACH} > :reach order by finished_in desc limit 1
+        """
+        found: list[Crawl] = []
+        before, reach = crawl.finished_in, 0
+        while reach < crawl.target and (
+            each := self._first(clauses, query=crawl.query, before=before, day=on_or_before, reach=reach)
+        ):
+            found.append(each)
+            before, reach = each.finished_in, each.reach
+        return found
+
+    def baseline(self, crawl: Crawl, on_or_before: date = date.max) -> Crawl | None:
+        """What a crawl is compared with: the last earlier one that covers its target or, if none does, the largest."""
+        return next(reversed(self.earlier(crawl, on_or_before)), None)
+
+    def first_like(self, crawl: Crawl) -> Crawl | None:
+        """The first earlier crawl among those that cover the most of its target."""
+        clauses = (
+            f"where {_FINISHED} and finished_in < :before order by least({REACH}, :target) desc, finished_in limit 1"
         )
-
-    def first_finished(self, query: Query) -> Crawl | None:
-        return self._first("where query = :query and state = 'finished' order by finished_at limit 1", query=str(query))
-
-    def previous(self, crawl: Crawl) -> Crawl | None:
-        return self._first(f"where id = ({PREVIOUS_CRAWL})", crawl=crawl.id)
+        return self._first(clauses, query=crawl.query, before=crawl.finished_in, target=crawl.target)
 
     def _first(self, clauses: str, **parameters: object) -> Crawl | None:
-        return next(iter(self._load(clauses, **parameters)), None)
+        return next(iter(self._all(clauses, **parameters)), None)
 
-    def _load(self, clauses: str, **parameters: object) -> list[Crawl]:
-        return self._database.transact(lambda connection: load_crawls(connection, clauses, **parameters))
+    def _all(self, clauses: str, **parameters: object) -> list[Crawl]:
+        return self._database.transact(lambda connection: _load(connection, clauses, **parameters))

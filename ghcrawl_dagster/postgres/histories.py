@@ -4,6 +4,19 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.values.growth import FormerName, Observation, RepositoryHistory
 
 _NAMES_COMPARED = 200_000
+# The stars that it had when a crawl finished say which row of ranks to open.
+_PLACES = """
+from crawls c
+left join lateral (
+    select star_count from star_history
+    where database_id = :id and observed_in <= c.finished_in order by observed_in desc limit 1
+) had on true
+left join lateral (
+    select min(first_rank + array_position(database_ids, cast(:id as bigint)) - 1) as rank from rankings
+    where crawl_id = c.id and had.star_count between min_stars and max_stars
+) placed on true
+where c.state = 'finished'
+"""
 
 
 class HistoryStore:
@@ -16,13 +29,13 @@ class HistoryStore:
             """
             select database_id, owner || '/' || name
             from (
-                select database_id, 'infinity'::timestamptz as until from repositories
+                select database_id, null::integer as until from repositories
                 where lower(name) = lower(:name) and lower(owner) = lower(:owner)
                 union all
-                select database_id, replaced_at from former_details
+                select database_id, replaced_in from former_details
                 where lower(name) = lower(:name) and lower(owner) = lower(:owner)
             ) named join repositories using (database_id)
-            order by until desc, gone_at desc nulls first, updated_at desc
+            order by until desc nulls first, gone_at desc nulls first, updated_in desc
             """,
             owner=owner,
             name=name,
@@ -41,9 +54,9 @@ class HistoryStore:
         former = self._database.rows(
             """
             select owner, name, replaced_at from (
-                select *, lead(owner || '/' || name, 1, :present) over (order by replaced_at) as next_name
+                select *, lead(owner || '/' || name, 1, :present) over (order by replaced_in) as next_name
                 from former_details where database_id = :id
-            ) details where owner || '/' || name <> next_name order by replaced_at
+            ) details where owner || '/' || name <> next_name order by replaced_in
             """,
             id=database_id,
             present=f"{owner}/{name}",
@@ -53,23 +66,26 @@ class HistoryStore:
             github_id, database_id, owner, name, stars, gone_at, names, self.observations(database_id, query)
         )
 
-    def observations(self, database_id: int, query: str) -> list[Observation]:
-        """Its place in each finished crawl of the query. The stars that it had then say which row of ranks to open."""
+    def observations(self, database_id: int, query: str, up_to: int | None = None) -> list[Observation]:
+        """What each finished crawl of the query saw of it, up to the commit `up_to`."""
         rows = self._database.rows(
-            """
-            with changes as materialized (select * from star_history where database_id = :id)
-            select c.id, c.finished_at, placed.rank, case when placed.rank is not null then had.star_count end
-            from crawls c
-            left join lateral (
-                select star_count from changes where observed_at <= c.finished_at order by observed_at desc limit 1
-            ) had on true
-            left join lateral (
-                select min(first_rank + array_position(database_ids, cast(:id as bigint)) - 1) as rank from rankings
-                where crawl_id = c.id and had.star_count between min_stars and max_stars
-            ) placed on true
-            where c.query = :query and c.state = 'finished' order by c.finished_at
+            f"""
+            select c.id, c.finished_at, placed.rank, case when placed.rank is not null then had.star_count end,
+                case when placed.rank is not null or exists (
+                    select from crawl_absences where crawl_id = c.id and database_id = :id and outcome = 'left'
+                ) or exists (
+                    select from crawl_ranges r join crawl_sightings s on (s.crawl_id, range_number) = (c.id, number)
+                    where r.crawl_id = c.id and had.star_count between min_stars and max_stars
+                        and :id = any(database_ids)
+                ) then had.star_count end
+            {_PLACES} and c.query = :query and c.finished_in <= coalesce(:up_to, c.finished_in) order by c.finished_in
             """,
             id=database_id,
             query=query,
+            up_to=up_to,
         )
         return [Observation(*row) for row in rows]
+
+    def populations_ranking(self, database_id: int) -> list[str]:
+        sql = f"select distinct c.query {_PLACES} and placed.rank is not null order by 1"
+        return [query for (query,) in self._database.rows(sql, id=database_id)]

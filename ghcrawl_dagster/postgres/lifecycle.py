@@ -1,160 +1,119 @@
 """A crawl's beginning and end: who may run it, when it resumes, and how its result is fixed."""
 
 import hashlib
-import json
 import logging
-from datetime import datetime
-
-from sqlalchemy import Connection, text
+from datetime import timedelta
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
-from ghcrawl_dagster.postgres.crawls import MEMBERS, PREVIOUS_CRAWL, CrawlStore, load_crawls
-from ghcrawl_dagster.postgres.writing import Write, begin_write
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.postgres.crawls import MEMBERS, CrawlStore
+from ghcrawl_dagster.settings import CrawlSettings
 from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.ranges import Usage
 
 log = logging.getLogger(__name__)
 
-_RANK = f"""
+_BETWEEN_STEPS = timedelta(minutes=5)  # so that a limit of zero means "never resume", and not "never read"
+_START = """
+insert into crawls (query, target, endpoint, version, gap_percent, started_at, active_at, attempted_at, attempted_in)
+values (:query, :target, :endpoint, :version, :gap_percent, :now, :now, :now, :commit)
+"""
+_RESUME = """
+update crawls set attempts = attempts + 1, attempted_at = :now, attempted_in = :commit, error = null,
+    endpoint = :endpoint,
+    gap_percent = case when state = 'unfinished' then :gap_percent else gap_percent end,
+    started_at = case when read = 0 and state = 'unfinished' then :now else started_at end
+where id = :crawl
+"""
+_CLOSE = """
+update crawls set export_pending = false, state = case when state = 'unfinished' then 'abandoned' else state end
+where id = :crawl
+"""
+_RANKED = f"""
+select database_id, star_count, row_number() over (order by star_count desc, created_at, database_id) as rank
+from repositories where database_id in ({MEMBERS}) order by rank limit :target
+"""
+_PASS = f"""
 insert into rankings
 select :crawl, min(rank), min(star_count), max(star_count),
     array_agg(database_id order by rank), array_agg(star_count order by rank)
-from (
-    select database_id, star_count, row_number() over (order by star_count desc, created_at, database_id) as rank
-    from repositories where database_id in ({MEMBERS})
-) ranked
-where rank <= (select target from crawls where id = :crawl)
-group by (rank - 1) / 1000
+from ({_RANKED}) ranked group by (rank - 1) / 1000;
+update crawls set state = 'finished', finished_at = :now, finished_in = :commit, export_pending = :will_export,
+    (ranked, lowest_stars) = (
+        select coalesce(sum(cardinality(star_counts)), 0), min(min_stars) from rankings where crawl_id = :crawl
+    )
+where id = :crawl
 """
-_COMPARE = """
-with today as (select * from crawl_ranks where crawl_id = :crawl),
-before as (select * from crawl_ranks where crawl_id = :previous),
-moves as (
-    select database_id, before.rank is null as is_new, today.star_count <> before.star_count as changed,
-        today.rank is not null and before.rank is not null as stayed,
-        today.rank is null and before.rank <= (select target from crawls where id = :crawl) as left_out,
-        database_id in (select database_id from repositories where gone_at is not null) as is_gone,
-        database_id in (
-            select database_id from former_details f join repositories r using (database_id)
-            join crawls p on p.id = :previous and f.held_from <= p.finished_at and p.finished_at < f.replaced_at
-            where (f.owner, f.name) <> (r.owner, r.name)
-        ) as renamed
-    from today full join before using (database_id)
-)
-update crawls set changes = (
-    select jsonb_build_object(
-        'since_crawl', :previous,
-        'new', count(*) filter (where is_new),
-        'changed', count(*) filter (where changed),
-        'renamed', count(*) filter (where stayed and renamed),
-        'dropped', count(*) filter (where left_out and not is_gone),
-        'gone', count(*) filter (where left_out and is_gone)
-    ) from moves
-) where id = :crawl
+_FAIL = f"""
+update crawls set state = 'failed', finished_at = :now, finished_in = :commit,
+    (ranked, lowest_stars) = (select count(*), min(star_count) from ({_RANKED}) ranked)
+where id = :crawl
 """
 
 
-class Lifecycle:
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database, self._clock = database, clock
+def begin(database: Database, settings: CrawlSettings, endpoint: str, fresh: bool) -> Crawl:
+    """Resume the crawl of this query and target, or start one, and keep every other process off its population."""
+    crawls, query, resumed = CrawlStore(database), str(settings.query), None
+    _hold_population(database, query)
+    for crawl in crawls.open(query):
+        if _is_stale(database, crawl, settings.stale_after) or (fresh and crawl.target == settings.target):
+            _close(database, crawl, "" if fresh else " (GHCRAWL_STALE_HOURS)")
+        elif crawl.target == settings.target:
+            resumed = crawl.id
+    values = {"query": query, "target": settings.target, "gap_percent": settings.gap_percent, "crawl": resumed}
+    commit(
+        database, [Statement(_RESUME if resumed else _START, values | {"endpoint": endpoint, "version": __version__})]
+    )
+    crawl = crawls.latest(1, query)[0]
+    database.hold(Lock.CRAWL, crawl.id)
+    return crawl
 
-    def begin(self, settings: Settings, fresh: bool) -> Crawl:
-        """Resume the crawl of this query and target, or start one, and keep every other process off its population."""
-        self._hold_population(str(settings.query))
-        crawl_id = self._database.transact(lambda connection: _begin(connection, settings, fresh, self._clock.utcnow()))
-        return self.hold(CrawlStore(self._database).get(crawl_id))
 
-    def hold(self, crawl: Crawl) -> Crawl:
-        self._hold_population(crawl.query)
-        self._database.hold(Lock.CRAWL, crawl.id)
-        return crawl
-
-    def record_usage(self, crawl_id: int, usage: Usage) -> None:
-        self._database.execute(
-            """
-            update crawls set token_limit = coalesce(:limit, token_limit), counters = counters || (
-                select coalesce(jsonb_object_agg(key, value::numeric + coalesce((counters ->> key)::numeric, 0)), '{}')
-                from jsonb_each_text(:counters)
-            ) where id = :crawl
-            """,
-            crawl=crawl_id,
-            limit=usage.token_limit,
-            counters=json.dumps({key: round(amount, 3) for key, amount in usage.counters.items()}),
+def take_up(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
+    """Go on with a crawl that was begun, perhaps long ago and by another process."""
+    crawls = CrawlStore(database)
+    _hold_population(database, crawls.get(crawl_id).query)
+    crawl = crawls.get(crawl_id)
+    if crawl.state == "unfinished" and _is_stale(database, crawl, max(stale_after, _BETWEEN_STEPS)):
+        _close(database, crawl, " (GHCRAWL_STALE_HOURS)")
+        raise GhcrawlError(
+            f"Crawl {crawl.id} lay idle beyond GHCRAWL_STALE_HOURS: materialize `star_ranges` to start another."
         )
-
-    def record_error(self, crawl_id: int, error: GhcrawlError) -> None:
-        self._database.execute("update crawls set error = :error where id = :crawl", crawl=crawl_id, error=str(error))
-
-    def finish(self, crawl_id: int, will_export: bool) -> Crawl:
-        """Rank what was read and judge it. Only a crawl that passes keeps a ranking."""
-
-        def finish(connection: Connection) -> None:
-            # Already done, if the connection was lost just after the commit.
-            if load_crawls(connection, "where id = :id and finished_at is null", id=crawl_id):
-                _finish(begin_write(connection, crawl_id, self._clock.utcnow()), will_export)
-
-        self._database.transact(finish)
-        return CrawlStore(self._database).get(crawl_id)
-
-    def exported(self, crawl_id: int) -> None:
-        self._database.execute("update crawls set export_pending = false where id = :crawl", crawl=crawl_id)
-
-    def _hold_population(self, query: str) -> None:
-        key = int.from_bytes(hashlib.sha256(query.encode()).digest()[:4]) // 2
-        if not self._database.hold(Lock.POPULATION, key):
-            raise GhcrawlError("Another crawl of this population is already running; `ghcrawl status` shows it.")
+    if crawl.state != "unfinished" and not crawl.export_pending:
+        raise GhcrawlError(f"Crawl {crawl.id} is {crawl.state}: materialize `star_ranges` to start another.")
+    database.hold(Lock.CRAWL, crawl.id)
+    return crawl
 
 
-def _begin(connection: Connection, settings: Settings, fresh: bool, now: datetime) -> int:
-    values = {
-        "query": str(settings.query),
-        "target": settings.target,
-        "endpoint": settings.endpoint,
-        "gap_percent": settings.gap_percent,
-        "version": __version__,
-        "stale_before": now - settings.stale_after,
-        "fresh": fresh,
-        "now": now,
-    }
-    is_open = "query = :query and (state = 'unfinished' or export_pending)"
-    close = f"""
-        update crawls set export_pending = false, state = case when state = 'unfinished' then 'abandoned' else state end
-        where {is_open} and (active_at < :stale_before or :fresh and target = :target) returning id, state
-    """
-    # A finished crawl whose run died before the export counts as open: the export is all that is left of it.
-    resume = f"""
-        update crawls set attempts = attempts + 1, attempted_at = :now, error = null, endpoint = :endpoint,
-            undecided = case when state = 'unfinished' then 0 else undecided end,
-            gap_percent = case when state = 'unfinished' then :gap_percent else gap_percent end,
-            started_at = case when read = 0 and state = 'unfinished' then :now else started_at end
-        where {is_open} and target = :target returning id
-    """
-    start = """
-        insert into crawls (query, target, endpoint, version, gap_percent, started_at, active_at, attempted_at)
-        values (:query, :target, :endpoint, :version, :gap_percent, :now, :now, :now) returning id
-    """
-    for crawl_id, state in connection.execute(text(close), values):
-        if state == "abandoned":
-            log.info("Unfinished crawl %s is abandoned%s.", crawl_id, "" if fresh else " (GHCRAWL_STALE_HOURS)")
-    return int(connection.scalar(text(resume), values) or connection.scalar(text(start), values))
+def _is_stale(database: Database, crawl: Crawl, stale_after: timedelta) -> bool:
+    """A crawl that is dated in the future has no known age."""
+    return abs(database.clock.utcnow() - crawl.active_at) > stale_after
 
 
-def _finish(write: Write, will_export: bool) -> None:
-    write(_RANK)
-    write("""
-        update crawls set finished_at = :stamp, (ranked, lowest_stars) = (
-            select coalesce(sum(cardinality(star_counts)), 0), min(min_stars) from rankings where crawl_id = :crawl
-        ) where id = :crawl
-    """)
-    (crawl,) = load_crawls(write.connection, "where id = :id", id=write.crawl_id)
-    if crawl.disproved:
-        write("delete from rankings where crawl_id = :crawl")
-        write("update crawls set state = 'failed' where id = :crawl")
-        return
-    if previous := write(PREVIOUS_CRAWL).scalar():
-        write(_COMPARE, previous=previous)
-    write("update crawls set state = 'finished', export_pending = :pending where id = :crawl", pending=will_export)
+def _close(database: Database, crawl: Crawl, reason: str) -> None:
+    commit(database, [Statement(_CLOSE, {"crawl": crawl.id})])
+    if crawl.state == "unfinished":
+        log.info("Unfinished crawl %s is abandoned%s.", crawl.id, reason)
+
+
+def still_unfinished(crawl_id: int) -> Statement:
+    """The first statement of each of a crawl's batches."""
+    sql = "update crawls set active_at = :now where id = :crawl and state = 'unfinished'"
+    return Statement(sql, {"crawl": crawl_id}, otherwise=f"Crawl {crawl_id} was ended by another process.")
+
+
+def finish(crawl: Crawl, will_export: bool) -> Statement:
+    """Only a crawl that passes keeps a ranking."""
+    values = {"crawl": crawl.id, "target": crawl.target, "will_export": will_export}
+    return Statement(_FAIL if crawl.disproved else _PASS, values)
+
+
+def exported(crawl_id: int) -> Statement:
+    return Statement("update crawls set export_pending = false where id = :crawl", {"crawl": crawl_id})
+
+
+def _hold_population(database: Database, query: str) -> None:
+    key = int.from_bytes(hashlib.sha256(query.encode()).digest()[:4]) // 2
+    if not database.hold(Lock.POPULATION, key):
+        raise GhcrawlError("Another crawl of this population is already running; `ghcrawl status` shows it.")

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.settings import DatabaseAddress, Settings
-from ghcrawl_dagster.values.ranges import Pause
+from ghcrawl_dagster.settings import DatabaseAddress, GitHubSettings
+from ghcrawl_dagster.values.usage import Pause
 
 
 class PauseStore:
     """For the threads that send requests. It shrugs at a lost database, which the writer will report."""
 
-    def __init__(self, address: DatabaseAddress, settings: Settings) -> None:
+    def __init__(self, address: DatabaseAddress, settings: GitHubSettings) -> None:
         self._database = Database(address, reconnect_s=0)
         self._digest = hashlib.sha256(f"{settings.endpoint} {settings.token}".encode()).hexdigest()[:16]
         self._turn = threading.Lock()

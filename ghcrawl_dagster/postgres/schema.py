@@ -6,9 +6,10 @@ from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.connection import Database, Lock
+from ghcrawl_dagster.postgres.tables import metadata
+from ghcrawl_dagster.postgres.views import views
 
 VERSION_TABLE = "ghcrawl_version"
-VIEWS = ("crawl_ranks", "crawl_results", "daily_crawls")
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
@@ -48,3 +49,17 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, revision)
+    if revision == "head":
+        _describe(connection)
+
+
+def _describe(connection: Connection) -> None:
+    """Make the views, and store every description."""
+    for view in views.tables.values():
+        connection.execute(text(f"create or replace view {view.name} as {view.info['sql']}"))
+    for kind, declared in (("table", metadata), ("view", views)):
+        for table in declared.tables.values():
+            comments = {f"{kind} {table.name}": table.comment}
+            comments |= {f"column {table.name}.{column.name}": column.comment for column in table.c}
+            sql = "; ".join(f"comment on {what} is %s" for what in comments)
+            connection.exec_driver_sql(sql, tuple(comments.values()))

@@ -7,12 +7,11 @@ from typing import Any
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing, require_writable
-from ghcrawl_dagster.postgres.rankings import RankingStore
+from ghcrawl_dagster.postgres.rankings import EXPORT_HEADER, RankingStore
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.summary import crawl_record
 from ghcrawl_dagster.settings import OUTPUT_SETTING
 from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.growth import ExportRow
 
 
 def manifest_path(path: Path) -> Path:
@@ -31,12 +30,12 @@ def require_finished(crawl: Crawl) -> Crawl:
     return crawl
 
 
-def export(results: RankingStore, crawl: Crawl, path: Path, made_up: bool) -> dict[str, Any]:
+def export(rankings: RankingStore, crawl: Crawl, path: Path, made_up: bool) -> dict[str, Any]:
     """Returns the manifest."""
     write = writer_for(path, require_finished(crawl).rows or 0)
     with replacing(manifest_path(path), OUTPUT_SETTING) as manifest_draft, replacing(path, OUTPUT_SETTING) as draft:
         with draft.open("wb") as file:
-            write(results.rows(crawl), file)
+            write(EXPORT_HEADER, rankings.rows(crawl), file)
         with draft.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         manifest = {
@@ -46,7 +45,7 @@ def export(results: RankingStore, crawl: Crawl, path: Path, made_up: bool) -> di
             "population": "public repositories that are not forks, narrowed by the query",
             "tie_rule": "most stars first, then the earlier creation time, then the lower numeric id",
             **crawl_record(crawl),
-            "columns": ExportRow._fields,
+            "columns": EXPORT_HEADER,
             "ghcrawl_version": crawl.version,
         }
         manifest_draft.write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,39 +12,41 @@ from typing import BinaryIO, TextIO, cast
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings import OUTPUT_SETTING
-from ghcrawl_dagster.values.growth import ExportRow
 
-Writer = Callable[[Iterable[ExportRow], BinaryIO], None]
+Rows = Iterable[Sequence[object]]
+Writer = Callable[[Sequence[str], Rows, BinaryIO], None]
 SHEET_ROWS = 2**20 - 1  # after the header
 
 
-def write_csv(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+def write_csv(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
     with _as_text(file) as text:
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(ExportRow._fields)
-        writer.writerows((*row[:-2], "true" if row.is_archived else "false", row.rank) for row in rows)
+        writer.writerow(header)
+        writer.writerows(
+            ["true" if cell is True else "false" if cell is False else cell for cell in row] for row in rows
+        )
 
 
-def _write_gzipped_csv(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+def _write_gzipped_csv(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
     with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as packed:
-        write_csv(rows, cast(BinaryIO, packed))
+        write_csv(header, rows, cast(BinaryIO, packed))
 
 
-def _write_json_lines(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+def _write_json_lines(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
     with _as_text(file) as text:
-        text.writelines(json.dumps(row._asdict(), ensure_ascii=False) + "\n" for row in rows)
+        text.writelines(json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) + "\n" for row in rows)
 
 
-def _write_xlsx(rows: Iterable[ExportRow], file: BinaryIO) -> None:
+def _write_xlsx(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
         workbook.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
         sheet = workbook.add_worksheet("repositories")
         as_text = workbook.add_format({"num_format": "@"})  # so that it stays text when the cell is edited
-        sheet.set_column(0, len(ExportRow._fields) - 1, 21)
+        sheet.set_column(0, len(header) - 1, 21)
         sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, ExportRow._fields, workbook.add_format({"bold": True}))
+        sheet.write_row(0, 0, header, workbook.add_format({"bold": True}))
         for line, row in enumerate(rows, 1):
             for column, value in enumerate(row):
                 if isinstance(value, str):

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import jinja2
 
+from ghcrawl_dagster.postgres.comparison import Comparison
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.histories import HistoryStore
@@ -19,9 +20,8 @@ _BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 
 
 
 def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
-    results, previous = RankingStore(database), CrawlStore(database).previous(crawl)
-    gainers = results.gainers(crawl, previous, _MOVERS) if previous else []
-    departures = results.departures(crawl, previous, _MOVERS) if previous else []
+    rankings, previous = RankingStore(database), CrawlStore(database).baseline(crawl)
+    comparison = previous and Comparison(database, crawl, previous)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ghcrawl_dagster", "report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -33,30 +33,30 @@ def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
         site=None if made_up else f"https://{(urlsplit(crawl.endpoint).hostname or '').removeprefix('api.')}",
         proof=describe_proof(crawl),
         took=duration(crawl.seconds),
-        gainers=[(mover, _curve(database, crawl, mover)) for mover in gainers],
-        newcomers=results.newcomers(crawl, previous, _MOVERS) if previous else [],
-        departures=departures,
-        gone=results.gone([mover.database_id for mover in departures]),
-        star_chart=_star_chart(results, crawl) if crawl.rows else "",
-        language_chart=_language_chart(results, crawl) if crawl.rows else "",
-        leaders=list(results.rows(crawl, _LEADERS)),
+        changes=comparison and comparison.changes(),
+        gainers=comparison and [(mover, _curve(database, crawl, mover)) for mover in comparison.gainers(_MOVERS)],
+        newcomers=comparison and comparison.newcomers(_MOVERS),
+        departures=comparison and comparison.departures(_MOVERS),
+        gone=comparison and comparison.gone(),
+        star_chart=_star_chart(rankings, crawl) if crawl.rows else "",
+        language_chart=_language_chart(rankings, crawl) if crawl.rows else "",
+        leaders=list(rankings.rows(crawl, _LEADERS)),
     )
 
 
 def _curve(database: Database, crawl: Crawl, mover: Mover) -> str:
-    history = HistoryStore(database).observations(mover.database_id, crawl.query)
-    shown = [seen for seen in history if seen.finished_at <= crawl.active_at][-_CURVE_CRAWLS:]
-    return charts.curve([seen.finished_at for seen in shown], [seen.star_count for seen in shown])
+    shown = HistoryStore(database).observations(mover.database_id, crawl.query, crawl.finished_in)[-_CURVE_CRAWLS:]
+    return charts.curve([seen.finished_at for seen in shown], [seen.observed_star_count for seen in shown])
 
 
-def _star_chart(results: RankingStore, crawl: Crawl) -> str:
-    counts = results.star_bands(crawl, _BAND_STARTS)
+def _star_chart(rankings: RankingStore, crawl: Crawl) -> str:
+    counts = rankings.star_bands(crawl, _BAND_STARTS)
     bands = [(start, end) for start, end in pairwise(_BAND_STARTS) if min(counts) <= start <= max(counts)]
     return charts.bars({f"{start:,} to {end - 1:,}": counts.get(start, 0) for start, end in reversed(bands)})
 
 
-def _language_chart(results: RankingStore, crawl: Crawl) -> str:
-    counts = results.languages(crawl)
+def _language_chart(rankings: RankingStore, crawl: Crawl) -> str:
+    counts = rankings.languages(crawl)
     none = counts.pop(None, 0)
     named = [(str(language), count) for language, count in counts.items()]
     rest = {"Other": sum(count for _, count in named[_LANGUAGES:]), "None detected": none}

@@ -57,9 +57,7 @@ def describe_proof(crawl: Crawl) -> str:
     if crawl.falls_short:
         notes.append(crawl.describe_rows())
     if crawl.undecided:
-        notes.append(
-            f"{crawl.undecided:,} from the last crawl are left out: search omits them, and a lookup cannot tell."
-        )
+        notes.append(crawl.describe_undecided())
     return " ".join(notes)
 
 
@@ -72,6 +70,7 @@ def proof_record(crawl: Crawl) -> dict[str, Any]:
         "unreadable": crawl.unreadable,
         "unreadable_allowed": crawl.unreadable_allowed,
         "undecided": crawl.undecided,
+        "undecided_allowed": crawl.unreadable_allowed,
         "missing": crawl.missing,
         "missing_allowed": crawl.missing_allowed,
         "gaps": [asdict(gap) for gap in crawl.gaps],

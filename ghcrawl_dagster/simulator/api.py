@@ -39,6 +39,7 @@ class Api:
     def __post_init__(self) -> None:
         self._random, self._turn = random.Random(0), threading.Lock()
         self._used = self._reset = 0
+        self._busy: list[tuple[float, float]] = []  # when each recent request began and ends
 
     def answer(self, request: Json, headers: Mapping[str, str]) -> Response:
         with self._turn:
@@ -54,7 +55,7 @@ class Api:
             return self.intercept(request["variables"]) or self._execute(request, "x-github-next-global-id" in headers)
 
     def _execute(self, request: Json, new_ids: bool) -> Response:
-        before = self.stats.copy()
+        before, now = self.stats.copy(), self.clock.now()
         self._used += 1
         self.stats["points"] += 1
         limit = self.points and made(
@@ -63,6 +64,8 @@ class Api:
         body = execute(request, Objects(self.world, self.stats, new_ids, self._find).root() | {"rateLimit": limit})
         work = self.stats - before
         seconds = self.pace * (REQUEST_S + work["searches"] * SEARCH_S + work["nodes"] * NODE_S)
+        self._busy = [*((start, end) for start, end in self._busy if end > now - 60), (now, now + seconds)]
+        self.stats["most_in_flight"] = max(self.stats["most_in_flight"], sum(end > now for _, end in self._busy))
         return Response(200, body, self._limit_headers(), seconds)
 
     def _find(self, text: str) -> tuple[int, list[Repo]]:

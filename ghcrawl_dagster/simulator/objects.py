@@ -41,7 +41,7 @@ class Objects:
 
     def root(self) -> Json:
         return made(
-            "Query", search=self._search, node=self._node, nodes=lambda ids: [partial(self._node, id) for id in ids]
+            "Query", search=self._search, node=self._node, repository=self._by_name, repositoryOwner=self._owner
         )
 
     def _search(self, type: str, query: str, first: int = 0, after: str | None = None) -> Json:
@@ -53,6 +53,13 @@ class Objects:
     def _node(self, id: str) -> Json:
         self.stats["lookups"] += 1
         return self._repository(self.world.repos.get(int(id.rpartition("_")[2])))
+
+    def _by_name(self, owner: str, name: str) -> Json:
+        return self._repository(self.world.named(f"{owner}/{name}"))
+
+    def _owner(self, login: str) -> Json | None:
+        owned = self.world.owned_by(login)
+        return made("User", id=f"U_{owned[0].owner}", login=owned[0].owner) if owned else None
 
     def _repository(self, repo: Repo | None) -> Json:
         self.stats["nodes"] += 1
@@ -69,4 +76,10 @@ class Objects:
             isArchived=repo.archived,
             isFork=repo.fork,
             isPrivate=repo.private,
+            licenseInfo=repo.license and made("License", key=repo.license.lower(), spdxId=repo.license),
+            repositoryTopics=partial(connection, "RepositoryTopic", repo.topics, _topic),
         )
+
+
+def _topic(name: str) -> Json:
+    return made("RepositoryTopic", topic=made("Topic", name=name))

@@ -3,6 +3,7 @@
 import random
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -20,6 +21,8 @@ _LANGUAGES = {
 _MOODS = ("amber", "brisk", "calm", "deft", "eager", "fuzzy", "gentle", "hardy", "idle", "jolly", "keen", "lucid")
 _BEASTS = ("otter", "heron", "lynx", "gecko", "moth", "newt", "ibis", "vole", "wren", "yak", "krill")
 _THINGS = ("parser", "router", "kit", "shell", "db", "charts", "notes", "engine", "lint", "queue", "docs", "cli", "ui")
+_LICENSES = ("MIT", "Apache-2.0", "MIT", "GPL-3.0", None)
+_TOPICS = ((), ("cli",), ("web",), ("cli", "database"), ("machine-learning",), (), ("games", "web"))
 _FIRST_CREATED, _LAST_CREATED = 1_200_000_000, 1_750_000_000
 
 
@@ -32,8 +35,11 @@ class Repo:
     created: int
     language: str | None
     archived: bool = False
+    license: str | None = None
+    topics: tuple[str, ...] = ()
     private: bool = False
     fork: bool = False
+    template: bool = False  # which search selects by, and a lookup does not read
     forbidden: bool = False  # counted, but null
     unindexed: bool = False  # found only by id
     phantom: bool = False  # counted, but never returned
@@ -44,12 +50,23 @@ class Repo:
         return f"R_made_up_{self.id}"
 
 
+_VALUES: dict[str, Callable[[Repo], Iterable[object]]] = {
+    "language": lambda repo: [repo.language],
+    "license": lambda repo: [repo.license],
+    "topic": lambda repo: repo.topics,
+    "org": lambda repo: [repo.owner],
+    "repo": lambda repo: [f"{repo.owner}/{repo.name}"],
+    "template": lambda repo: [repo.template],
+}
+
+
 class World:
     """After changing a repository by hand, call `reindex`."""
 
     def __init__(self, size: int, seed: int = 1, most_stars: int = 400_000) -> None:
         self.random = random.Random(seed)
         self.repos: dict[int, Repo] = {}
+        self.ignores_unknown = False  # or else a language that nobody has finds nothing
         self._last_id = 0
         for rank in range(size):
             self.add(int(most_stars / (1 + rank / 130) ** 0.95))
@@ -66,6 +83,8 @@ class World:
             self.random.randint(_FIRST_CREATED, _LAST_CREATED),
             self.random.choices(list(_LANGUAGES), list(_LANGUAGES.values()))[0],
             archived=self.random.random() < 0.05,
+            license=_LICENSES[self._last_id % len(_LICENSES)],
+            topics=_TOPICS[self._last_id % len(_TOPICS)],
         )
         return repo
 
@@ -85,7 +104,7 @@ class World:
         return sorted(fit, key=lambda repo: (-repo.stars, repo.created, repo.id))[:count]
 
     def search(self, text: str) -> list[Repo]:
-        """Every match, most stars first. Qualifiers other than stars, created and language select everything."""
+        """Every match, most stars first. Words, and qualifiers that `_VALUES` lacks, select everything."""
         if text not in self._matches:
             terms = dict(term.split(":", 1) for term in text.split() if ":" in term)
             low, high = _bounds(terms.get("stars", ">=0"))
@@ -94,13 +113,19 @@ class World:
                 bisect_left(self._index, -high, key=_indexed_rank),
                 bisect_right(self._index, -low, key=_indexed_rank),
             )
-            language = terms.get("language")
-            self._matches[text] = [
-                repo
-                for repo in self._index[start:end]
-                if first <= repo.created <= last and language in (None, str(repo.language).lower())
-            ]
+            found = [repo for repo in self._index[start:end] if first <= repo.created <= last]
+            for key in terms.keys() & _VALUES.keys():
+                unknown = key == "language" and terms[key] not in {str(name).lower() for name in _LANGUAGES}
+                if not (unknown and self.ignores_unknown):
+                    found = [r for r in found if terms[key] in (str(value).lower() for value in _VALUES[key](r))]
+            self._matches[text] = found
         return self._matches[text]
+
+    def named(self, full_name: str) -> Repo | None:
+        return next((r for r in self.repos.values() if f"{r.owner}/{r.name}".lower() == full_name.lower()), None)
+
+    def owned_by(self, login: str) -> list[Repo]:
+        return [repo for repo in self.repos.values() if repo.owner.lower() == login.lower()]
 
     def next_day(self) -> None:
         """About a quarter of the counts move. A few repositories take off, appear, move house or vanish."""

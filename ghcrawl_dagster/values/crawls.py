@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from enum import StrEnum
 
 from ghcrawl_dagster.values.ranges import Gap
 
@@ -12,8 +13,26 @@ GAPS_NAMED = 5
 
 
 @dataclass(frozen=True)
+class Absentee:
+    """A repository that an earlier crawl knew and search has not returned, with the language that it had then."""
+
+    github_id: str
+    database_id: int
+    language: str | None
+
+
+class Outcome(StrEnum):
+    """What a lookup says of an absentee."""
+
+    RECOVERED = "recovered"
+    LEFT = "left"
+    GONE = "gone"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
 class Changes:
-    """A ranking against the one before it."""
+    """A ranking against an earlier one."""
 
     since_crawl: int
     new: int
@@ -37,6 +56,8 @@ class Crawl:
     attempted_at: datetime
     active_at: datetime
     finished_at: datetime | None
+    finished_in: int | None  # the commit; it orders crawls, which their times may not
+    reach: int  # the ranks that it covers, once finished
     export_pending: bool
     error: str | None
     ranges: int
@@ -78,6 +99,10 @@ class Crawl:
         return self.unreadable > self.unreadable_allowed
 
     @property
+    def too_many_undecided(self) -> bool:
+        return self.undecided > self.unreadable_allowed
+
+    @property
     def too_many_missing(self) -> bool:
         return self.missing > self.missing_allowed
 
@@ -87,7 +112,7 @@ class Crawl:
 
     @property
     def disproved(self) -> bool:
-        return self.too_many_unreadable or self.too_many_missing or self.falls_short
+        return self.too_many_unreadable or self.too_many_missing or self.too_many_undecided or self.falls_short
 
     @property
     def verdict(self) -> str:
@@ -96,8 +121,12 @@ class Crawl:
         return "within limits" if self.unreadable or self.gaps or self.undecided else "complete"
 
     @property
+    def day(self) -> date:
+        return (self.finished_at or self.active_at).astimezone(UTC).date()
+
+    @property
     def seconds(self) -> float:
-        return ((self.finished_at or self.active_at) - self.started_at).total_seconds()
+        return max(((self.finished_at or self.active_at) - self.started_at).total_seconds(), 0)
 
     def counted_by_kind(self, counter: str) -> dict[str, float]:
         prefix = f"{counter}."
@@ -112,6 +141,13 @@ class Crawl:
             f"({self.unreadable_allowed:,} allowed)."
         )
 
+    def describe_undecided(self) -> str:
+        way_out = " If they have really left, crawl once with --accept-losses." if self.too_many_undecided else ""
+        return (
+            f"{self.undecided:,} repositories of earlier crawls are left out, as search omits them and a lookup cannot "
+            f"tell whether they belong ({self.unreadable_allowed:,} allowed).{way_out}"
+        )
+
     def describe_gaps(self) -> str:
         named = "; ".join(f"{gap.size:,} in `{gap.search}`" for gap in self.gaps[:GAPS_NAMED])
         if len(self.gaps) > GAPS_NAMED:
@@ -124,5 +160,8 @@ class Crawl:
     def describe_rows(self) -> str:
         rows = self.rows or 0
         if rows < self.target and self.exhausted:
-            return f"The population is smaller than the target of {self.target:,}: all {rows:,} are ranked."
+            if not (size := rows + self.unreadable + self.missing + self.undecided):
+                return "Nothing matches: no public repository that is not a fork fits the query."
+            ranked = f"all {rows:,}" if rows == size else f"{rows:,} of its {size:,}"
+            return f"The population is smaller than the target of {self.target:,}: {ranked} are ranked."
         return f"{rows:,} of {self.target:,} repositories are ranked."

@@ -3,23 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
-
-
-class ExportRow(NamedTuple):
-    """The columns of every export, in order. Times are ISO 8601 text in UTC."""
-
-    github_id: str
-    owner: str
-    name: str
-    star_count: int
-    crawled_at: str
-    updated_at: str
-    database_id: int
-    created_at: str
-    language: str | None
-    is_archived: bool
-    rank: int
 
 
 @dataclass(frozen=True)
@@ -39,12 +22,16 @@ class Mover:
 
 @dataclass(frozen=True)
 class Observation:
-    """`rank` and `star_count` are None if the repository was not in that crawl's top N."""
+    """`rank` and `star_count` are None if the repository was not in that crawl's top N.
+
+    `observed_star_count` is also known if the crawl read it below the cut-off.
+    """
 
     crawl: int
     finished_at: datetime
     rank: int | None
     star_count: int | None
+    observed_star_count: int | None
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,13 @@
-"""Frozen values that cross the layers."""
+"""The parts that a crawl cuts its population into, and the record of reading them."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from enum import Enum
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple
 
 SEARCH_CAP = 1000  # search ends here, silently
-PAGE_SIZE = 100
+OVERGROWN = 2 * SEARCH_CAP  # a range that holds so many more than were counted shows the plan to be wrong
 MAX_STARS = 2**31 - 1
 END_OF_TIME = 4_102_444_799  # the last second of 2099
-
-
-@dataclass(frozen=True, slots=True)
-class Repository:
-    github_id: str
-    database_id: int
-    owner: str
-    name: str
-    star_count: int
-    created: int  # epoch seconds
-    language: str | None
-    is_archived: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +35,14 @@ class Range:
     count: int
 
 
+class Sighting(NamedTuple):
+    """A repository that was read, and where it lies."""
+
+    database_id: int
+    star_count: int
+    created: int  # epoch seconds
+
+
 @dataclass(frozen=True)
 class Claim:
     """A range taken from the queue, with what an earlier reader of it committed."""
@@ -56,7 +50,7 @@ class Claim:
     number: int
     range: Range
     cursor: str | None
-    held: Sequence[Repository]
+    held: Sequence[Sighting]
 
 
 @dataclass(frozen=True)
@@ -91,83 +85,4 @@ class Recount:
     held: int
     unreadable: int
     gaps: Sequence[Gap]
-
-
-@dataclass(frozen=True)
-class Batch:
-    """What is committed together."""
-
-    repositories: Sequence[Repository] = ()
-    checkpoints: Sequence[Checkpoint] = ()
-    recount: Recount | None = None
-    recovered: Sequence[int] = ()  # members that a recount or a lookup found, outside any range's own reading
-    gone: Sequence[int] = ()
-    undecided: int = 0
-
-
-@dataclass(frozen=True)
-class Usage:
-    """Counters such as `points.page` and `faults.timeout`, and the token's hourly limit if it has one."""
-
-    counters: Mapping[str, float]
-    token_limit: int | None
-    points_left: int | None
-
-
-class Unread(Enum):
-    """Why GitHub gave no repository where one was due."""
-
-    DENIED = "denied"  # this token may not read it
-    NOT_FOUND = "not_found"
-    EXCLUDED = "excluded"  # private, or a fork
-    BROKEN = "broken"  # null or incomplete for no lasting reason
-
-
-Node: TypeAlias = Repository | Unread
-
-
-@dataclass(frozen=True, slots=True)
-class Search:
-    """One page of a search or, with `first` of zero, only its count."""
-
-    text: str
-    first: int = 0
-    after: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Lookup:
-    github_id: str
-
-
-Ask: TypeAlias = Search | Lookup
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    """The answer to an ask. That of a lookup has one node."""
-
-    count: int
-    nodes: Sequence[Node] = ()
-    cursors: Sequence[str] = ()
-    has_next: bool = False
-
-
-Result = TypeVar("Result")
-# Work that needs GitHub but does no I/O: it yields what it wants to know, and is sent the answers in that order.
-Steps: TypeAlias = Generator[Sequence[Ask], Sequence[Page], Result]
-
-
-@dataclass(frozen=True)
-class Pause:
-    """A rate limit's wait, which everyone who uses the token obeys."""
-
-    until: datetime
-    secondary: bool
-
-
-@dataclass(frozen=True)
-class Progress:
-    read: int
-    expected: int
-    points_left: int | None
+    recovered: Sequence[int]

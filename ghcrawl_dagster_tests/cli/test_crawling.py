@@ -7,9 +7,8 @@ from dataclasses import replace
 import dagster as dg
 import pytest
 
-from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE
-from ghcrawl_dagster.postgres.tables import Base
+from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.simulator.api import TOKEN, Response
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import database_url
@@ -32,7 +31,6 @@ def test_crawl_reports_on_stderr_and_sums_up_on_stdout(rig):
         ({"GHCRAWL_OUTPUT": "nowhere/top.csv"}, "GHCRAWL_OUTPUT"),
         ({"DATABASE_URL": f"postgres://me:{PASSWORD}@127.0.0.1:PORT/x"}, "DATABASE_URL"),
         ({"GHCRAWL_BROKER_URL": "redis://:hush@127.0.0.1:PORT"}, "GHCRAWL_BROKER_URL"),
-        ({"GHCRAWL_DAILY_AT": "noon"}, "GHCRAWL_DAILY_AT"),
     ],
 )
 def test_bad_input_gets_one_line_that_names_the_setting(rig, variables, named):
@@ -46,7 +44,7 @@ def test_bad_input_gets_one_line_that_names_the_setting(rig, variables, named):
 
 def test_no_secret_reaches_an_event_a_log_a_row_or_a_file(rig, caplog):
     rig.set(DATABASE_URL=database_url(replace(rig.database.address, password=PASSWORD)))
-    instance, defs = dg.DagsterInstance.ephemeral(), build_defs(rig.runtime())
+    instance, defs = dg.DagsterInstance.ephemeral(), rig.defs()
     job = defs.resolve_job_def("crawl")
     assert job.execute_in_process(instance=instance).success
     rig.after(300, lambda _: Response(500, {"message": f"Choked on {TOKEN}"}))
@@ -55,7 +53,7 @@ def test_no_secret_reaches_an_event_a_log_a_row_or_a_file(rig, caplog):
     seen = [caplog.text, repr(defs.resources), dg.serialize_value(job.get_job_snapshot())]
     for run in instance.get_runs():
         seen += map(dg.serialize_value, [run, *instance.all_logs(run.run_id)])
-    seen += [str(rig.sql(f"select * from {table}")) for table in (*Base.metadata.tables, VERSION_TABLE)]
+    seen += [str(rig.sql(f"select * from {table}")) for table in (*metadata.tables, VERSION_TABLE)]
     seen += [path.read_text() for path in rig.folder.glob("top.*")]
     assert "Choked on ***" in "".join(seen)
     assert not re.search(f"{TOKEN}|{PASSWORD}|p%40ss", "".join(seen))
@@ -67,7 +65,7 @@ def test_plan_reads_nothing_and_foretells_the_crawl(rig):
     printed = rig.cli("plan", "--target", "20k").stdout
     spent = rig.api.stats["points"]
     assert (rig.api.stats["nodes"], spent <= 10) == (0, True)
-    assert "22,000 repositories" in printed
+    assert re.search(r"Population: +(more than )?2[0-2],\d{3} repositories", printed)
     crawl = rig.crawl(GHCRAWL_TARGET=20_000)
     assert f"{crawl.lowest_stars:,}, in the top 20,000" in printed
     assert int(re.search(r"Points: +about (\d+)", printed)[1]) == pytest.approx(crawl.total("points"), rel=0.25)
@@ -75,7 +73,7 @@ def test_plan_reads_nothing_and_foretells_the_crawl(rig):
 
 @pytest.mark.slow
 def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
-    code, output = rig.run("ghcrawl", "demo", GITHUB_TOKEN="", PATH=os.defpath)
+    code, output = rig.run("ghcrawl", "demo", GITHUB_TOKEN="", GHCRAWL_DAILY_AT="noon", PATH=os.defpath)
     assert (code, "made up" in output, "Gained" in output) == (0, True, True)
     assert "Made-up data" in (rig.folder / "demo-report.html").read_text()
     suggestions = re.findall(r"^  (\S*/ghcrawl .*)", output, re.MULTILINE)

@@ -8,20 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl import planner, spans
-from ghcrawl_dagster.crawl.counting import count_parts
+from ghcrawl_dagster.crawl.counting import WITNESSES, count_parts
 from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate
 from ghcrawl_dagster.query import Query, parse_query
-from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Page, Range, Span
+from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
+from ghcrawl_dagster_tests import offline
 from ghcrawl_dagster_tests.offline import NOW
 
 
 def run(steps, count):
-    try:
-        asks = next(steps)
-        while True:
-            asks = steps.send([Page(count(parse_query(ask.text).span)) for ask in asks])
-    except StopIteration as stop:
-        return stop.value
+    return offline.run(steps, lambda ask: 1 if ask.text in WITNESSES else count(parse_query(ask.text).span))
 
 
 def assert_no_hole_or_overlap(ranges, population):
@@ -50,8 +46,8 @@ def test_any_population_is_covered_from_the_top_by_ranges_that_fit(population, n
     def count(span):
         return sum(size for stars, created, size in population if span.holds(stars, created))
 
-    query = parse_query(text)
-    ranges = run(planner.plan(query, [Range(query.span, count(query.span))], need, NOW), count)
+    query = parse_query(f"word {text}")
+    ranges = run(planner.plan(query, [query.span], need, NOW), count)
 
     assert_no_hole_or_overlap(ranges, query.span)
     assert all(part.count == count(part.span) for part in ranges)
@@ -65,24 +61,28 @@ def test_the_plan_goes_on_inside_a_star_value_of_hundreds_of_millions():
         return bisect_right(seconds, span.last_created) - bisect_left(seconds, span.first_created)
 
     (unplanned,) = spans.rest(Span(), Span(0, 0, 0, 1_300_000_000))
-    ranges = run(planner.plan(Query(), [Range(unplanned, count(unplanned))], 50_000, NOW), count)
+    ranges = run(planner.plan(Query(("word",)), [unplanned], 50_000, NOW), count)
 
     assert_no_hole_or_overlap(ranges, unplanned)
     assert max(part.count for part in ranges) <= SEARCH_CAP
     assert 50_000 <= sum(part.count for part in ranges) <= 50_200
 
 
-@pytest.mark.parametrize("lies", [1, 2, 3, 4])
+@pytest.mark.parametrize("lies", [1, 2, 3, 4, 8])
 def test_a_part_that_wrongly_finds_nothing_is_asked_again(lies):
     low, high = Span(0, 9), Span(10)
     answers = {low: [1_000_000] * 9, high: [0] * lies + [3] * 9, Span(): [1_000_003] * 9}
-    _, parts = run(count_parts(Query(), Range(Span(), 1_000_003), [high, low]), lambda span: answers[span].pop(0))
+    _, parts = run(
+        count_parts(Query(("word",)), Range(Span(), 1_000_003), [high, low]), lambda span: answers[span].pop(0)
+    )
     assert [part.count for part in parts] == [3, 1_000_000]
 
 
 def test_counts_that_add_up_near_enough_are_asked_once():
     answers = {Span(0, 9): [5_001], Span(10): [5_000]}
-    _, parts = run(count_parts(Query(), Range(Span(), 10_000), list(answers)), lambda span: answers[span].pop())
+    _, parts = run(
+        count_parts(Query(("word",)), Range(Span(), 10_000), list(answers)), lambda span: answers[span].pop()
+    )
     assert [part.count for part in parts] == [5_001, 5_000]
 
 

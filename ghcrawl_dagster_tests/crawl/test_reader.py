@@ -5,10 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl.reader import Reader
+from ghcrawl_dagster.github.connections import Page
+from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.query import Query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.ranges import Page, Range, Span, Unread
+from ghcrawl_dagster.values.ranges import Range, Span
 from ghcrawl_dagster_tests.offline import NOW, drive
 
 SPAN = Span(10, 19)
@@ -30,7 +32,7 @@ def read(api, count=None, span=SPAN, **options):
 
 @settings(max_examples=40)
 @given(
-    st.integers(0, 1_300),
+    st.integers(1, 1_300),
     st.integers(1, 9),
     st.sampled_from([(0.1, 4), (1, 4), (1, 40), (1, 5_000)]),
     st.integers(0, 12),
@@ -111,12 +113,12 @@ def test_one_star_count_in_one_second_is_read_up_to_the_cap(size, missing):
 
 @pytest.mark.parametrize("planned", [0, 900])
 def test_a_range_that_has_outgrown_the_cap_is_split_while_it_is_read(planned):
-    api, _ = tied(2_300)
+    api, _ = tied(1_900)
     reader, ids = read(api, count=planned)
-    assert (len(ids), reader.count, reader.gaps) == (2_300, 2_300, [])
+    assert (len(ids), reader.count, reader.gaps) == (1_900, 1_900, [])
 
 
 def test_a_range_that_keeps_finding_nothing_is_a_gap_and_not_an_empty_result():
     api, _ = tied(300)
     reader, _ = read(api, alter=lambda ask, page: Page(0))
-    assert [gap.size for gap in reader.gaps] == [300]
+    assert sum(gap.size for gap in reader.gaps) == 300

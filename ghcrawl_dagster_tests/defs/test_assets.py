@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from ghcrawl_dagster.definitions import build_defs
-from ghcrawl_dagster.defs.runtime import failure_message
+from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import MATERIALIZE
@@ -34,7 +34,7 @@ def test_the_ui_gets_the_plan_the_figures_and_the_proof(rig):
     assert rig.truth(1)[0][2] in stored["preview"]
     columns = metadata(result, "export_csv")["dagster/column_schema"].columns
     assert [column.name for column in columns] == rig.output.read_text().partition("\n")[0].split(",")
-    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 3
+    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 4
 
 
 def test_a_crowded_star_value_is_cut_by_time_and_ties_go_to_the_earlier(rig):
@@ -55,9 +55,9 @@ def test_a_population_smaller_than_the_target_is_exported_whole(rig):
 
 
 def test_an_empty_population_is_a_header_alone(rig):
-    assert rig.crawl(GHCRAWL_QUERY="language:cobol").rows == 0
+    assert "Nothing matches" in rig.cli("crawl", "--query", "language:go stars:>9000").stdout
     assert rig.exported() == []
-    assert rig.cli("report", "--query", "language:cobol").exit_code == 0
+    assert rig.cli("report", "--query", "language:go stars:>9000").exit_code == 0
 
 
 def test_populations_and_targets_share_a_database_without_leaking(rig):
@@ -71,10 +71,10 @@ def test_populations_and_targets_share_a_database_without_leaking(rig):
 
 def test_assets_can_be_materialized_one_run_at_a_time(rig):
     assert "materialize `star_ranges` first" in failure_message(
-        rig.materialize([dg.AssetKey("export_csv")]).get_step_failure_events()[0]
+        rig.materialize(["export_csv"]).get_step_failure_events()[0]
     )
     for asset in ("star_ranges", "repositories", "export_csv"):
-        assert rig.materialize([dg.AssetKey(asset)]).success
+        assert rig.materialize([asset]).success
     assert rig.exported() == rig.truth()
 
 
@@ -92,7 +92,7 @@ def test_under_dagster_the_same_line_is_the_failure(rig):
 
 def test_a_crawl_too_long_for_actions_says_so_at_the_start(rig, caplog):
     rig.api.points = 2
-    rig.materialize([dg.AssetKey("star_ranges")], GHCRAWL_CONCURRENCY=1)
+    rig.materialize(["star_ranges"], GHCRAWL_CONCURRENCY=1)
     assert "more than the six of a GitHub Actions job" in caplog.text
 
 

@@ -13,11 +13,11 @@ from ghcrawl_dagster_tests.rig import DAY, until
 
 
 def sense(rig, **variables):
-    return build_automation(rig.runtime(**variables))[1](dg.build_sensor_context())
+    return build_automation(rig.settings(**variables), rig.clock)[1](dg.build_sensor_context())
 
 
 def tick(rig, **variables):
-    return build_automation(rig.runtime(**variables))[0](dg.build_schedule_context())
+    return build_automation(rig.settings(**variables), rig.clock)[0](dg.build_schedule_context())
 
 
 def fail(rig):
@@ -27,8 +27,8 @@ def fail(rig):
 
 
 def test_both_are_off_until_asked_and_the_time_can_be_set(rig):
-    assert [one.default_status.value for one in build_automation(rig.runtime())] == ["STOPPED"] * 2
-    schedule, sensor = build_automation(rig.runtime(GHCRAWL_DAILY="1", GHCRAWL_DAILY_AT="7:05"))
+    assert [one.default_status.value for one in build_automation(rig.settings(), rig.clock)] == ["STOPPED"] * 2
+    schedule, sensor = build_automation(rig.settings(GHCRAWL_DAILY="1", GHCRAWL_DAILY_AT="7:05"), rig.clock)
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("5 7 * * *", "UTC")
     assert [schedule.default_status.value, sensor.default_status.value] == ["RUNNING"] * 2
 
@@ -87,3 +87,11 @@ def test_the_ui_runs_a_daemon_whose_sensor_resumes_an_interrupted_crawl(rig):
     assert TOKEN not in shown + ui.log.read_text()
     ui.terminate()
     assert ui.wait(120) == 0
+
+
+def test_a_bad_time_stops_the_ticks_and_nothing_else(rig):
+    rig.set(GHCRAWL_DAILY_AT="noon")
+    assert rig.crawl(GHCRAWL_TARGET=5).rows == 5
+    for evaluate in (sense, tick):
+        with pytest.raises(dg.Failure, match="GHCRAWL_DAILY_AT"):
+            evaluate(rig)

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from ghcrawl_dagster.crawl.seams import REACH
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.simulator.api import Response
@@ -19,7 +20,7 @@ def interrupt(rig, after=600):
     rig.calm()
 
 
-def test_after_an_outage_the_next_run_resumes_and_reads_nothing_twice(rig):
+def test_after_an_outage_the_next_run_resumes_and_reads_only_the_seams_twice(rig):
     rig.api.shuffle = 0
     interrupt(rig)
     (status,) = rig.json("status")
@@ -28,7 +29,8 @@ def test_after_an_outage_the_next_run_resumes_and_reads_nothing_twice(rig):
     assert not rig.output.exists()
 
     crawl = rig.crawl()
-    assert (crawl.id, crawl.error, rig.api.stats["nodes"]) == (1, None, crawl.counted)
+    assert (crawl.id, crawl.error, crawl.read) == (1, None, crawl.counted)
+    assert 0 < rig.api.stats["nodes"] - crawl.counted <= REACH * crawl.ranges
     assert rig.exported() == rig.truth()
 
 

@@ -5,16 +5,17 @@ import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github import responses
+from ghcrawl_dagster.github.connections import Page
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.pacing import Pacer
-from ghcrawl_dagster.github.sizing import starting_sizers
+from ghcrawl_dagster.github.repositories import Search
+from ghcrawl_dagster.github.sizing import Sizer
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.ranges import Page, Search
 
-PAGE = Search("stars:>=0 sort:stars", 100)
+PAGE = Search("stars:>=0 sort:stars")
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
 
 
@@ -30,7 +31,7 @@ def ask(api, clock):
 
     def ask(*asks, **variables):
         settings = Settings({"GITHUB_GRAPHQL_URL": url, "GITHUB_TOKEN": TOKEN, "GHCRAWL_CONCURRENCY": "1"} | variables)
-        return stack.enter_context(closing(Dispatcher(settings, clock, 1))).run(steps(asks))
+        return stack.enter_context(closing(Dispatcher(settings.github, clock, 1))).run(steps(asks))
 
     with serving(api) as url, ExitStack() as stack:
         yield ask
@@ -158,7 +159,7 @@ def test_a_request_shrinks_below_one_page_if_need_be(api, ask, too_big):
 
 
 def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():
-    sizer = starting_sizers()["page"]
+    sizer = Sizer(Search.kind)
     sizer.answered(200, seconds=9)
     assert sizer.room == 155
     sizer.was_too_big(200)

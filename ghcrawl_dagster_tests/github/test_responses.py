@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ghcrawl_dagster.github.documents import request_body
+from ghcrawl_dagster.github.asks import request_body
+from ghcrawl_dagster.github.nodes import Unread
+from ghcrawl_dagster.github.repositories import CountSearch, Lookup, Repository, Search
 from ghcrawl_dagster.github.responses import Fault, RateLimit, read_response
-from ghcrawl_dagster.values.ranges import Lookup, Repository, Search, Unread
 
 NOW = 1_800_000_000
-PAGE = Search("stars:5", 100)
+PAGE = Search("stars:5")
 NODE = {
     "id": "R_1",
     "databaseId": 3_000_000_000,
@@ -20,9 +21,16 @@ NODE = {
     "createdAt": "2017-07-14T02:40:00Z",
     "primaryLanguage": None,
     "isArchived": False,
+    "isFork": False,
+    "isPrivate": False,
 }
-REPOSITORY = Repository("R_1", 3_000_000_000, "Odd--", "-007", 5, 1_500_000_000, None, False)
+REPOSITORY = Repository.model_validate(NODE)
 SPENT = {"x-ratelimit-limit": "1000", "x-ratelimit-remaining": "0", "x-ratelimit-reset": str(NOW + 90)}
+
+
+def test_a_node_is_read_by_its_columns():
+    assert (REPOSITORY.owner, REPOSITORY.name, REPOSITORY.database_id) == ("Odd--", "-007", 3_000_000_000)
+    assert (REPOSITORY.created_at.timestamp(), REPOSITORY.language) == (1_500_000_000, None)
 
 
 def reply(body, status=200, headers=None, asks=(PAGE,)):
@@ -58,15 +66,15 @@ def error(**fields):
         (Fault.TIMEOUT, 502, error(message="Something went wrong") | {"data": "null"}, {}),
         (Fault.TIMEOUT, 504, {"message": "No answer in time"}, {}),
         (Fault.TIMEOUT, 200, error(message="This may be the result of a timeout"), {}),
-        (Fault.RESOURCE_LIMIT, 200, error(type="RESOURCE_LIMITS_EXCEEDED", path=["s0"]), {}),
+        (Fault.RESOURCE_LIMIT, 200, error(type="RESOURCE_LIMITS_EXCEEDED", path=["a0"]), {}),
         (Fault.SERVER_ERROR, 500, b"", {}),
         (Fault.SERVER_ERROR, 503, {"message": "No server"}, {"retry-after": "5"}),
         (Fault.BROKEN_ANSWER, 200, b"", {}),
-        (Fault.BROKEN_ANSWER, 200, b'{"data":{"s0":{"edg', {}),
-        (Fault.BROKEN_ANSWER, 200, b'{"data":{"s0":{"edges":[{"node":{"nameWithOwner":"a/abuse-secondary', {}),
+        (Fault.BROKEN_ANSWER, 200, b'{"data":{"a0":{"edg', {}),
+        (Fault.BROKEN_ANSWER, 200, b'{"data":{"a0":{"edges":[{"node":{"nameWithOwner":"a/abuse-secondary', {}),
         (Fault.BROKEN_ANSWER, 200, b"[" * 100_000, {}),
         (Fault.BROKEN_ANSWER, 200, error(message="Oops"), {}),
-        (Fault.BROKEN_ANSWER, 200, {"data": {"s0": connection(*[NODE | {"stargazerCount": None}] * 50)}}, {}),
+        (Fault.BROKEN_ANSWER, 200, {"data": {"a0": connection(*[NODE | {"stargazerCount": None}] * 50)}}, {}),
         (Fault.UNAUTHORIZED, 401, {"message": "Bad credentials"}, SPENT),
         (Fault.FORBIDDEN, 403, {"message": "No"}, {}),
         (Fault.REFUSED, 404, {"message": "Not Found"}, {}),
@@ -76,13 +84,13 @@ def error(**fields):
 )
 def test_failures_are_told_apart_by_kind(fault, status, body, headers):
     found = reply(body, status, headers)
-    assert (found.fault, found.pages) == (fault, [None])
+    assert (found.fault, found.answers) == (fault, [None])
 
 
 def test_the_last_answer_of_the_hour_is_kept_and_its_reset_is_on_githubs_clock():
-    body = {"data": {"s0": connection(NODE), "rateLimit": {"remaining": 1000, "cost": 1}}}
+    body = {"data": {"a0": connection(NODE), "rateLimit": {"remaining": 1000, "cost": 1}}}
     found = reply(body, headers=SPENT | {"date": formatdate(NOW - 600, usegmt=True)})
-    assert (found.fault, found.pages[0].nodes, found.points) == (None, [REPOSITORY], 1)
+    assert (found.fault, found.answers[0].nodes, found.points) == (None, [REPOSITORY], 1)
     assert found.rate_limit == RateLimit(1000, 0, 690)
 
 
@@ -92,9 +100,9 @@ def test_retry_after_in_both_forms(value):
 
 
 def test_whole_searches_are_kept_beside_a_failed_one():
-    body = {"data": {"s0": None, "s1": connection(NODE)}} | error(type="RESOURCE_LIMITS_EXCEEDED", path=["s0"])
+    body = {"data": {"a0": None, "a1": connection(NODE)}} | error(type="RESOURCE_LIMITS_EXCEEDED", path=["a0"])
     found = reply(body, asks=[PAGE, PAGE])
-    assert (found.fault, found.pages[0], found.pages[1].nodes) == (Fault.RESOURCE_LIMIT, None, [REPOSITORY])
+    assert (found.fault, found.answers[0], found.answers[1].nodes) == (Fault.RESOURCE_LIMIT, None, [REPOSITORY])
 
 
 @pytest.mark.parametrize(
@@ -102,51 +110,52 @@ def test_whole_searches_are_kept_beside_a_failed_one():
     [
         (
             None,
-            {"type": "FORBIDDEN", "path": ["s0", "edges", 0, "node"], "message": "`abuse-ch` says no"},
+            {"type": "FORBIDDEN", "path": ["a0", "edges", 0, "node"], "message": "`abuse-ch` says no"},
             Unread.DENIED,
         ),
-        (None, {"type": "NOT_FOUND", "path": ["s0", "edges", 0, "node"]}, Unread.NOT_FOUND),
-        (NODE, {"path": ["s0", "edges", 0, "node", "primaryLanguage"]}, Unread.BROKEN),
+        (None, {"type": "NOT_FOUND", "path": ["a0", "edges", 0, "node"]}, Unread.NOT_FOUND),
+        (NODE, {"path": ["a0", "edges", 0, "node", "primaryLanguage"]}, Unread.BROKEN),
         (NODE, {"message": "An error that names no place"}, Unread.BROKEN),
         (None, None, Unread.BROKEN),
         ({}, None, Unread.BROKEN),
         (NODE | {"databaseId": None}, None, Unread.BROKEN),
         (NODE | {"nameWithOwner": "a/b\x00"}, None, Unread.BROKEN),
-        (NODE | {"isPrivate": True}, None, Unread.EXCLUDED),
+        (NODE | {"primaryLanguage": {}}, None, Unread.BROKEN),
+        (NODE | {"stargazerCount": "5"}, None, Unread.BROKEN),
+        ({key: NODE[key] for key in NODE if key != "primaryLanguage"}, None, Unread.BROKEN),
     ],
 )
 def test_a_node_that_is_not_whole_is_never_a_repository(node, problem, unread):
     whole = NODE | {"primaryLanguage": {"name": "Go"}}
-    found = reply({"data": {"s0": connection(node, whole)}, "errors": [problem] if problem else []})
-    assert (found.fault, found.pages[0].nodes[0], found.pages[0].nodes[1].language) == (None, unread, "Go")
+    found = reply({"data": {"a0": connection(node, whole)}, "errors": [problem] if problem else []})
+    assert (found.fault, found.answers[0].nodes[0], found.answers[0].nodes[1].language) == (None, unread, "Go")
 
 
 @pytest.mark.parametrize(
     ("path", "unread"),
     [
-        (["nodes", 0], Unread.NOT_FOUND),
-        (["nodes", 0, "owner"], Unread.BROKEN),
-        (["nodes", 1], Unread.BROKEN),
+        (["a0"], Unread.NOT_FOUND),
+        (["a0", "owner"], Unread.BROKEN),
+        (["a1"], Unread.BROKEN),
         (None, Unread.BROKEN),
     ],
 )
 def test_only_not_found_at_its_own_path_means_gone(path, unread):
     found = reply(
-        {"data": {"nodes": [None, None]}} | error(type="NOT_FOUND", path=path), asks=[Lookup("a"), Lookup("b")]
+        {"data": {"a0": None, "a1": None}} | error(type="NOT_FOUND", path=path), asks=[Lookup("a"), Lookup("b")]
     )
-    assert found.pages[0].nodes == [unread]
+    assert found.answers[0] is unread
 
 
 KEYS = st.sampled_from(
-    [*NODE, *"data errors s0 nodes edges node cursor repositoryCount pageInfo hasNextPage path type message".split()]  # noqa: SIM905
+    [*NODE, *"data errors a0 nodes edges node cursor repositoryCount pageInfo hasNextPage path type message".split()]  # noqa: SIM905
 )
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | KEYS
 values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4))
 mangled = st.builds(
     lambda key, value, errors: {
         "data": {
-            "s0": connection(NODE | {key: value}),
-            "nodes": [value],
+            "a0": connection(NODE | {key: value}) | NODE | {key: value},
             "rateLimit": {"resetAt": value, "cost": value},
         },
         "errors": errors,
@@ -166,10 +175,12 @@ HEADERS = st.dictionaries(st.sampled_from([*SPENT, "date", "retry-after"]), st.t
 )
 def test_any_bytes_give_a_page_or_a_named_fault(body, status, headers, ask):
     found = reply(body, status, headers, [ask])
-    assert (found.pages == [None]) == isinstance(found.fault, Fault)
+    assert (found.answers == [None]) == isinstance(found.fault, Fault)
 
 
-@pytest.mark.parametrize("asks", [[Search('x" } evil {')], [Search('x" } evil {', 5, "c")] * 2, [Lookup("evil")]])
+@pytest.mark.parametrize(
+    "asks", [[CountSearch('x" } evil {')], [Search('x" } evil { $q', after="c")] * 2, [Lookup("evil")]]
+)
 def test_text_travels_in_variables_and_every_variable_is_declared(asks):
     body = request_body(asks)
     declared = graphql.parse(body["query"]).definitions[0].variable_definitions

@@ -61,28 +61,6 @@ def test_a_gone_repository_keeps_its_row_costs_one_lookup_and_can_come_back(rig)
     assert (rig.sql(gone), rig.exported()) == ([], rig.truth())
 
 
-@pytest.mark.parametrize(
-    ("query", "change", "undecided"),
-    [
-        ("language:python", {"language": "Go"}, 0),
-        ("language:python", {"private": True}, 0),
-        ("language:python", {"forbidden": True}, 1),
-        ("language:python topic:cli", {}, 1),
-        ("language:python topic:cli", {"stars": 0}, 0),
-    ],
-)
-@pytest.mark.slow
-def test_an_omitted_repository_that_may_not_belong_is_left_out_and_is_not_gone(rig, query, change, undecided):
-    rig.set(GHCRAWL_QUERY=query, GHCRAWL_TARGET=100)
-    rig.crawl()
-    repo = rig.world.top(1, "Python")[0]
-    for name, value in (change | {"unindexed": True}).items():
-        setattr(repo, name, value)
-    crawl = rig.next_day()
-    assert (crawl.undecided, crawl.changes.gone, crawl.changes.dropped) == (undecided, 0, 1)
-    assert repo.node_id not in {row[0] for row in rig.exported()}
-
-
 def test_a_clock_that_runs_backwards_does_not_rewrite_the_past(rig):
     rig.crawl()
     first = rig.output.read_bytes()

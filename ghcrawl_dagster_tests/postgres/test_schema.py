@@ -2,8 +2,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from ghcrawl_dagster.postgres.schema import VERSION_TABLE, VIEWS
-from ghcrawl_dagster.postgres.tables import Base
+from ghcrawl_dagster.postgres.schema import VERSION_TABLE
+from ghcrawl_dagster.postgres.tables import metadata
+from ghcrawl_dagster.postgres.views import views
 
 
 def test_the_migrations_build_what_the_models_declare(rig):
@@ -11,10 +12,12 @@ def test_the_migrations_build_what_the_models_declare(rig):
 
     def differences(connection):
         options = {"version_table": VERSION_TABLE, "compare_server_default": True}
-        return compare_metadata(MigrationContext.configure(connection, opts=options), Base.metadata)
+        return compare_metadata(MigrationContext.configure(connection, opts=options), metadata)
 
     assert rig.database.transact(differences) == []
-    assert rig.sql("select viewname from pg_views where schemaname = 'public' order by 1") == [(v,) for v in VIEWS]
+    assert rig.sql("select viewname from pg_views where schemaname = 'public' order by 1") == [
+        (v,) for v in sorted(views.tables)
+    ]
 
 
 def test_a_newer_database_is_refused_untouched(rig):
@@ -36,3 +39,15 @@ def test_several_processes_may_migrate_at_once(rig):
     processes = [rig.start("ghcrawl", "setup-db") for _ in range(4)]
     assert [process.wait(120) for process in processes] == [0] * 4
     assert rig.sql(f"select count(*) from {VERSION_TABLE}") == [(1,)]
+
+
+def test_every_table_view_and_column_is_described_in_the_database(rig):
+    rig.cli("setup-db")
+    described = rig.sql(f"""
+        select obj_description(c.oid), col_description(c.oid, attnum)
+        from pg_class c join pg_attribute on attrelid = c.oid
+        where relnamespace = 'public'::regnamespace and relkind in ('r', 'v') and attnum > 0
+            and relname <> '{VERSION_TABLE}'
+    """)
+    assert all(table and column for table, column in described)
+    assert ("Each finished crawl's top N, exactly as exported.", "Stars") in described

@@ -6,6 +6,7 @@ import json
 import openpyxl
 import pytest
 
+from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing
 
@@ -72,3 +73,18 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(GhcrawlError, match="No space left"):
         write_half()
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("top.csv", "old")]
+
+
+def test_each_column_holds_githubs_value_or_the_time_of_our_reading(rig):
+    rig.set(GHCRAWL_TARGET=3)
+    archived, moving, still = rig.world.top(3)
+    archived.archived, moving.archived, still.archived, still.language = True, False, False, None
+    first = rig.crawl().day
+    moving.stars += 1
+    second = rig.next_day().day
+    rows = list(csv.DictReader(rig.output.read_text().splitlines()))
+    assert [(row["is_archived"], row["rank"]) for row in rows] == [("true", "1"), ("false", "2"), ("false", "3")]
+    days = [(row["crawled_at"][:10], row["updated_at"][:10]) for row in rows]
+    assert days == [(str(first), str(day)) for day in (first, second, first)]
+    expected = {"database_id": str(still.id), "created_at": iso(still.created), "language": ""}
+    assert expected.items() <= rows[2].items()

@@ -15,8 +15,11 @@ from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.admin.archives import read_tables
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.postgres.schema import VERSION_TABLE, VIEWS, require_known, upgrade
-from ghcrawl_dagster.postgres.tables import Base
+from ghcrawl_dagster.postgres.schema import VERSION_TABLE, require_known, upgrade
+from ghcrawl_dagster.postgres.tables import metadata
+from ghcrawl_dagster.postgres.views import views
+
+_LOCAL = "ghcrawl_references"  # paths that mean nothing on another machine
 
 
 def backup(database: Database, path: Path) -> None:
@@ -24,7 +27,8 @@ def backup(database: Database, path: Path) -> None:
     # Without the password, which other users could read from the list of processes.
     place: dict[str, Any] = {"host": address.host, "port": address.port, "dbname": address.name, "user": address.user}
     source = make_dsn(**place | dict(address.options))
-    tables = [f"--table={name}" for name in (*Base.metadata.tables, *VIEWS, VERSION_TABLE)]
+    tables = [f"--table={name}" for name in (*metadata.tables, *views.tables, VERSION_TABLE)]
+    tables.append(f"--exclude-table-data={_LOCAL}")
     with replacing(path, "backup") as draft:
         done = subprocess.run(
             [_pg_dump(database), "--no-password", "--format=custom", "-EUTF8", f"--file={draft}", *tables, source],
@@ -53,18 +57,18 @@ def restore(database: Database, path: Path, overwrite: bool) -> None:
 
     def replace(connection: Connection) -> None:
         _require_replaceable(connection, overwrite)
-        connection.exec_driver_sql(f"drop view {', '.join(VIEWS)}")
-        connection.exec_driver_sql(f"drop table {VERSION_TABLE}, {', '.join(Base.metadata.tables)}")
+        connection.exec_driver_sql(f"drop view {', '.join(views.tables)}")
+        connection.exec_driver_sql(f"drop table {VERSION_TABLE}, {', '.join(metadata.tables)}")
         upgrade(connection, revision)
         _load(connection, pg_restore, path, schema)
         upgrade(connection)
 
     database.transact(replace)
-    database.execute(f"analyze {', '.join(Base.metadata.tables)}")
+    database.execute(f"analyze {', '.join(metadata.tables)}")
 
 
 def erase(database: Database) -> None:
-    database.execute(f"truncate {', '.join(Base.metadata.tables)} restart identity")
+    database.execute(f"truncate {', '.join(metadata.tables)} restart identity")
 
 
 def _require_replaceable(connection: Connection, overwrite: bool) -> None:
@@ -77,7 +81,7 @@ def _require_replaceable(connection: Connection, overwrite: bool) -> None:
 
 def _load(connection: Connection, pg_restore: Path, path: Path, schema: str) -> None:
     made = "select to_regclass(name)::text from unnest(:names) name where to_regclass(name) is not null"
-    tables = list(connection.scalars(text(made), {"names": list(Base.metadata.tables)}))
+    tables = list(connection.scalars(text(made), {"names": list(metadata.tables)}))
     # The tables come in any order, and a key is checked far sooner once than row by row.
     keys = connection.execute(
         text("""
@@ -88,7 +92,7 @@ def _load(connection: Connection, pg_restore: Path, path: Path, schema: str) -> 
     ).all()
     for table, name, _ in keys:
         connection.exec_driver_sql(f"alter table {table} drop constraint {name}")
-    missing = set(tables)
+    missing = set(tables) - {_LOCAL}
     with closing(connection.connection.cursor()) as cursor, closing(read_tables(pg_restore, path, tables)) as archive:
         for data in archive:
             if data.schema == schema and data.table in missing:
@@ -102,7 +106,7 @@ def _load(connection: Connection, pg_restore: Path, path: Path, schema: str) -> 
     for table, name, definition in keys:
         connection.exec_driver_sql(f"alter table {table} add constraint {name} {definition}")
     for table in tables:
-        if "id" in Base.metadata.tables[table].c:
+        if "id" in metadata.tables[table].c:
             connection.exec_driver_sql(f"select setval(pg_get_serial_sequence('{table}', 'id'), max(id)) from {table}")
 
 

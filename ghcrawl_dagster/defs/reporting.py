@@ -1,36 +1,37 @@
-"""What the steps of one run share, and how their messages and failures reach Dagster."""
+"""How the lower layers' messages, progress and failures reach Dagster."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 
 from dagster import DagsterEvent, DagsterLogManager, Failure
 
-from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.report.summary import append_markdown
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.usage import Progress
 
 _log = logging.getLogger("ghcrawl_dagster")
+_PROGRESS_LINES = 20  # however long the work, since each is an event in Dagster
 
 
-@dataclass(frozen=True)
-class Runtime:
-    """The surroundings of a run. It is no part of any run's config, so its secrets never reach the UI."""
+class ProgressLog:
+    """The callback for progress where there is no bar to draw."""
 
-    settings: Settings = field(default_factory=Settings)
-    clock: Clock = field(default_factory=Clock)
+    def __init__(self) -> None:
+        self._lines: dict[str, int] = {}
 
-    def write_step_summary(self, lines: dict[str, str]) -> None:
-        if path := self.settings.step_summary:
-            with suppress(OSError):  # a courtesy, which must not cost a crawl
-                append_markdown(path, lines)
+    def __call__(self, progress: Progress) -> None:
+        before = self._lines.get(progress.what, 0)
+        self._lines[progress.what] = progress.done * _PROGRESS_LINES // max(progress.expected, 1)
+        if self._lines[progress.what] > before:
+            points = "" if progress.points_left is None else f"; {progress.points_left:,} points left"
+            _log.info(f"Read {progress.done:,} of {progress.expected:,} {progress.what}{points}.")
 
 
 class _Forwarder(logging.Handler):
     def __init__(self, log: DagsterLogManager) -> None:
-        super().__init__(logging.INFO)
+        super().__init__()
         self._dagster_log = log
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -38,10 +39,10 @@ class _Forwarder(logging.Handler):
 
 
 @contextmanager
-def reporting(log: DagsterLogManager, runtime: Runtime) -> Iterator[None]:
+def reporting(log: DagsterLogManager, settings: Settings) -> Iterator[None]:
     """Send the lower layers' messages to the run's log, and make their one-line errors the failure's message."""
     forwarder = _Forwarder(log)
-    _log.setLevel(logging.DEBUG)
+    _log.setLevel(logging.INFO)
     _log.propagate = False
     _log.addHandler(forwarder)
     failure = None
@@ -52,8 +53,14 @@ def reporting(log: DagsterLogManager, runtime: Runtime) -> Iterator[None]:
     finally:
         _log.removeHandler(forwarder)
     if failure:
-        runtime.write_step_summary({"Error": failure})
+        write_step_summary(settings, {"Error": failure})
         raise Failure(failure, allow_retries=False) from None
+
+
+def write_step_summary(settings: Settings, lines: dict[str, str]) -> None:
+    if path := settings.step_summary:
+        with suppress(OSError):  # a courtesy, which must not cost a crawl
+            append_markdown(path, lines)
 
 
 def failure_message(event: DagsterEvent) -> str:

@@ -1,0 +1,127 @@
+"""The top N: star_ranges, then repositories, then export_csv."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from ghcrawl_dagster.crawl.crawler import Crawler
+from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.io_manager import Stored, Stream, streaming_asset
+from ghcrawl_dagster.defs.metadata import crawl_metadata, export_metadata, plan_metadata
+from ghcrawl_dagster.defs.reporting import write_step_summary
+from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
+from ghcrawl_dagster.defs.workers import require_broker, run_workers
+from ghcrawl_dagster.postgres import lifecycle
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.plan import PlanStore
+from ghcrawl_dagster.postgres.rankings import RankingStore
+from ghcrawl_dagster.report.export import export, require_exportable
+from ghcrawl_dagster.report.summary import population, summary
+from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.crawls import Crawl
+
+log = logging.getLogger(__name__)
+
+GROUP = "github_stars"
+
+
+def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
+    """A function, so that the launchpad opens with the environment's settings filled in."""
+
+    class CrawlConfig(dg.Config):
+        # Any, so that `target: 5000` and `target: 5k` both pass, and a bad value gets our own message.
+        target: Any = Field(
+            defaults.variables.text("GHCRAWL_TARGET"),
+            description="How many of the most starred repositories to crawl, such as 5000 or 100k.",
+        )
+        query: Any = Field(
+            defaults.variables.text("GHCRAWL_QUERY"),
+            description="A GitHub search that narrows the population, such as language:rust. Empty is all of GitHub.",
+        )
+        output: str | None = Field(
+            defaults.variables.text("GHCRAWL_OUTPUT"),
+            description="The file to export to: .csv, .csv.gz, .jsonl or .xlsx.",
+        )
+        fresh: bool = Field(False, description="Abandon an unfinished crawl instead of resuming it.")
+
+    @streaming_asset(group_name=GROUP, kinds={"github", "postgres"})
+    def star_ranges(
+        context: dg.AssetExecutionContext,
+        config: CrawlConfig,
+        github: GitHubResource,
+        ghcrawl_settings: SettingsParam,
+        ghcrawl_db: DatabaseParam,
+    ) -> Stream:
+        """The plan. A search returns at most 1,000 results, so the top N is split into ranges that each fit:
+        by stars, then by creation time.
+        """
+        settings = github.applied_to(ghcrawl_settings).overridden(
+            GHCRAWL_TARGET=config.target, GHCRAWL_QUERY=config.query or "", GHCRAWL_OUTPUT=config.output
+        )
+        _check_before_spending(settings)
+        database = ghcrawl_db.connect()
+        dispatcher = github.connect(settings, database)
+        crawl = lifecycle.begin(database, settings.crawl, settings.github.endpoint, config.fresh)
+        verb = "Resuming" if crawl.attempts > 1 else "Starting"
+        log.info("%s crawl %s: the top %s of %s.", verb, crawl.id, f"{crawl.target:,}", population(crawl.query))
+
+        crawler = Crawler(crawl, settings.crawl, database, dispatcher)
+        yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
+        crawl = crawler.crawl
+        log.info("The plan has %s ranges, counted at %s.", f"{crawl.ranges:,}", f"{crawl.planned:,}")
+        stored = Stored("crawl_ranges", crawl.id, str(settings.output.absolute()))
+        return stored, plan_metadata(crawl, PlanStore(database, crawl.id))
+
+    return star_ranges
+
+
+def _check_before_spending(settings: Settings) -> None:
+    settings.check_for_crawl()
+    require_exportable(settings.output, settings.crawl.target)
+    if settings.workers:
+        require_broker(settings.workers)
+
+
+@streaming_asset(group_name=GROUP, kinds={"github", "postgres"})
+def repositories(
+    context: dg.AssetExecutionContext,
+    star_ranges: Stored,
+    github: GitHubResource,
+    ghcrawl_settings: SettingsParam,
+    ghcrawl_db: DatabaseParam,
+) -> Stream:
+    """The top N in PostgreSQL, with its history. Each range is read until it agrees with GitHub's count."""
+    settings, database = github.applied_to(ghcrawl_settings), ghcrawl_db.connect()
+    dispatcher = github.connect(settings, database)
+    crawl = lifecycle.take_up(database, crawl_of(star_ranges, database).id, settings.crawl.stale_after)
+    if crawl.state == "unfinished":
+        if settings.workers:
+            yield from run_workers(settings.workers, settings.github, database, crawl.id)
+        crawler, selected = Crawler(crawl, settings.crawl, database, dispatcher), context.run.asset_selection
+        batches = crawler.complete(will_export=not selected or export_csv.key in selected)
+        yield from accounted(batches, dispatcher, "crawls", crawl.id)
+        crawl = crawler.crawl
+    write_step_summary(settings, summary(crawl))
+    return Stored("crawl_results", crawl.id, star_ranges.output), crawl_metadata(crawl, RankingStore(database))
+
+
+@streaming_asset(group_name=GROUP, kinds={"csv"})
+def export_csv(
+    context: dg.AssetExecutionContext, repositories: Stored, ghcrawl_settings: SettingsParam, ghcrawl_db: DatabaseParam
+) -> Stream:
+    """This crawl's top N as a file, which appears whole or not at all, and a manifest to cite it by."""
+    database, path = ghcrawl_db.connect(), Path(repositories.output or ghcrawl_settings.output.absolute())
+    crawl, rankings = crawl_of(repositories, database), RankingStore(database)
+    manifest = export(rankings, crawl, path, ghcrawl_settings.demo)
+    yield Batch([lifecycle.exported(crawl.id)])
+    context.log.info(f"{crawl.describe_rows()} Exported to {path}.")
+    return path, export_metadata(crawl, rankings, path, manifest["sha256"])
+
+
+def crawl_of(stored: Stored, database: Database) -> Crawl:
+    return CrawlStore(database).get(stored.crawl_id or 0)

@@ -1,0 +1,85 @@
+"""An ask is one thing to learn from GitHub. It brings what to send, how heavy that is, and how to read the answer."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+Json = dict[str, Any]
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Asks of one kind share requests, whose summed load adapts between `least` and `most`."""
+
+    name: str
+    start: int
+    least: int
+    most: int
+    fewest_asks: int = 1  # to put in one request, even if that leaves other slots idle
+
+
+class Ask(ABC, Generic[Answer]):
+    kind: ClassVar[Kind]
+    bucket: ClassVar[str]  # the hourly limit that it counts against
+
+    @property
+    def load(self) -> int:
+        return 1
+
+    @property
+    def delay_s(self) -> float:
+        """How long to leave GitHub alone first."""
+        return 0
+
+    def fitted(self, room: int, alone: bool) -> Self:
+        """This ask, or a smaller one if it can shrink and should, to fit what is left of a request."""
+        return self
+
+    def nodes_in(self, answer: Answer) -> int:
+        """For the counters."""
+        return 1
+
+
+class FieldAsk(Ask[Answer]):
+    """One field at the root of a GraphQL query."""
+
+    bucket = "graphql"
+    selection: ClassVar[str]
+    fragments: ClassVar[str] = ""
+
+    @abstractmethod
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        """The type and the value of each. All text travels this way, never inside the document."""
+
+    @abstractmethod
+    def read(self, value: Any, errors: Sequence[Json]) -> Answer | None:
+        """None if it must be asked again. The errors' paths start at this field."""
+
+
+class RestAsk(Ask[Answer]):
+    """One GET, which has a request to itself."""
+
+    bucket = "core"
+
+    @abstractmethod
+    def path(self) -> str: ...
+
+    @abstractmethod
+    def read(self, status: int, value: Any, has_next: bool) -> Answer | None:
+        """None if it must be asked again."""
+
+
+def request_body(asks: Sequence[FieldAsk[Any]]) -> Json:
+    """Ask number n answers under the alias `a<n>`, and its variables end in n."""
+    declarations, fields, variables = [], [], {}
+    for n, ask in enumerate(asks):
+        for name, (type_name, value) in ask.variables().items():
+            declarations.append(f"${name}{n}: {type_name}")
+            variables[f"{name}{n}"] = value
+        fields.append(f"a{n}: " + re.sub(r"\$\w+", rf"\g<0>{n}", ask.selection))
+    fragments = " ".join(dict.fromkeys(ask.fragments for ask in asks))
+    query = f"query({', '.join(declarations)}) {{ {' '.join(fields)} rateLimit {{ limit cost remaining resetAt }} }}"
+    return {"query": f"{query} {fragments}", "variables": variables}

@@ -1,0 +1,94 @@
+"""GraphQL's lists: one page, the ask for one, and the pager that follows any of them to its end."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, Self
+
+from ghcrawl_dagster.github.asks import FieldAsk, Json
+from ghcrawl_dagster.github.nodes import Model, Unread, as_object, errors_under, exceeds_resources, read_node
+from ghcrawl_dagster.github.steps import Steps, fetch
+
+PAGE_SIZE = 100
+_LEAST_LOAD = 20  # a list takes time however little it returns
+_TOO_MANY_BROKEN = 10  # a page of so many nodes, all broken, is the request's fault and not theirs
+
+
+@dataclass(frozen=True)
+class Page(Generic[Model]):
+    """`count` is that of the whole list. Each node has the cursor that leads to the one after it."""
+
+    count: int
+    nodes: Sequence[Model | Unread] = ()
+    cursors: Sequence[str] = ()
+    has_next: bool = False
+
+    @property
+    def whole(self) -> list[Model]:
+        return [node for node in self.nodes if not isinstance(node, Unread)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageAsk(FieldAsk[Page[Model]]):
+    """Its selection uses `$first` and `$after`, and gives `pageInfo { hasNextPage } edges { cursor node }`."""
+
+    first: int = PAGE_SIZE
+    after: str | None = None
+
+    model: ClassVar[Any]
+    count_field: ClassVar[str] = "totalCount"
+
+    @property
+    def load(self) -> int:
+        return max(self.first, _LEAST_LOAD)
+
+    def fitted(self, room: int, alone: bool) -> Self:
+        # A full page is cut to fill the request; a short one is probably meant to be read without a seam.
+        fills = self.first == PAGE_SIZE and room >= PAGE_SIZE / 2
+        return replace(self, first=room) if self.first > room and (fills or alone) else self
+
+    def nodes_in(self, answer: Page[Model]) -> int:
+        return len(answer.nodes)
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        return {"first": ("Int!", self.first), "after": ("String", self.after)}
+
+    def read(self, value: Any, errors: Sequence[Json]) -> Page[Model] | None:
+        connection = as_object(value)
+        count, edges = read_count(connection, self.count_field, errors), connection.get("edges")
+        has_next = as_object(connection.get("pageInfo")).get("hasNextPage")
+        if count is None or not isinstance(edges, list) or not isinstance(has_next, bool):
+            return None
+        nodes: list[Model | Unread] = []
+        cursors, cursor = [], self.after or ""
+        for n, edge in enumerate(map(as_object, edges)):
+            place = ("edges", n, "node") if edge else ("edges", n)
+            nodes.append(read_node(self.model, edge.get("node"), errors and errors_under(errors, *place)))
+            # After a null edge, the cursor before it re-reads one place and skips none.
+            if isinstance(given := edge.get("cursor"), str) and given.isprintable():
+                cursor = given
+            cursors.append(cursor)
+        if len(nodes) >= _TOO_MANY_BROKEN and all(node is Unread.BROKEN for node in nodes):
+            return None
+        return Page(count, nodes, cursors, has_next)
+
+
+def read_count(connection: Json, field: str, errors: Sequence[Json]) -> int | None:
+    count, placed = connection.get(field), [error for error in errors if isinstance(error.get("path"), list)]
+    spoiled = exceeds_resources(placed) or any(not error["path"] for error in placed)
+    return count if type(count) is int and 0 <= count < 2**31 and not spoiled else None
+
+
+class Pager(Generic[Model]):
+    """Walks a list from the ask's own cursor. `get` answers each ask, for a list that needs more than `fetch`."""
+
+    def __init__(self, ask: PageAsk[Model], get: Callable[[Any], Steps[Page[Model]]] = fetch) -> None:
+        self._ask, self._get = ask, get
+        self.done = False
+
+    def next_page(self, first: int | None = None) -> Steps[Page[Model]]:
+        page = yield from self._get(replace(self._ask, first=first or self._ask.first))
+        # A cursor that does not move would never end; the list's count tells its reader what is missing.
+        self.done = not page.has_next or not page.cursors or page.cursors[-1] in ("", self._ask.after)
+        if not self.done:
+            self._ask = replace(self._ask, after=page.cursors[-1])
+        return page

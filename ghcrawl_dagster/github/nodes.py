@@ -1,0 +1,94 @@
+"""Reads one node into a pydantic model, trusting nothing about its shape."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
+from pydantic.alias_generators import to_camel
+
+from ghcrawl_dagster.github.asks import FieldAsk, Json
+
+Name = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
+Count = Annotated[StrictInt, Field(ge=0, lt=2**31)]
+NumericId = Annotated[StrictInt, Field(ge=0, lt=2**63)]
+
+
+class Node(BaseModel):
+    """Its fields are named as the columns that they fill. Each is required, so none can drop out of a query unseen."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=to_camel)
+
+
+Model = TypeVar("Model", bound=Node)
+
+
+class Unread(Enum):
+    """Why there is no node where one was due."""
+
+    DENIED = "denied"  # this token may not read it
+    NOT_FOUND = "not_found"
+    BROKEN = "broken"  # null or incomplete for no lasting reason
+
+
+def inside(key: str) -> BeforeValidator:
+    """For a value that GitHub wraps in an object, which may be null."""
+    return BeforeValidator(lambda wrapper: None if wrapper is None else as_object(wrapper).get(key, ...))
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def errors_under(errors: Sequence[Json], *path: str | int) -> list[Json]:
+    """The errors at or below a path, with the rest of their path, and those that name no place."""
+    found = []
+    for error in errors:
+        place = error.get("path")
+        if not isinstance(place, list):
+            found.append(error)
+        elif place[: len(path)] == list(path):
+            found.append(error | {"path": place[len(path) :]})
+    return found
+
+
+def exceeds_resources(errors: Sequence[Json]) -> bool:
+    return any("RESOURCE_LIMIT" in str(error.get("type")) for error in errors)
+
+
+def read_node(model: type[Model], value: object, errors: Sequence[Json]) -> Model | Unread:
+    if errors:
+        placed = [error for error in errors if isinstance(error.get("path"), list)]
+        if value is None and any(error.get("type") == "NOT_FOUND" and not error["path"] for error in placed):
+            return Unread.NOT_FOUND
+        if any(error.get("type") == "FORBIDDEN" for error in placed):
+            return Unread.DENIED
+        if placed or None in as_object(value).values():  # beside an error, a null may be a lost value and not "none"
+            return Unread.BROKEN
+    try:
+        return model.model_validate(value)
+    except ValidationError:
+        return Unread.BROKEN
+
+
+class NodeAsk(FieldAsk[Model | Unread]):
+    """A field that gives one node."""
+
+    model: ClassVar[Any]
+
+    def read(self, value: Any, errors: Sequence[Json]) -> Model | Unread | None:
+        node: Model | Unread = read_node(self.model, value, errors)
+        return None if node is Unread.BROKEN and exceeds_resources(errors) else node
+
+
+@dataclass(frozen=True)
+class ById(NodeAsk[Model]):
+    """A subclass gives the kind, the model, and a fragment called `node`."""
+
+    github_id: str
+
+    selection = "node(id: $id) { ...node }"
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        return {"id": ("ID!", self.github_id)}

@@ -1,0 +1,32 @@
+"""Users and organizations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from ghcrawl_dagster.github.asks import FieldAsk, Json, Kind
+from ghcrawl_dagster.github.nodes import Name, Node, Unread, read_node
+
+
+class Owner(Node):
+    github_id: Name = Field(alias="id")
+    login: Name
+
+
+@dataclass(frozen=True)
+class OwnerByLogin(FieldAsk[Owner | Unread]):
+    login: str
+
+    kind = Kind("owner", start=100, least=1, most=100, fewest_asks=100)
+    selection = "repositoryOwner(login: $login) { id login }"
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        return {"login": ("String!", self.login)}
+
+    def read(self, value: Any, errors: Sequence[Json]) -> Owner | Unread | None:
+        if value is None and not errors:  # an unknown owner comes with no error
+            return Unread.NOT_FOUND
+        owner = read_node(Owner, value, errors)
+        return None if owner is Unread.BROKEN else owner

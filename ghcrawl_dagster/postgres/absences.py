@@ -1,0 +1,63 @@
+"""The repositories that earlier crawls knew and this one has not seen, and what became of them."""
+
+from collections.abc import Mapping
+
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.crawls import MEMBERS, CrawlStore
+from ghcrawl_dagster.postgres.proof import ProofStore
+from ghcrawl_dagster.postgres.repositories import mark_gone
+from ghcrawl_dagster.postgres.tables.crawls import crawl_absences
+from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.values.crawls import Absentee, Crawl, Outcome
+
+_ABSENT = f"""
+with undecided as (select * from crawl_absences where crawl_id = any(:earlier) and outcome = 'undecided'),
+absent as (
+    select array(
+        select database_id from (
+            select database_id from crawl_ranks
+            where crawl_id = any(:earlier) and (rank <= :target or star_count > :floor)
+            union select database_id from undecided
+        ) known where database_id > :after
+        except {MEMBERS} order by 1 limit :limit
+    ) as ids
+)
+select distinct on (database_id) r.github_id, database_id, last.language from (
+    select crawl_id, database_id, language from crawl_results
+    where crawl_id = any(:earlier) and database_id = any((select ids from absent)::bigint[])
+    union all select crawl_id, database_id, language from undecided, absent where database_id = any(ids)
+) last join repositories r using (database_id)
+order by database_id, array_position(:earlier, crawl_id)
+"""
+
+
+class AbsenceStore:
+    def __init__(self, database: Database, crawl: Crawl) -> None:
+        self._database, self._crawl = database, crawl
+        self._earlier = [each.id for each in CrawlStore(database).earlier(crawl)]
+
+    def absentees(self, floor: int, after: int, limit: int) -> list[Absentee]:
+        """Who ranked within this target, had more stars than `floor`, or was undecided. In the order of their ids."""
+        if not self._earlier:
+            return []
+        values = {"crawl": self._crawl.id, "target": self._crawl.target, "earlier": self._earlier}
+        return [Absentee(*row) for row in self._database.rows(_ABSENT, floor=floor, after=after, limit=limit, **values)]
+
+    def save(self, outcomes: Mapping[Absentee, Outcome]) -> list[Statement]:
+        def ids(wanted: Outcome) -> list[int]:
+            return [absentee.database_id for absentee, outcome in outcomes.items() if outcome is wanted]
+
+        crawl_id = self._crawl.id
+        rows = [vars(absentee) | {"crawl_id": crawl_id, "outcome": outcome} for absentee, outcome in outcomes.items()]
+        recount = """
+            update crawls set undecided = (
+                select count(*) from crawl_absences where crawl_id = id and outcome = 'undecided'
+            ) where id = :crawl
+        """
+        return [
+            upsert(crawl_absences, rows),
+            mark_gone(ids(Outcome.GONE)),
+            ProofStore(self._database, crawl_id).recover(ids(Outcome.RECOVERED)),
+            Statement(recount, {"crawl": crawl_id}),
+        ]

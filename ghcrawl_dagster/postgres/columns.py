@@ -1,0 +1,35 @@
+"""A declared table or view as the layers above see it: its columns, and its rows."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import Table
+from sqlalchemy.dialects import postgresql
+
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.tables import metadata
+from ghcrawl_dagster.postgres.views import views
+
+
+class ColumnInfo(NamedTuple):
+    name: str
+    type: str
+    description: str
+
+
+def columns_of(name: str) -> list[ColumnInfo]:
+    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
+    return [ColumnInfo(c.name, c.type.compile(dialect).lower(), c.comment or "") for c in _declared(name).c]
+
+
+def stream_rows(database: Database, name: str, crawl_id: int | None) -> Iterator[dict[str, Any]]:
+    """In the order of its key. Of a table that holds many crawls, only this one's."""
+    table = _declared(name)
+    names, key = table.c.keys(), ", ".join(table.primary_key.columns.keys())
+    where = "where crawl_id = :crawl" if "crawl_id" in names else ""
+    for row in database.stream(f"select {', '.join(names)} from {name} {where} order by {key}", crawl=crawl_id):
+        yield dict(zip(names, row, strict=True))
+
+
+def _declared(name: str) -> Table:
+    return {**metadata.tables, **views.tables}[name]

@@ -1,0 +1,17 @@
+"""What a piece of work has cost, and why it stopped, on its row."""
+
+import json
+
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.values.usage import Usage
+
+
+def add_usage(table: str, row_id: int, usage: Usage, error: str | None = None) -> Statement:
+    sql = f"""
+        update {table} set error = :error, token_limit = coalesce(:limit, token_limit), counters = counters || (
+            select coalesce(jsonb_object_agg(key, value::numeric + coalesce((counters ->> key)::numeric, 0)), '{{}}')
+            from jsonb_each_text(:counters)
+        ) where id = :id
+    """
+    counters = json.dumps({key: round(amount, 3) for key, amount in usage.counters.items()})
+    return Statement(sql, {"id": row_id, "error": error, "limit": usage.token_limit, "counters": counters})

@@ -1,0 +1,44 @@
+"""What assets hand on, kept so that another process, or a later run, goes on with the same work."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.query import Query
+
+_KEPT = 10_000
+
+
+def save_reference(
+    run_id: str, asset: str, reference: Mapping[str, object], configured: Mapping[str, str]
+) -> Statement:
+    sql = f"""
+        insert into ghcrawl_references (run_id, asset, reference, configured)
+        values (:run, :asset, :value, :configured);
+        delete from ghcrawl_references where id < (select max(id) from ghcrawl_references) - {_KEPT}
+    """
+    return Statement(
+        sql, {"run": run_id, "asset": asset, "value": json.dumps(reference), "configured": json.dumps(configured)}
+    )
+
+
+def load_reference(database: Database, run_id: str, asset: str, configured: Mapping[str, str]) -> dict[str, Any] | None:
+    """That run's. Failing that the latest, among those made under the settings that are `configured` now."""
+    sql = """
+        select reference from ghcrawl_references where asset = :asset and (run_id = :run or configured @> :configured)
+        order by run_id = :run desc, id desc limit 1
+    """
+    reference: dict[str, Any] | None = database.value(sql, run=run_id, asset=asset, configured=json.dumps(configured))
+    return reference
+
+
+def unrecorded_reference(database: Database, asset: str, query: Query) -> dict[str, Any]:
+    """A crawl can be there without a reference: it came in a backup, or its planning was cut short."""
+    table = {"star_ranges": "crawl_ranges", "repositories": "crawl_results"}.get(asset)
+    if table and (latest := CrawlStore(database).latest(1, str(query))):
+        return {"table": table, "crawl_id": latest[0].id}
+    raise GhcrawlError(f"There is nothing to go on from: materialize `{'star_ranges' if table else asset}` first.")

@@ -1,0 +1,34 @@
+"""Stores repositories, with the history of what they replace."""
+
+from collections.abc import Sequence
+
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.tables.repositories import KEPT, repositories
+from ghcrawl_dagster.postgres.upsert import upsert
+
+_NAMES, _OLD, _NEW = (", ".join(f"{side}{each.name}" for each in KEPT) for side in ("", "old.", "changed."))
+_HISTORY = f"""
+, stars as (
+    insert into star_history (database_id, observed_at, observed_in, star_count)
+    select database_id, :now, :commit, changed.star_count from changed left join repositories old using (database_id)
+    where changed.star_count is distinct from old.star_count
+), details as (
+    insert into former_details (database_id, held_from, held_in, replaced_at, replaced_in, {_NAMES})
+    select database_id, coalesce(last.replaced_at, old.crawled_at), coalesce(last.replaced_in, 0), :now, :commit, {_OLD}
+    from changed join repositories old using (database_id) left join lateral (
+        select replaced_at, replaced_in from former_details
+        where database_id = old.database_id order by replaced_in desc limit 1
+    ) last on true
+    where ({_NEW}) is distinct from ({_OLD})
+)
+"""
+
+
+def save_repositories(rows: Sequence[object]) -> Statement:
+    """Once in a batch, so that each commit holds one value of a repository."""
+    return upsert(repositories, rows, _HISTORY)
+
+
+def mark_gone(database_ids: Sequence[int]) -> Statement:
+    sql = "update repositories set gone_at = :now where database_id = any(cast(:ids as bigint[])) and gone_at is null"
+    return Statement(sql, {"ids": list(database_ids)})

@@ -1,0 +1,40 @@
+"""What the processes that share a database tell each other. All internal."""
+
+from sqlalchemy import Boolean, Double, Integer, Text, Uuid
+from sqlalchemy.dialects.postgresql import JSONB
+
+from ghcrawl_dagster.postgres.tables.base import Time, column, table
+
+table(
+    "ghcrawl_commits",
+    "The latest commits, so that one that is retried is known.",
+    column("id", Integer, "The order of all writes", primary_key=True),
+    column("token", Uuid, "Chosen by the writer", unique=True),
+)
+
+table(
+    "ghcrawl_references",
+    "What each asset of the latest runs handed on. It holds this machine's paths, so backups leave its rows out.",
+    column("id", Integer, "The order of writing", primary_key=True),
+    column("run_id", Text, "Dagster's run"),
+    column("asset", Text, "The asset's key"),
+    column("reference", JSONB, "What a downstream asset is given"),
+    column("configured", JSONB, "The query and the output that the environment set"),
+)
+
+table(
+    "pauses",
+    "A rate limit's wait, which every process that uses the token obeys.",
+    column("token_digest", Text, "Of the endpoint and the token", primary_key=True),
+    column("until", Time, "When it ends"),
+    column("secondary", Boolean, "Whether it is a secondary limit's"),
+)
+
+table(
+    "ghcrawl_server",
+    "The GitHub server that this database's ids belong to.",
+    column("only_row", Boolean, "There is one row", primary_key=True, server_default="true"),
+    column("endpoint", Text, "Its GraphQL address"),
+    column("busy_share", Double, "The requests in flight, on average, that it was found to tolerate", nullable=True),
+    column("learnt_at", Time, "When", nullable=True),
+)

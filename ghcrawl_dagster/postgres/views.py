@@ -1,0 +1,82 @@
+"""The views. They are made anew after every migration, so none appears in one."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Date, Integer, MetaData, Table, Text
+
+from ghcrawl_dagster.postgres.tables.base import column
+from ghcrawl_dagster.postgres.tables.repositories import EXPORTED, KEPT
+
+views = MetaData()
+# The ranks that a finished crawl covers. One that ran out of repositories covers them all.
+REACH = "case when exhausted and ranked < target then 2147483647 else target end"
+_RANK_PLACE = 10  # a released export's columns keep their places, so later ones follow `rank`
+
+
+def view(name: str, description: str, source: str, *columns: Column[Any]) -> Table:
+    """`source` is what follows the select list."""
+    selected = ", ".join(f"{each.info['sql']} as {each.name}" for each in columns)
+    return Table(name, views, *columns, comment=description, info={"sql": f"select {selected} {source}"})
+
+
+def shown(name: str, kind: Any, description: str, sql: str, **options: Any) -> Column[Any]:
+    return column(name, kind, description, info={"sql": sql}, **options)
+
+
+def _as_of_the_crawl(exported: Column[Any]) -> Column[Any]:
+    name, sql = exported.name, f"r.{exported.name}"
+    if name in ("database_id", "star_count"):
+        sql = f"k.{name}"
+    elif name == "updated_at":
+        sql = """case when r.updated_in <= c.finished_in then r.updated_at else (
+            select at from (
+                select observed_in, observed_at from star_history where database_id = r.database_id
+                union all select replaced_in, replaced_at from former_details where database_id = r.database_id
+            ) changes (made_in, at) where made_in <= c.finished_in order by made_in desc limit 1
+        ) end"""
+    elif name in [each.name for each in KEPT]:
+        sql = f"case when f.database_id is null then r.{name} else f.{name} end"
+    return shown(name, exported.type, str(exported.comment), sql, nullable=exported.nullable)
+
+
+view(
+    "crawl_ranks",
+    "Internal: `rankings` with a row for each rank.",
+    "from rankings k, unnest(k.database_ids, k.star_counts) with ordinality as e (database_id, star_count, place)",
+    shown("crawl_id", Integer, "The crawl", "k.crawl_id"),
+    shown("rank", Integer, "From 1", "(k.first_rank + e.place - 1)::integer"),
+    shown("database_id", BigInteger, "The repository", "e.database_id"),
+    shown("star_count", Integer, "Its stars", "e.star_count"),
+)
+
+crawl_results = view(
+    "crawl_results",
+    "Each finished crawl's top N, exactly as exported.",
+    """
+    from crawl_ranks k
+    join crawls c on c.id = k.crawl_id
+    join repositories r on r.database_id = k.database_id
+    left join former_details f
+        on f.database_id = k.database_id and f.held_in <= c.finished_in and c.finished_in < f.replaced_in
+    """,
+    shown("crawl_id", Integer, "The crawl", "k.crawl_id", primary_key=True),
+    *map(_as_of_the_crawl, EXPORTED[:_RANK_PLACE]),
+    shown("rank", Integer, "The place in this crawl, from 1, with no ties", "k.rank", primary_key=True),
+    *map(_as_of_the_crawl, EXPORTED[_RANK_PLACE:]),
+)
+EXPORT_COLUMNS = list(crawl_results.c)[1:]
+
+view(
+    "daily_crawls",
+    "The crawl that stands for a query on a UTC day: the one that covers the most ranks, and of those the last.",
+    f"""
+    from (
+        select distinct on (query, day) *, (finished_at at time zone 'UTC')::date as day from crawls
+        where state = 'finished' order by query, day, {REACH} desc, finished_in desc
+    ) c
+    """,
+    shown("query", Text, "The population; empty for all of GitHub", "c.query"),
+    shown("day", Date, "The UTC day on which it finished", "c.day"),
+    shown("crawl_id", Integer, "The crawl", "c.id"),
+    shown("target", Integer, "Its N", "c.target"),
+)

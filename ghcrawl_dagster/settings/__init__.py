@@ -1,0 +1,118 @@
+"""Settings, and the only reader of the environment.
+
+Each group is parsed once, when it is first used, so a bad variable stops only the commands that need it.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import time, timedelta
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+
+import platformdirs
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.query import Query, parse_query
+from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
+from ghcrawl_dagster.settings.github import GitHubSettings, read_github
+from ghcrawl_dagster.settings.variables import Variables
+
+__all__ = ["OUTPUT_SETTING", "CrawlSettings", "DatabaseAddress", "GitHubSettings", "Settings", "WorkerSettings"]
+
+OUTPUT_SETTING = "GHCRAWL_OUTPUT (--output)"
+
+
+@dataclass(frozen=True)
+class CrawlSettings:
+    target: int
+    query: Query
+    gap_percent: Decimal
+    stale_after: timedelta
+    accept_losses: bool
+
+
+@dataclass(frozen=True)
+class WorkerSettings:
+    broker_url: str = field(repr=False)
+    count: int
+
+
+@dataclass(frozen=True)
+class DailySettings:
+    on: bool
+    at: time
+
+
+class Settings:
+    """From the environment, or from a mapping of the same variables."""
+
+    def __init__(self, variables: Mapping[str, str] | None = None, *, demo: bool = False) -> None:
+        self.variables = Variables(os.environ if variables is None else variables)
+        self.demo = demo  # made-up data, in a database and files apart from the real ones
+
+    def overridden(self, **variables: object) -> "Settings":
+        """With these variables set, but for those that are None."""
+        return Settings(self.variables.overridden(variables), demo=self.demo)
+
+    def for_demo(self) -> "Settings":
+        real = ("DATABASE_URL", "DB_", "GHCRAWL_", "GITHUB_", "GH_")
+        kept = {name: text for name, text in self.variables.items() if not name.startswith(real)}
+        return Settings(kept, demo=True).overridden(GHCRAWL_HOME=self.home, GHCRAWL_OUTPUT="demo-repositories.csv")
+
+    def check_for_crawl(self) -> None:
+        """Refuse a bad setting now, and not when it is first needed."""
+        _ = self.crawl, self.workers, self.database, self.github
+
+    @cached_property
+    def github(self) -> GitHubSettings:
+        return read_github(self.variables)
+
+    @cached_property
+    def database(self) -> DatabaseAddress | None:
+        """None stands for the private server."""
+        return read_database(self.variables)
+
+    @cached_property
+    def crawl(self) -> CrawlSettings:
+        return CrawlSettings(
+            target=self.variables.count("GHCRAWL_TARGET", 10**9, "--target"),
+            query=self.query,
+            gap_percent=self.variables.amount("GHCRAWL_GAP_PERCENT", 100, "%"),
+            stale_after=timedelta(hours=float(self.variables.amount("GHCRAWL_STALE_HOURS", 8_760, "h"))),
+            accept_losses=self.variables.switch("GHCRAWL_ACCEPT_LOSSES"),
+        )
+
+    @cached_property
+    def workers(self) -> WorkerSettings | None:
+        if not (url := self.variables.text("GHCRAWL_BROKER_URL")):
+            return None
+        if not url.startswith(("redis://", "rediss://")):
+            raise GhcrawlError("GHCRAWL_BROKER_URL must be a redis:// or rediss:// address.")
+        return WorkerSettings(url, self.variables.count("GHCRAWL_WORKERS", 100))
+
+    @cached_property
+    def daily(self) -> DailySettings:
+        if not (match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", self.variables.text("GHCRAWL_DAILY_AT"))):
+            raise self.variables.refusal("GHCRAWL_DAILY_AT", "a UTC time such as 03:17")
+        return DailySettings(self.variables.switch("GHCRAWL_DAILY"), time(int(match[1]), int(match[2])))
+
+    @cached_property
+    def query(self) -> Query:
+        return parse_query(self.variables.text("GHCRAWL_QUERY"))
+
+    @property
+    def output(self) -> Path:
+        return self.variables.path("GHCRAWL_OUTPUT")
+
+    @property
+    def home(self) -> Path:
+        # Root's own folder is closed to the user that PostgreSQL must run as.
+        default = "/var/lib/ghcrawl" if os.geteuid() == 0 else platformdirs.user_data_dir("ghcrawl")
+        return self.variables.path("GHCRAWL_HOME", default).resolve()
+
+    @property
+    def step_summary(self) -> Path | None:
+        return Path(path) if (path := self.variables.text("GITHUB_STEP_SUMMARY")) else None

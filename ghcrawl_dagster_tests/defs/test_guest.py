@@ -1,0 +1,108 @@
+"""ghcrawl inside someone else's Dagster project, and across runs."""
+
+import re
+
+import dagster as dg
+import pytest
+
+from ghcrawl_dagster.definitions import GitHubResource, build_defs
+from ghcrawl_dagster.defs.reporting import failure_message
+from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
+from ghcrawl_dagster.simulator.server import serving
+from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster_tests.rig import ROOT, once
+
+LAUNCHPAD = {"ops": {"star_ranges": {"config": {"query": "language:go", "target": 40, "output": "go.csv"}}}}
+
+
+def crawl_job():
+    return build_defs().resolve_job_def("crawl")
+
+
+def everything_under(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.slow
+def test_the_documented_project_runs_with_its_own_io_manager_and_executor(rig):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/dagster.md").read_text(), re.DOTALL)
+    (rig.folder / "theirs.py").write_text(example)
+    code, output = rig.run("dagster", "asset", "materialize", "-f", "theirs.py", "--select", "*", GHCRAWL_TARGET=300)
+    assert (code, "multiprocess" in output) == (0, True), output
+    assert rig.exported() == rig.truth(300)
+    stored = dg.FilesystemIOManager(base_dir="storage").create_io_manager(dg.build_init_resource_context())
+    values = {key: stored.load_input(dg.build_input_context(asset_key=key)) for key in ("stars_by_language", "size")}
+    assert values["stars_by_language"]["Go"] == sum(r.stars for r in rig.world.top(300) if r.language == "Go")
+    assert values["size"] == rig.output.stat().st_size
+    assert TOKEN.encode() not in everything_under(rig.folder / "storage")
+
+
+def test_each_job_keeps_to_its_own_assets():
+    @dg.asset
+    def theirs():
+        return [1]
+
+    merged = dg.Definitions.merge(build_defs(), dg.Definitions(assets=[theirs], executor=dg.multiprocess_executor))
+    job = merged.resolve_job_def("crawl")
+    assert (theirs.key in job.asset_layer.executable_asset_keys, job.executor_def.name) == (False, "in_process")
+    assert merged.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=[theirs.key]).success
+
+
+@pytest.mark.parametrize("other", [dg.mem_io_manager, dg.FilesystemIOManager(base_dir="storage")])
+def test_another_io_manager_is_refused_and_is_given_nothing(rig, other):
+    result = rig.materialize(resources={"ghcrawl_io_manager": other})
+    assert "must be ghcrawl's own" in failure_message(result.get_step_failure_events()[0])
+    assert (result.get_asset_materialization_events(), everything_under(rig.folder)) == ([], b"")
+
+
+def test_one_asset_at_a_time_keeps_the_launchpads_query_and_output(rig):
+    assert rig.materialize(["star_ranges"], LAUNCHPAD).success
+    assert all(rig.materialize([asset]).success for asset in ("repositories", "export_csv"))
+    assert (rig.exported(rig.folder / "go.csv"), rig.output.exists()) == (rig.truth(40, "Go"), False)
+
+
+def test_a_run_that_sets_another_query_or_output_means_those(rig):
+    rig.crawl(GHCRAWL_QUERY="language:go", GHCRAWL_TARGET=40)
+    rig.crawl(GHCRAWL_QUERY="language:c", GHCRAWL_TARGET=9)
+    assert rig.materialize(["export_csv"], GHCRAWL_QUERY="language:go", GHCRAWL_OUTPUT="other.csv").success
+    assert rig.exported(rig.folder / "other.csv") == rig.truth(40, "Go")
+
+
+@pytest.mark.parametrize("blank", [None, ""])
+def test_a_blank_query_in_the_launchpad_is_all_of_github(rig, blank):
+    config = {"ops": {"star_ranges": {"config": {"query": blank, "target": 9}}}}
+    assert rig.materialize(run_config=config, GHCRAWL_QUERY="language:go").success
+    assert rig.exported() == rig.truth(9)
+
+
+def test_re_executing_from_failure_goes_on_with_that_crawl_although_another_came_between(rig):
+    with dg.instance_for_test() as instance:
+        job = dg.reconstructable(crawl_job)
+        rig.after(60, once(lambda _: (rig.folder / "go.csv").mkdir()))
+        failed = dg.execute_job(job, instance, run_config=LAUNCHPAD)
+        assert [event.step_key for event in failed.get_step_failure_events()] == ["export_csv"]
+        (rig.folder / "go.csv").rmdir()
+        rig.crawl(GHCRAWL_TARGET=5)
+        again = dg.ReexecutionOptions.from_failure(failed.run_id, instance)
+        assert dg.execute_job(job, instance, reexecution_options=again).success
+    assert (rig.exported(rig.folder / "go.csv"), rig.exported()) == (rig.truth(40, "Go"), rig.truth(5))
+
+
+def test_the_resources_url_overrides_the_variable(rig):
+    other = Api(World(30), rig.clock)
+    with serving(other) as url:
+        assert rig.materialize(resources={"github": GitHubResource(url=url)}).success
+    assert (len(rig.exported()), rig.api.stats["requests"]) == (30, 0)
+
+
+def test_the_resources_outage_overrides_the_variable(rig):
+    rig.api.intercept = lambda _: Response(503, b"")
+    result = rig.materialize(run_config={"resources": {"github": {"config": {"outage_s": 20}}}})
+    assert re.search(r"no good answer for 2\d s", failure_message(result.get_step_failure_events()[0]))
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_the_resources_concurrency_overrides_the_variable(rig, concurrency):
+    rig.api.world, rig.api.pace = World(4_000, most_stars=3_000), 0.02
+    assert rig.materialize(resources={"github": GitHubResource(concurrency=concurrency)}, GHCRAWL_TARGET=3_000).success
+    assert rig.api.stats["most_in_flight"] == concurrency
