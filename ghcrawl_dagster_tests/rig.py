@@ -92,7 +92,7 @@ class Rig:
         return self.crawl(**variables)
 
     def cli(self, *words):
-        return CliRunner().invoke(ghcrawl, [str(word) for word in words], catch_exceptions=False)
+        return CliRunner().invoke(ghcrawl, [str(word) for word in words], catch_exceptions=False, obj=self.clock)
 
     def json(self, *words):
         result = self.cli(*words, "--json")

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from ghcrawl_dagster.clock import iso
+from ghcrawl_dagster.clock import Clock, iso
 from ghcrawl_dagster.settings import Settings
 
+LIMIT = click.IntRange(1, 10**9)
 query_option = click.option("--query", help="A GitHub search that narrows the population.  [env: GHCRAWL_QUERY]")
 target_option = click.option("--target", help="How many repositories, such as 5000 or 100k.  [env: GHCRAWL_TARGET]")
 concurrency_option = click.option("--concurrency", help="Requests in flight.  [env: GHCRAWL_CONCURRENCY]")
@@ -19,6 +20,11 @@ def settings_from(demo: bool = False, **flags: str | None) -> Settings:
     """A flag such as --target overrides its variable, GHCRAWL_TARGET."""
     settings = Settings().for_demo() if demo else Settings()
     return settings.overridden(**{f"GHCRAWL_{name.upper()}": value for name, value in flags.items()})
+
+
+def clock() -> Clock:
+    """A test gives its own, as the command's `obj`."""
+    return click.get_current_context().find_object(Clock) or Clock()
 
 
 def say(message: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.cli import crawling, database, exports, questions, services
+from ghcrawl_dagster.cli import crawling, database, demo, exports, history, services, status, trending
 from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError
 
@@ -36,7 +36,7 @@ def ghcrawl() -> None:
     """
 
 
-for _module in (crawling, questions, exports, database, services):
+for _module in (crawling, demo, trending, history, status, exports, database, services):
     for _command in _module.COMMANDS:
         ghcrawl.add_command(_command)
 
