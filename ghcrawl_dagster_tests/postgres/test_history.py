@@ -3,7 +3,7 @@ import re
 import pytest
 
 from ghcrawl_dagster.values.crawls import Changes
-from ghcrawl_dagster_tests.rig import ROOT
+from ghcrawl_dagster_tests.rig import DAY, ROOT
 
 
 def stars_of(rig, repo):
@@ -70,6 +70,22 @@ def test_a_clock_that_runs_backwards_does_not_rewrite_the_past(rig):
     assert rig.exported() == rig.truth()
     rig.cli("export", "--as-of", "1")
     assert rig.output.read_bytes() == first
+
+
+def test_a_run_whose_clock_was_a_year_ahead_dates_no_other(rig):
+    today = rig.crawl().day
+    rig.world.next_day()
+    rig.clock.advance(365 * DAY)
+    rig.crawl()
+    ahead = rig.output.read_bytes()
+    rig.clock.advance(-365 * DAY)
+    rig.world.next_day()
+    crawl = rig.next_day()
+    assert ((crawl.day - today).days, crawl.changes.since_crawl, rig.json("status")[0]["crawl"]) == (1, 2, 3)
+    assert rig.sql("select count(*) > 0 from star_history where observed_at::date = :day", day=crawl.day) == [(True,)]
+    assert "crawl 3" in rig.cli("export").stderr
+    assert rig.exported() == rig.truth()
+    assert rig.cli("export", "--as-of", "2", "--output", "-").stdout_bytes == ahead
 
 
 def test_the_documented_queries_find_rows(rig):

@@ -1,0 +1,57 @@
+import pytest
+
+from ghcrawl_dagster.errors import GhcrawlError
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("query", "change", "outcome"),
+    [
+        ("language:python", {"language": "Go", "unindexed": True}, "left"),
+        ("language:python", {"private": True}, "left"),
+        ("language:python", {"forbidden": True}, "undecided"),
+        ("topic:cli license:mit", {"unindexed": True}, "recovered"),
+        ("topic:cli", {"topics": (), "unindexed": True}, "left"),
+        ("template:false", {"unindexed": True}, "undecided"),
+        ("template:false", {"unindexed": True, "stars": 0}, "left"),
+        ("template:false", {"template": True}, "left"),
+    ],
+)
+def test_what_becomes_of_a_repository_that_search_no_longer_returns(rig, query, change, outcome):
+    rig.set(GHCRAWL_QUERY=query, GHCRAWL_TARGET=100)
+    rig.crawl()
+    repo = rig.world.named("/".join(rig.exported()[0][1:3]))
+    before = {name: getattr(repo, name) for name in change}
+    for name, value in change.items():
+        setattr(repo, name, value)
+    crawl = rig.next_day()
+    assert (crawl.undecided, crawl.changes.dropped) == (outcome == "undecided", outcome == "left")
+    assert (repo.node_id in [row[0] for row in rig.exported()]) == (outcome == "recovered")
+
+    for name, value in before.items():
+        setattr(repo, name, value)
+    rig.next_day()
+    assert (repo.name in [mover["name"] for mover in rig.json("trending")]) == (outcome == "left")
+
+
+def test_an_undecided_repository_is_asked_for_until_it_is_decided(rig):
+    rig.crawl()
+    repo = rig.world.top(1)[0]
+    repo.unindexed = repo.forbidden = True
+    assert [rig.next_day().verdict for _ in range(2)] == ["within limits"] * 2
+    repo.forbidden = False
+    assert (rig.next_day().verdict, rig.exported()) == ("complete", rig.truth())
+
+
+def test_too_many_undecided_fail_day_after_day_until_the_loss_is_accepted(rig):
+    rig.set(GHCRAWL_QUERY="template:false", GHCRAWL_TARGET=200)
+    rig.crawl()
+    before = rig.output.read_bytes()
+    for repo in rig.world.top(3):
+        repo.unindexed = True
+    for _ in range(2):
+        with pytest.raises(GhcrawlError, match=r"failed its proof.*3 repositories of earlier.*--accept-losses"):
+            rig.next_day()
+    assert rig.output.read_bytes() == before
+    assert rig.cli("crawl", "--accept-losses").exit_code == 0
+    assert rig.next_day().verdict == "complete"
