@@ -27,6 +27,8 @@ def export(as_of: str | None, output: str | None, query: str | None, demo: bool)
     settings = settings_from(demo, query=query, output=output)
     with open_database(settings) as database:
         crawl, rankings = which_crawl.as_of(CrawlStore(database), settings, as_of), RankingStore(database)
+        if not as_of:
+            which_crawl.warn(CrawlStore(database), crawl)
         if str(settings.output) == "-":
             write_csv(EXPORT_HEADER, rankings.rows(crawl), sys.stdout.buffer)
             return
@@ -51,7 +53,8 @@ def report(as_of: str | None, output: Path | None, query: str | None, demo: bool
     path = (output or Path("demo-report.html" if demo else "report.html")).expanduser()
     with replacing(path, "--output") as draft, open_database(settings) as database:
         crawl = which_crawl.as_of(CrawlStore(database), settings, as_of)
-        draft.write_text(render_report(database, crawl, made_up=demo), encoding="utf-8")
+        notices = [] if as_of else which_crawl.warn(CrawlStore(database), crawl)
+        draft.write_text(render_report(database, crawl, demo, notices), encoding="utf-8")
     say(f"Wrote the report to {path}.")
 
 

@@ -33,6 +33,7 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     It takes a name in any case, an earlier name, or a URL.
     """
     from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
 
     settings = settings_from(demo, query=query)
@@ -46,7 +47,12 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
         if not (named := store.ever_named(owner, name)):
             raise _unknown(f"{owner}/{name}".rstrip("/"), store.best_known_names())
         meant, *others = named
-        found = store.history(meant, str(settings.query))
+        found = store.history(meant, CrawlStore(database).population_of(settings.query_text))
+        if not any(seen.rank for seen in found.history):
+            elsewhere = " or ".join(f"--query '{query}'" for query in store.populations_ranking(meant)[:3])
+            say(
+                "No finished crawl of this query has ranked it." + (f" Those of {elsewhere} have." if elsewhere else "")
+            )
     for other in others:
         say(f"Another repository has had this name too; its last known name is {named[other]}.")
     if as_json:
@@ -72,19 +78,22 @@ def _unknown(wanted: str, names: Sequence[str]) -> GhcrawlError:
 
 def _print_history(found: RepositoryHistory) -> None:
     lines = {"Repository": f"{found.owner}/{found.name}", "Stars": f"{found.star_count:,}"}
-    if line := _sparkline([seen.star_count for seen in found.history[-60:]]):
+    if line := _sparkline([seen.observed_star_count for seen in found.history[-60:]]):
         lines["Trend"] = line
     if found.former_names:
         lines["Formerly"] = ", ".join(f"{n.owner}/{n.name} (until {n.until:%Y-%m-%d})" for n in found.former_names)
     if found.gone_at:
         lines["Gone"] = f"since {found.gone_at:%Y-%m-%d}: deleted or made private"
     print_labelled(lines)
-    if not any(seen.rank for seen in found.history):
-        say("It has not ranked in any finished crawl of this query.")
+    if all(seen.observed_star_count is None for seen in found.history):
         return
     rows = [
-        [str(seen.crawl), f"{seen.finished_at:%Y-%m-%d %H:%M}"]
-        + ([f"{seen.star_count:,}", f"{seen.rank:,}"] if seen.rank else ["-", "not in the top N"])
+        [
+            str(seen.crawl),
+            f"{seen.finished_at:%Y-%m-%d %H:%M}",
+            "-" if seen.observed_star_count is None else f"{seen.observed_star_count:,}",
+            f"{seen.rank:,}" if seen.rank else "not in the top N",
+        ]
         for seen in found.history
     ]
     click.echo()

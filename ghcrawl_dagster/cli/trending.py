@@ -1,5 +1,7 @@
 """`ghcrawl trending`."""
 
+import difflib
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import click
@@ -14,7 +16,8 @@ from ghcrawl_dagster.cli.common import (
     say,
     settings_from,
 )
-from ghcrawl_dagster.errors import one_line
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.query.spelling import language_key
 from ghcrawl_dagster.values.growth import Mover
 
 _NEWCOMERS = 5
@@ -36,20 +39,26 @@ def trending(
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.comparison import Comparison
     from ghcrawl_dagster.postgres.crawls import CrawlStore
+    from ghcrawl_dagster.postgres.rankings import RankingStore
+    from ghcrawl_dagster.report.notices import coverage
 
-    settings, language = settings_from(demo, query=query), (language or "").strip() or None
+    settings = settings_from(demo, query=query)
     gainers: list[Mover] = []
     newcomers: list[Mover] = []
     with open_database(settings) as database:
         crawls = CrawlStore(database)
         now = which_crawl.latest(crawls, settings)
+        languages = _meant(language, RankingStore(database).stored_languages()) if language and language.strip() else []
+        which_crawl.warn(crawls, now)
         if then := which_crawl.baseline(crawls, now, since):
             say(f"From crawl {then.id} ({then.day}) to crawl {now.id} ({now.day}):")
+            for notice in coverage(now, then):
+                say(notice)
             comparison = Comparison(database, now, then)
-            gainers = comparison.gainers(limit, by_percent=by == "percent", language=language)
-            newcomers = comparison.newcomers(_NEWCOMERS, language)
+            gainers = comparison.gainers(limit, by_percent=by == "percent", languages=languages)
+            newcomers = comparison.newcomers(_NEWCOMERS, languages)
             if not gainers:
-                say(f"No {one_line(language) + ' ' if language else ''}repository gained a star.")
+                say(f"No {languages[0] + ' ' if languages else ''}repository gained a star.")
         else:
             say(f"There is one crawl so far ({now.day}). Come back after tomorrow's `ghcrawl crawl`.")
     if as_json:
@@ -61,6 +70,15 @@ def trending(
     if newcomers:
         click.echo("\nNewcomers, whose gain is not known:")
         print_table(["Rank", "Repository", "Language", "Stars"], map(_cells, newcomers), ["Repository", "Language"])
+
+
+def _meant(typed: str, stored: Sequence[str]) -> list[str]:
+    by_key = {language_key(name): name for name in stored}
+    if language_key(typed) not in by_key:
+        near = [by_key[key] for key in difflib.get_close_matches(language_key(typed), by_key, 3)]
+        hint = f" Did you mean {' or '.join(near)}?" if near else ""
+        raise GhcrawlError(f"--language: no stored repository is written in '{one_line(typed)}'.{hint}")
+    return [name for name in stored if language_key(name) == language_key(typed)]
 
 
 def _cells(mover: Mover) -> list[str]:

@@ -1,18 +1,20 @@
 """Which crawl a user means."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
+from ghcrawl_dagster.cli.common import clock, say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
+from ghcrawl_dagster.report.notices import notices
 from ghcrawl_dagster.report.summary import population
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 
 
 def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
-    query = str(settings.query)
+    query = crawls.population_of(settings.query_text)
     if crawl := crawls.of_day(query):
         return crawl
     others = [f"--query '{other}'" for other in crawls.populations()]
@@ -20,6 +22,13 @@ def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
     if settings.demo:
         hint = "Run `ghcrawl demo` first."
     raise GhcrawlError(f"No crawl of {population(query)} has finished. {hint}")
+
+
+def warn(crawls: CrawlStore, crawl: Crawl) -> list[str]:
+    """Say, and return, what is to be known about a crawl that is handed over as the latest."""
+    if found := notices(crawls, crawl, clock().utcnow()):
+        say(" ".join(found))
+    return found
 
 
 def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
@@ -52,7 +61,7 @@ def baseline(crawls: CrawlStore, now: Crawl, since: str | None) -> Crawl | None:
 def _date(text: str, usage: str) -> date:
     word = text.strip().lower()
     if word in ("today", "yesterday"):
-        return datetime.now(UTC).date() - timedelta(days=word == "yesterday")
+        return clock().utcnow().date() - timedelta(days=word == "yesterday")
     try:
         return date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", word.replace("/", "-")))
     except ValueError:

@@ -64,7 +64,7 @@ class PostgresIOManager(dg.IOManager):
         with reporting(context.log, self._settings):
             database, asset = self._db.connect(), context.asset_key.to_user_string()
             reference = load_reference(database, context.upstream_output.run_id, asset, self._configured)
-            reference = reference or unrecorded_reference(database, asset, self._settings.query)
+            reference = reference or unrecorded_reference(database, asset, self._settings.query_text)
         if "path" in reference:
             return Path(reference["path"])
         stored = Stored(**reference)

@@ -1,5 +1,7 @@
 """One finished crawl against an earlier one. Everything is as of those two, so no later crawl changes an answer."""
 
+from collections.abc import Sequence
+
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.values.crawls import Changes, Crawl
@@ -55,26 +57,24 @@ class Comparison:
     def save_changes(self) -> Statement:
         return Statement(f"update crawls set changes = ({_CHANGES}) where id = :crawl", self._crawls)
 
-    def gainers(self, limit: int, *, by_percent: bool = False, language: str | None = None) -> list[Mover]:
+    def gainers(self, limit: int, *, by_percent: bool = False, languages: Sequence[str] = ()) -> list[Mover]:
         order = "gained::numeric / nullif(old_stars, 0) desc nulls last" if by_percent else "gained desc"
-        return self._movers("crawl", "gained > 0", f"{order}, rank", limit, language)
+        return self._movers("crawl", "gained > 0", f"{order}, rank", limit, languages)
 
-    def newcomers(self, limit: int, language: str | None = None) -> list[Mover]:
-        return self._movers("crawl", "is_new", "rank", limit, language)
+    def newcomers(self, limit: int, languages: Sequence[str] = ()) -> list[Mover]:
+        return self._movers("crawl", "is_new", "rank", limit, languages)
 
     def departures(self, limit: int) -> list[Mover]:
         """As they last ranked."""
-        return self._movers("earlier", "has_left", "old_rank", limit, None)
+        return self._movers("earlier", "has_left", "old_rank", limit, ())
 
     def gone(self) -> set[int]:
         return {database_id for (database_id,) in self._database.rows(_outcome("crawl", "gone"), **self._crawls)}
 
-    def _movers(self, as_of: str, condition: str, order: str, limit: int, language: str | None) -> list[Mover]:
+    def _movers(self, as_of: str, condition: str, order: str, limit: int, languages: Sequence[str]) -> list[Mover]:
         results = f"select * from crawl_results where crawl_id = :{as_of}"
-        if language:
-            condition += (
-                f" and database_id in (select database_id from ({results}) r where lower(language) = lower(:language))"
-            )
+        if languages:
+            condition += f" and database_id in (select database_id from ({results}) r where language = any(:languages))"
         rows = self._database.rows(
             f"""
             {_MOVES}, chosen as materialized (
@@ -86,7 +86,7 @@ class Comparison:
             from chosen join described d using (database_id) order by place
             """,
             limit=limit,
-            language=language,
+            languages=list(languages),
             **self._crawls,
         )
         return [Mover(*row) for row in rows]

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, text
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
 from ghcrawl_dagster.postgres.views import REACH
+from ghcrawl_dagster.query import stored_spelling
 from ghcrawl_dagster.values.crawls import Changes, Crawl
 from ghcrawl_dagster.values.ranges import Gap
 
@@ -70,6 +71,14 @@ class CrawlStore:
         """Those with a finished crawl, the most recent first."""
         sql = "select query from crawls where state = 'finished' group by query order by max(finished_in) desc"
         return [query for (query,) in self._database.rows(sql)]
+
+    def population_of(self, typed: str) -> str:
+        return stored_spelling(typed, [query for (query,) in self._database.rows("select distinct query from crawls")])
+
+    def after(self, crawl: Crawl) -> list[Crawl]:
+        """The population's crawls that were tried since this one finished, the latest first."""
+        clauses = "where query = :query and attempted_in > :finished and id <> :id order by attempted_in desc limit 50"
+        return self._all(clauses, query=crawl.query, finished=crawl.finished_in, id=crawl.id)
 
     def of_day(self, query: str, on_or_before: date = date.max) -> Crawl | None:
         """The crawl that stands for the last day that had one."""

@@ -8,7 +8,6 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.query import Query
 
 _KEPT = 10_000
 
@@ -36,9 +35,10 @@ def load_reference(database: Database, run_id: str, asset: str, configured: Mapp
     return reference
 
 
-def unrecorded_reference(database: Database, asset: str, query: Query) -> dict[str, Any]:
+def unrecorded_reference(database: Database, asset: str, query: str) -> dict[str, Any]:
     """A crawl can be there without a reference: it came in a backup, or its planning was cut short."""
     table = {"star_ranges": "crawl_ranges", "repositories": "crawl_results"}.get(asset)
-    if table and (latest := CrawlStore(database).latest(1, str(query))):
+    crawls = CrawlStore(database)
+    if table and (latest := crawls.latest(1, crawls.population_of(query))):
         return {"table": table, "crawl_id": latest[0].id}
     raise GhcrawlError(f"There is nothing to go on from: materialize `{'star_ranges' if table else asset}` first.")

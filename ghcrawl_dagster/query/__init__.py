@@ -3,20 +3,23 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.query.spelling import mended
 from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Span
 
 OWNER_KEYS = ("org", "user", "owner")
 _NUMBERS = {"stars", "forks", "size", "followers", "topics", "good-first-issues", "help-wanted-issues"}
 _DATES = {"created", "pushed"}
-_FLAGS = {"archived", "mirror", "template"}
+_FLAGS = {"archived", "mirror", "template", "deployable", "deployed"}
 _REPEATABLE = {"topic", "language", "license", "org", "user", "owner", "repo", "in", "is", "has"}
 _KNOWN = _NUMBERS | _DATES | _FLAGS | _REPEATABLE | {"fork", "sort"}
+_CHOICES = {"has": ("funding-file",), "in": ("name", "description", "topics", "readme")}
 _IMPLIED = {"is:public", "-is:private", "fork:false", "sort:stars", "sort:stars-desc"}
 _OPERATORS = {"AND", "OR", "NOT"}
 _MAX_TEXT, _MAX_OPERATORS = 256, 5  # GitHub's limits
@@ -43,11 +46,32 @@ class Query:
         return " ".join([*self.terms, "is:public", *_qualifiers(span)])
 
 
-def parse_query(text: str) -> Query:
+def read_query(typed: str) -> Query:
+    """As people type or paste it. What GitHub would ignore or misread is refused."""
     try:
-        return _parse(" ".join(text.translate(_TYPOGRAPHY).split()))
+        query = _parse(mended(_tidy(typed), _KNOWN))
+        _check_values(query)
     except ValueError as error:
         raise query_refusal(error) from None
+    return query
+
+
+def parse_query(text: str) -> Query:
+    """Word for word, as the name of a stored population is."""
+    try:
+        return _parse(_tidy(text))
+    except ValueError as error:
+        raise query_refusal(error) from None
+
+
+def stored_spelling(typed: str, stored: Collection[str]) -> str:
+    """The population that a question means. One crawled by an earlier release may have been taken word for word."""
+    by_name = {name.lower(): name for name in stored}
+    for read in (read_query, parse_query):
+        with suppress(GhcrawlError):
+            if (name := str(read(typed))) in stored or name.lower() in by_name:
+                return name if name in stored else by_name[name.lower()]
+    return str(read_query(typed))
 
 
 def query_refusal(reason: object) -> GhcrawlError:
@@ -64,14 +88,32 @@ def parse_count(text: str) -> int:
     raise ValueError(f"'{text}' is not a whole number")
 
 
+def _tidy(text: str) -> str:
+    return " ".join(text.translate(_TYPOGRAPHY).split())
+
+
+def _lower(text: str) -> str:
+    """But for a letter such as İ, whose small form is two characters and another word."""
+    return "".join(letter.lower() if len(letter.lower()) == 1 else letter for letter in text)
+
+
+def _check_values(query: Query) -> None:
+    for key, choices in _CHOICES.items():
+        for value in query.values(key) + query.values(f"-{key}"):
+            if not set(value.split(",")) <= set(choices):
+                raise ValueError(f"GitHub ignores {key}:{value}; it takes {', '.join(choices)}")
+    if any(term.removeprefix("-").startswith("props.") for term in query.terms) and len(query.values("org")) != 1:
+        raise ValueError("GitHub ignores props. unless the query has exactly one org:")
+
+
 def _parse(text: str) -> Query:
-    if not text.isprintable():
+    if not re.sub("[\u200c\u200d]", "", text).isprintable():  # the joiners are part of words and of emoji
         raise ValueError("it holds a control character")
     if text.count('"') % 2:
         raise ValueError("a quotation mark is not closed")
     tokens: list[str] = re.findall(r'(?:[^ "]|"[^"]*")+', text)
     _check_operators(tokens)
-    words = [token if token in _OPERATORS else token.lower() for token in tokens if not _is_qualifier(token)]
+    words = [token if token in _OPERATORS else _lower(token) for token in tokens if not _is_qualifier(token)]
     if len(" ".join(word for word in words if word not in _OPERATORS)) > _MAX_TEXT:
         raise ValueError(f"GitHub takes at most {_MAX_TEXT} characters apart from qualifiers")
 
@@ -105,7 +147,7 @@ def _check_operators(tokens: list[str]) -> None:
 
 
 def _qualifier(token: str) -> str:
-    written_key, _, value = token.lower().partition(":")
+    written_key, _, value = _lower(token).partition(":")
     key = written_key.removeprefix("-")
     value = re.sub(r'^"([^ ()]*)"$', r"\1", value)
     term = f"{written_key}:{value}"

@@ -1,5 +1,6 @@
 """The HTML report. Every list in it is bounded, so its size does not grow with the target."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.histories import HistoryStore
 from ghcrawl_dagster.postgres.rankings import RankingStore
 from ghcrawl_dagster.report import charts
+from ghcrawl_dagster.report.notices import coverage
 from ghcrawl_dagster.report.summary import describe_proof, duration
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import Mover
@@ -19,7 +21,7 @@ _MOVERS, _LEADERS, _LANGUAGES, _CURVE_CRAWLS = 10, 2_000, 10, 30
 _BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 5))][:-1]
 
 
-def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
+def render_report(database: Database, crawl: Crawl, made_up: bool, notices: Sequence[str]) -> str:
     rankings, previous = RankingStore(database), CrawlStore(database).baseline(crawl)
     comparison = previous and Comparison(database, crawl, previous)
     environment = jinja2.Environment(
@@ -30,6 +32,7 @@ def render_report(database: Database, crawl: Crawl, made_up: bool) -> str:
         crawl=crawl,
         previous=previous,
         made_up=made_up,
+        notices=[*notices, *(coverage(crawl, previous) if previous else [])],
         site=None if made_up else f"https://{(urlsplit(crawl.endpoint).hostname or '').removeprefix('api.')}",
         proof=describe_proof(crawl),
         took=duration(crawl.seconds),

@@ -15,7 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.query import Query, parse_query
+from ghcrawl_dagster.query import Query, read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
 from ghcrawl_dagster.settings.variables import Variables
@@ -101,7 +101,11 @@ class Settings:
 
     @cached_property
     def query(self) -> Query:
-        return parse_query(self.variables.text("GHCRAWL_QUERY"))
+        return read_query(self.query_text)
+
+    @property
+    def query_text(self) -> str:
+        return self.variables.text("GHCRAWL_QUERY")
 
     @property
     def output(self) -> Path:

@@ -61,7 +61,9 @@ def test_history_tells_ranks_absences_renames_and_the_end(rig):
     pasted = ("OLD/tool.JS", "https://github.com/new/Tool.js/issues/5?x#y", "git@github.com:Old/Tool.js.git")
     for spelling in (*pasted, " github.com/new/Tool.js/ "):
         assert rig.json("history", spelling) == told
-    assert "▁·█·" in rig.cli("history", "new/Tool.js").stdout
+    assert [day["observed_star_count"] for day in told["history"]] == [first, 1, 9_000, None]
+    printed = rig.cli("history", "new/Tool.js").stdout
+    assert ("▂▁█·" in printed, " 1  not in the top N" in printed) == (True, True)
     for typo in ("new/tol.js", "tool.js"):
         assert "Did you mean new/Tool.js" in rig.cli("history", typo).stderr
 

@@ -4,11 +4,14 @@ import threading
 import pytest
 
 from ghcrawl_dagster.crawl.seams import REACH
+from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.server import claim_for
 from ghcrawl_dagster.simulator.api import Response
+from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster_tests.rig import once, until
+from ghcrawl_dagster_tests.rig import DAY, once, until
 
 OUTAGE = Response(503, {"message": "No server"})
 
@@ -26,6 +29,7 @@ def test_after_an_outage_the_next_run_resumes_and_reads_only_the_seams_twice(rig
     (status,) = rig.json("status")
     assert (status["state"], status["counters"]["faults"]["server_error"] > 5) == ("interrupted", True)
     assert "HTTP 503" in status["error"]
+    assert " stopped " in rig.cli("status").stdout
     assert not rig.output.exists()
 
     crawl = rig.crawl()
@@ -132,3 +136,43 @@ def test_a_second_crawl_of_the_population_says_so_and_leaves(rig):
     release.set()
     assert first.wait(120) == 0
     assert rig.exported() == rig.truth()
+
+
+@pytest.mark.parametrize("deleted", [1, 3, 40])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_rows_deleted_from_a_half_read_range_make_the_resumed_crawl_skip_none(rig, deleted, replaced):
+    rig.api.shuffle = 0
+    interrupt(rig)
+    half_read = "select unnest(database_ids) from crawl_sightings join crawl_ranges on range_number = number"
+    read = [each for (each,) in rig.sql(f"{half_read} where read_at is null order by number desc, id")]
+    ((fewest,),) = rig.sql("select min(min_stars) from crawl_ranges where cursor is not null")
+    for database_id in read[:deleted]:
+        del rig.world.repos[database_id]
+        if replaced:  # so that the range's count stays the same
+            rig.world.add(fewest)
+    assert rig.crawl().id == 1
+    assert set(rig.truth(1_200 - deleted)) <= set(rig.exported())
+
+
+@pytest.mark.parametrize("days", [9, -365])
+def test_a_stale_crawl_is_not_resumed_by_repositories_alone(rig, days):
+    interrupt(rig)
+    rig.clock.advance(days * DAY)
+    (failure,) = rig.materialize(["repositories", "export_csv"]).get_step_failure_events()
+    assert "GHCRAWL_STALE_HOURS" in failure_message(failure)
+    assert (rig.sql("select state from crawls"), rig.output.exists()) == ([("abandoned",)], False)
+
+
+def test_two_servers_never_share_a_database(rig):
+    rig.cli("setup-db")
+    claim_for(rig.database, "https://typo.example/graphql")
+    interrupt(rig)
+    with pytest.raises(GhcrawlError, match=r"names git\.example, but this database holds repositories of loopback"):
+        claim_for(rig.database, "https://git.example/api/graphql")
+    with serving(rig.api) as another_port:
+        assert rig.crawl(GITHUB_GRAPHQL_URL=another_port.replace("127.0.0.1", "localhost")).id == 1
+
+    rig.database.execute("update ghcrawl_server set endpoint = 'https://api.github.com/graphql'")
+    requests = rig.api.stats["requests"]
+    assert "holds repositories of github.com" in rig.cli("crawl").stderr
+    assert rig.api.stats["requests"] == requests
