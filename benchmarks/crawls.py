@@ -33,9 +33,26 @@ def speed(stage: Stage) -> Iterator[str]:
     yield f"{serial / ours:.1f} x as fast as one page a request, serially ({serial:.0f} s)"
 
 
+def limited(stage: Stage) -> Iterator[str]:
+    """In real time, since the limit's minute cannot be shortened. Two days, in one database."""
+    api, target = Api(World(TARGET * 3 // 4), busy_s=120, pace=1), TARGET // 2
+    floor = target * (NODE_S + SEARCH_S / PAGE_SIZE) / (api.busy_s / 60)
+    with serving(api) as url:
+        settings = stage.settings(url).overridden(GHCRAWL_TARGET=target)
+        for day in ("first", "second"):
+            api.stats.clear()
+            ours, refusals = _span_of_crawl(stage, api, settings), api.stats["secondary_limits"]
+            yield f"the {day} run: {ours / floor:.2f} x the floor ({ours:.0f} s, {floor:.0f} s), {refusals} refusals"
+            time.sleep(60)
+
+
 def size(stage: Stage) -> Iterator[str]:
-    with serving(Api(World(TARGET * 11), points=None)) as url:
-        usual, large = (stage.run(stage.settings(url), "crawl", f"--target={n}") for n in (TARGET, TARGET * 10))
+    api = Api(World(TARGET * 11), points=None)
+    with serving(api) as url:
+        usual = stage.run(stage.settings(url), "crawl", f"--target={TARGET}")
+        api.stats.clear()
+        large = stage.run(stage.settings(url), "crawl", f"--target={TARGET * 10}")
+    yield f"{api.stats['points']:,} points for {TARGET * 10:,}"
     yield f"{large.peak_mb / usual.peak_mb:.2f} x the memory at 10 x ({usual.peak_mb:.0f} MB, {large.peak_mb:.0f} MB)"
     yield f"{large.cpu_s / usual.cpu_s:.1f} x the CPU at 10 x ({usual.cpu_s:.0f} s, {large.cpu_s:.0f} s)"
 

@@ -11,6 +11,7 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
     target_option,
 )
+from ghcrawl_dagster.errors import GhcrawlError
 
 
 @click.command()
@@ -41,37 +42,40 @@ def crawl(fresh: bool, **flags: str | None) -> None:
 @concurrency_option
 def plan(**flags: str | None) -> None:
     """Estimate a crawl from a few counts, without reading any repository."""
-    from contextlib import closing
+    from contextlib import closing, suppress
 
     from ghcrawl_dagster.cli.progress import showing_progress
-    from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate, survey
+    from ghcrawl_dagster.crawl.estimate import estimate, survey
+    from ghcrawl_dagster.crawl.forecast import known_paces, span_of, too_long_for_actions
     from ghcrawl_dagster.crawl.vetting import require_known_values
     from ghcrawl_dagster.github.dispatcher import Dispatcher
+    from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.report.summary import duration, population
 
     settings = settings_from(False, **flags)
-    target, query = settings.crawl.target, settings.query
-    with (
-        showing_progress(),
-        closing(Dispatcher(settings.github, clock(), slots=1)) as github,
-    ):  # full requests cost the least
+    target, query, server = settings.crawl.target, settings.query, settings.github
+    with showing_progress(), closing(Dispatcher(server, clock(), slots=1)) as github:  # full requests cost the least
         github.run(require_known_values(query))
         top, lowest = github.run(survey(query, target, int(clock().now())))
         limit = github.take_usage().token_limit
-    wanted, size = min(top.count, target), f"{top.count:,}" if top.span == query.span else f"more than {top.count:,}"
-    expected = estimate(wanted, settings.github.concurrency, limit)
+    paces, basis = known_paces(None, server.endpoint, server.concurrency)
+    if settings.database or (settings.home / "postgres").exists():  # an estimate needs no database, and creates none
+        with suppress(GhcrawlError), open_database(settings, clock()) as database:
+            paces, basis = known_paces(database, server.endpoint, server.concurrency)
+
+    wanted, size = min(top.count, target), f"{'' if top.span == query.span else 'at least '}{top.count:,}"
+    estimates = [estimate(wanted, pace, limit) for pace in paces]
     allowance = f"this token has {limit:,} an hour" if limit else "this server sets no limit"
-    print_labelled(
-        {
-            "Population": f"{size} repositories ({population(str(query))})",
-            "Lowest stars": "none" if lowest is None else f"{lowest:,}, in the top {wanted:,}",
-            "Ranges": f"about {expected.ranges:,}",
-            "Points": f"about {expected.points:,} ({allowance})",
-            "Time": f"roughly {duration(expected.seconds)}, with {settings.github.concurrency} in flight",
-        }
-    )
-    if expected.seconds > ACTIONS_LIMIT_S:
-        say("That is more than the six hours of a GitHub Actions job. A run that is cut short is resumed by the next.")
+    lines = {
+        "Population": f"{size} repositories ({population(str(query))})",
+        "Lowest stars": "none" if lowest is None else f"{lowest:,}, in the top {wanted:,}",
+        "Ranges": span_of([each.ranges for each in estimates]),
+        "Points": f"{span_of([each.points for each in estimates])} ({allowance})",
+        "Time": f"{span_of([each.seconds for each in estimates], duration)}, {basis}",
+    }
+    print_labelled(lines)
+    if warning := too_long_for_actions(estimates):
+        say(warning)
 
 
 COMMANDS = (crawl, plan)

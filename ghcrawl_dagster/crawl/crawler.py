@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from ghcrawl_dagster.crawl import planner, spans
-from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate
+from ghcrawl_dagster.crawl.estimate import estimate
+from ghcrawl_dagster.crawl.forecast import known_paces, too_long_for_actions
 from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import recount
@@ -67,7 +68,7 @@ class Crawler:
             yield self._extension(crawl.target - crawl.planned)
             first, crawl = not crawl.ranges, self.crawl
             if first:
-                self._announce(crawl.planned if crawl.exhausted else crawl.target)
+                self._announce(crawl)
 
     def _completed(self, will_export: bool) -> Iterator[Batch]:
         for _ in range(_NEW_PLANS + 1):
@@ -126,12 +127,8 @@ class Crawler:
             last = clock.utcnow()
             yield Batch([lifecycle.still_unfinished(self._id), *batch.statements], batch.progress)
 
-    def _announce(self, repositories: int) -> None:
-        limit = self._github.rate_limit
-        seconds = estimate(repositories, self._github.slots, limit.limit if limit else None).seconds
-        if seconds > ACTIONS_LIMIT_S:
-            log.warning(
-                "This crawl needs about %.1f hours, more than the six of a GitHub Actions job. "
-                "A run that is cut short is resumed by the next.",
-                seconds / 3600,
-            )
+    def _announce(self, crawl: Crawl) -> None:
+        size, limit = min(crawl.planned, crawl.target) if crawl.exhausted else crawl.target, self._github.rate_limit
+        paces, _ = known_paces(self._database, crawl.endpoint, self._github.slots)
+        if warning := too_long_for_actions([estimate(size, pace, limit.limit if limit else None) for pace in paces]):
+            log.warning(warning)

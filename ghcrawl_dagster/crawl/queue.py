@@ -14,8 +14,8 @@ from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.usage import Progress
 
 BATCH_ROWS = 1000
-_PAGES_PER_REQUEST = 3
-_SPARE_RANGES = 12  # their pages wait in the backlog, and keep the requests going during a commit
+_PAGES_PER_REQUEST = 4
+_SPARE_RANGES = 8  # their pages wait in the backlog, and keep the requests going during a commit
 
 
 class QueueReader:

@@ -64,7 +64,15 @@ class Backlog:
     def add(self, order: Order, asks: Sequence[Ask[Any]]) -> None:
         self._items += [Waiting(ask, order, place) for place, ask in enumerate(asks)]
 
-    def put_back(self, items: Sequence[Waiting]) -> None:
+    def settle(self, request: Request, answers: Sequence[Any], blame: bool) -> None:
+        """Hand the answers over, and take back the asks that got none. `blame` is false if they cannot be the cause."""
+        items = []
+        for item, answer in zip(request.items, answers, strict=True):
+            if answer is None:
+                item.failures += blame
+                items.append(item)
+            else:
+                item.order.fill(item.place, answer)
         sound = [item for item in items if item.failures < _SUSPECT]
         self._items = [*sound, *self._items, *(item for item in items if item.failures >= _SUSPECT)]
 

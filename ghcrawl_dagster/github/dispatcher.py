@@ -1,16 +1,19 @@
 """Keeps requests in flight. Its threads work from a backlog, so a caller that is busy writing stalls nothing."""
 
+import math
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent import futures
 from contextlib import closing
+from datetime import datetime
 from typing import Any, Protocol
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.github.asks import Ask, Kind
+from ghcrawl_dagster.github.asks import Ask, FieldAsk, Kind
 from ghcrawl_dagster.github.backlog import Backlog, Order, Request
+from ghcrawl_dagster.github.budget import Spell, faded
 from ghcrawl_dagster.github.client import Client
 from ghcrawl_dagster.github.pacing import Pacer
 from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
@@ -19,24 +22,33 @@ from ghcrawl_dagster.github.steps import Result, Steps
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause, Usage
 
+_NAP_S = 0.2
 Pending = futures.Future[Sequence[Any]]
 
 
-class SharedPauses(Protocol):
-    def latest(self) -> Pause | None: ...
+class SharedLimits(Protocol):
+    """What other processes, and later runs, get to know."""
+
+    def current(self, bucket: str) -> Sequence[Pause]: ...
 
     def announce(self, pause: Pause) -> None: ...
 
+    def learnt_share(self) -> tuple[float, datetime] | None: ...
+
+    def learn_share(self, share: float, at: datetime) -> None: ...
+
 
 class Dispatcher:
-    def __init__(self, settings: GitHubSettings, clock: Clock, slots: int, pauses: SharedPauses | None = None) -> None:
+    def __init__(self, settings: GitHubSettings, clock: Clock, slots: int, shared: SharedLimits | None = None) -> None:
         self.slots = slots
-        self.clock, self._pauses = clock, pauses
-        self._pacer = Pacer(slots, settings.concurrency, settings.outage_s, settings.token_setting)
+        self.clock, self._shared = clock, shared
+        self._part = slots / settings.concurrency  # of the token's requests; workers have the rest
+        learnt = shared.learnt_share() if shared else None
+        share = learnt and faded(learnt[0], clock.utcnow() - learnt[1]) * self._part
+        self._pacer = Pacer(slots, settings, share if share and share < slots else None)
         self._sizers: dict[Kind, Sizer] = {}
         self._backlog = Backlog()
         self._in_flight = 0
-        self._last_good_s = 0.0
         self._counters: defaultdict[str, float] = defaultdict(int)
         self._changed = threading.Condition()  # guards all of the above
         self._closed = threading.Event()
@@ -47,7 +59,7 @@ class Dispatcher:
 
     @property
     def rate_limit(self) -> RateLimit | None:
-        return self._pacer.rate_limit
+        return self._pacer.rate_limits.get(FieldAsk.bucket)
 
     @property
     def is_closed(self) -> bool:
@@ -94,73 +106,71 @@ class Dispatcher:
     def _serve(self, client: Client) -> None:
         try:
             with closing(client):
-                while request := self._next_request():
-                    sent_at, started = self.clock.now(), time.perf_counter()
-                    response = client.send(request.asks)
-                    self._settle(request, response, sent_at, time.perf_counter() - started)
+                while taken := self._next_request():
+                    started = time.perf_counter()
+                    response = client.send(taken[0].asks)
+                    self._settle(*taken, response, time.perf_counter() - started)
         except Exception as error:
             with self._changed:
                 if not self._failure.done():
                     self._failure.set_exception(error)
             self.close()
 
-    def _next_request(self) -> Request | None:
+    def _next_request(self) -> tuple[Request, Spell] | None:
         while True:
-            self.clock.sleep_until(self._pacer.not_before, self._closed)
             with self._changed:
                 self._changed.wait_for(lambda: self._closed.is_set() or self._may_send())
-            if self._closed.is_set():
-                return None
-            pause = self._pauses.latest() if self._pauses else None
+                if self._closed.is_set():
+                    return None
+                bucket = self._backlog.oldest.bucket
+                moment = self._pacer.not_before(bucket)
+            if moment > self.clock.now():
+                # In short naps, since an answer that comes early brings the next start forward.
+                self.clock.sleep_until(min(moment, max(self.clock.now() + _NAP_S, moment - TIMEOUT_S)), self._closed)
+                continue
+            pauses = self._shared.current(bucket) if self._shared else ()
             with self._changed:
-                if pause:
-                    self._pacer.obey(pause, self.clock.now())
-                if self._may_send() and self._pacer.not_before <= self.clock.now():
+                now = self.clock.now()
+                for pause in pauses:
+                    self._pacer.obey(pause, now, now)
+                if self._may_send() and self._backlog.oldest.bucket == bucket and self._pacer.not_before(bucket) <= now:
                     kind = self._backlog.oldest.kind
-                    room = self._sizers.setdefault(kind, Sizer(kind)).room
-                    request = self._backlog.take(room, self._pacer.slots - self._in_flight)
+                    sizer = self._sizers.setdefault(kind, Sizer(kind))
+                    request = self._backlog.take(sizer.room, self._free_slots(now))
                     self._in_flight += 1
-                    return request
+                    return request, self._pacer.start(bucket, now, sizer.expected_s(request.load))
+
+    def _free_slots(self, now: float) -> int:
+        """Under a limit, fewer and fuller requests lose the least to their fixed cost."""
+        usable = math.ceil(min(self._pacer.slots, self._pacer.budget.share(now)))
+        return max(usable - self._in_flight, 1)
 
     def _may_send(self) -> bool:
         return bool(self._backlog) and self._in_flight < self._pacer.slots
 
-    def _settle(self, request: Request, response: Response, sent_at: float, seconds: float) -> None:
+    def _settle(self, request: Request, spell: Spell, response: Response, seconds: float) -> None:
         with self._changed:
             if self._closed.is_set():
                 return
             self._in_flight -= 1
             self._count(request, response, seconds)
-            self._resize(request, response, seconds)
-            again = []
-            for item, answer in zip(request.items, response.answers, strict=True):
-                if answer is not None:
-                    item.order.fill(item.place, answer)
-                else:
-                    item.failures += response.fault not in (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT)
-                    again.append(item)
-            self._backlog.put_back(again)
-            before = self._pacer.pause
-            self._pacer.observe(response, sent_at, self.clock.now())
-            pause = self._pacer.pause
+            if response.fault:
+                again = bool(request.items[0].failures)
+                self._sizers[request.kind].failed(response.fault, request.load, request.room, seconds, again)
+            else:
+                self._sizers[request.kind].answered(request.load, seconds)
+            is_limited = response.fault in (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT)
+            self._backlog.settle(request, response.answers, blame=not is_limited)
+            pacer, known, share = self._pacer, set(self._pacer.pauses.values()), self._pacer.budget.learnt
+            pacer.budget.end(spell, seconds)
+            pacer.observe(response, request.asks[0].bucket, spell.start, self.clock.now())
+            pauses, learnt = set(pacer.pauses.values()) - known, pacer.budget.learnt
             self._changed.notify_all()
-        if self._pauses and pause and pause != before:
-            self._pauses.announce(pause)
-
-    def _resize(self, request: Request, response: Response, seconds: float) -> None:
-        sizer = self._sizers[request.kind]
-        usual_s = sizer.seconds_each * request.load if sizer.seconds_each else self._last_good_s
-        if response.fault is None:
-            sizer.answered(request.load, seconds)
-            self._last_good_s = seconds
-        elif response.fault is Fault.RESOURCE_LIMIT or seconds >= TIMEOUT_S:
-            sizer.was_too_big(request.room)
-        elif response.fault is Fault.TIMEOUT:
-            # A gateway that fails sooner than an answer would have come did not run out of time.
-            if seconds >= usual_s:
-                sizer.was_too_big(request.room)
-            elif request.items[0].failures:
-                sizer.may_be_too_big(request.room)
+        if self._shared:
+            for pause in pauses:
+                self._shared.announce(pause)
+            if learnt and learnt != share:
+                self._shared.learn_share(learnt / self._part, self.clock.utcnow())
 
     def _count(self, request: Request, response: Response, seconds: float) -> None:
         kind, answered = request.kind.name, zip(request.asks, response.answers, strict=True)

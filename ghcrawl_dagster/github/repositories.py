@@ -63,7 +63,7 @@ class CountSearch(FieldAsk[int]):
 class Search(PageAsk[Repository]):
     text: str
 
-    kind = Kind("page", start=2 * PAGE_SIZE, least=5, most=3 * PAGE_SIZE)
+    kind = Kind("page", start=PAGE_SIZE, least=5, most=4 * PAGE_SIZE)
     selection = """search(type: REPOSITORY, query: $q, first: $first, after: $after) {
         repositoryCount pageInfo { hasNextPage } edges { cursor node { ...repository } }
     }"""

@@ -1,36 +1,49 @@
 """How much to put in one request, learnt from latency and timeouts."""
 
+import math
+
 from ghcrawl_dagster.github.asks import Kind
+from ghcrawl_dagster.github.responses import Fault
 
 TIMEOUT_S = 10  # GitHub's documented limit on one request
-_SAFE_S = 0.7 * TIMEOUT_S
+SAFE_S = 0.7 * TIMEOUT_S
 _GROWTH = 1.25
-_CEILING_GROWTH = 1.01  # about 70 good answers undo one timeout, since each costs points
+_REGROWTH, _CREEP = 1.01, 1.0003  # about 70 good answers undo a halving, since each timeout costs points
 
 
 class Sizer:
     """The room in one kind of request."""
 
     def __init__(self, kind: Kind) -> None:
-        self._kind, self.size, self.ceiling = kind, float(kind.start), float("inf")
-        self.seconds_each: float | None = None
+        self._kind, self._size = kind, float(kind.start)
+        self._ceiling = self._wall = math.inf
+        self._seconds_each = self._last_s = 0.0
 
     @property
     def room(self) -> int:
-        return max(self._kind.least, int(self.size))
+        return max(self._kind.least, int(self._size))
+
+    def expected_s(self, load: int) -> float:
+        return self._seconds_each * load or self._last_s
 
     def answered(self, load: int, seconds: float) -> None:
+        self._last_s = seconds
         if load < self.room / 2:  # mostly overhead, so no evidence about a full request
             return
         each = max(seconds, 1e-6) / load
-        self.seconds_each = each if self.seconds_each is None else 0.8 * self.seconds_each + 0.2 * each
-        self.ceiling *= _CEILING_GROWTH
-        self.size = min(self.room * _GROWTH + 1, self._kind.most, self.ceiling, _SAFE_S / self.seconds_each)
+        self._seconds_each = 0.8 * self._seconds_each + 0.2 * each if self._seconds_each else each
+        self._ceiling, self._wall = self._ceiling * _REGROWTH, self._wall * _CREEP
+        fits = min(self._kind.most, self._ceiling, self._wall, SAFE_S / self._seconds_each)
+        self._size = min(self.room * _GROWTH + 1, fits)
 
-    def was_too_big(self, room: int) -> None:
-        """Halve, and grow back slowly. `room` is from the time of sending, so simultaneous failures halve once."""
-        self.may_be_too_big(room)
-        self.ceiling = max(self._kind.least, min(self.ceiling, room / 2))
-
-    def may_be_too_big(self, room: int) -> None:
-        self.size = min(self.size, room / 2)
+    def failed(self, fault: Fault, load: int, room: int, seconds: float, again: bool) -> None:
+        """`load` and `room` are from the time of sending, so simultaneous failures shrink it once."""
+        # A gateway that fails sooner than an answer would have come did not run out of time.
+        timed_out = fault is Fault.TIMEOUT and seconds >= min(0.8 * self.expected_s(load), TIMEOUT_S)
+        if (timed_out or fault is Fault.RESOURCE_LIMIT) and load >= room / 2:
+            self._size = min(self._size, load / 2)
+            self._ceiling = max(self._kind.least, min(self._ceiling, load / 2))
+            if seconds < TIMEOUT_S:  # a limit that latency gives no warning of, so stay below where it was met
+                self._wall = max(self._kind.least, min(self._wall, load * 0.75))
+        elif fault in (Fault.TIMEOUT, Fault.RESOURCE_LIMIT) and again:
+            self._size = min(self._size, load / 2)

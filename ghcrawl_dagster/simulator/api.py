@@ -1,5 +1,6 @@
 """Answers GraphQL requests, with GitHub's cap, ties and hourly limit."""
 
+import math
 import random
 import threading
 from collections import Counter
@@ -29,6 +30,7 @@ class Api:
     world: World
     clock: Clock = field(default_factory=Clock)
     points: int | None = 5000  # an hour
+    busy_s: float = math.inf  # the response time that a minute may hold
     pace: float = 0  # 1 is GitHub's latency, and 0 none
     shuffle: float = 0.1  # the share of pages that see ties in another order
     shuffle_by: int = 4
@@ -39,6 +41,7 @@ class Api:
     def __post_init__(self) -> None:
         self._random, self._turn = random.Random(0), threading.Lock()
         self._used = self._reset = 0
+        self._blocked_until = 0.0
         self._busy: list[tuple[float, float]] = []  # when each recent request began and ends
 
     def answer(self, request: Json, headers: Mapping[str, str]) -> Response:
@@ -52,7 +55,22 @@ class Api:
                 self.stats["refused"] += 1
                 error = {"type": "RATE_LIMITED", "message": "API rate limit exceeded"}
                 return Response(200, {"errors": [error]}, self._limit_headers())
-            return self.intercept(request["variables"]) or self._execute(request, "x-github-next-global-id" in headers)
+            return (
+                self._secondary_limit()
+                or self.intercept(request["variables"])
+                or self._execute(request, "x-github-next-global-id" in headers)
+            )
+
+    def _secondary_limit(self) -> Response | None:
+        now = self.clock.now()
+        if now >= self._blocked_until:
+            if sum(max(min(end, now) - max(start, now - 60), 0) for start, end in self._busy) <= self.busy_s:
+                return None
+            self._blocked_until = now + 60
+            self.stats["secondary_limits"] += 1
+        return Response(
+            403, {"message": "A secondary rate limit"}, {"retry-after": math.ceil(self._blocked_until - now)}
+        )
 
     def _execute(self, request: Json, new_ids: bool) -> Response:
         before, now = self.stats.copy(), self.clock.now()

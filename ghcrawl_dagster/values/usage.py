@@ -19,7 +19,7 @@ class Pause:
     """A rate limit's wait, which everyone who uses the token obeys."""
 
     until: datetime
-    secondary: bool
+    bucket: str | None  # the hourly limit that is spent; None for a secondary limit, which stops every request
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,12 @@ def test_plan_reads_nothing_and_foretells_the_crawl(rig):
     printed = rig.cli("plan", "--target", "20k").stdout
     spent = rig.api.stats["points"]
     assert (rig.api.stats["nodes"], spent <= 10) == (0, True)
-    assert re.search(r"Population: +(more than )?2[0-2],\d{3} repositories", printed)
+    assert re.search(r"Population: +(at least )?2[0-2],\d{3} repositories", printed)
     crawl = rig.crawl(GHCRAWL_TARGET=20_000)
     assert f"{crawl.lowest_stars:,}, in the top 20,000" in printed
+    assert re.search(r"Time: +\S+ s to \S+ min, as", printed)
+    printed = rig.cli("plan", "--target", "20k").stdout
+    assert "by the figures of crawl 1" in printed
     assert int(re.search(r"Points: +about (\d+)", printed)[1]) == pytest.approx(crawl.total("points"), rel=0.25)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl import planner, spans
 from ghcrawl_dagster.crawl.counting import WITNESSES, count_parts
-from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, estimate
+from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, Pace, estimate
 from ghcrawl_dagster.query import Query, parse_query
 from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
 from ghcrawl_dagster_tests import offline
@@ -94,6 +94,6 @@ def test_only_neighbours_that_make_a_rectangle_are_merged():
 
 
 def test_an_estimate_counts_the_hours_spent_waiting_for_points():
-    limited, free = estimate(2_500_000, 4, 1_000), estimate(2_500_000, 4, None)
+    limited, free = (estimate(2_500_000, Pace(2, 4), limit) for limit in (1_000, None))
     assert free.seconds < ACTIONS_LIMIT_S < limited.seconds
     assert math.floor(limited.seconds / 3600) == limited.points // 1_000

@@ -93,7 +93,7 @@ def test_under_dagster_the_same_line_is_the_failure(rig):
 def test_a_crawl_too_long_for_actions_says_so_at_the_start(rig, caplog):
     rig.api.points = 2
     rig.materialize(["star_ranges"], GHCRAWL_CONCURRENCY=1)
-    assert "more than the six of a GitHub Actions job" in caplog.text
+    assert "more than the six hours of a GitHub Actions job" in caplog.text
 
 
 def test_the_definitions_load_without_any_setting():

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from ghcrawl_dagster.crawl.seams import REACH
+from ghcrawl_dagster.definitions import GitHubResource
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
@@ -176,3 +177,26 @@ def test_two_servers_never_share_a_database(rig):
     requests = rig.api.stats["requests"]
     assert "holds repositories of github.com" in rig.cli("crawl").stderr
     assert rig.api.stats["requests"] == requests
+
+
+def test_a_wait_from_a_clock_that_was_far_ahead_is_not_obeyed(rig):
+    rig.clock.advance(365 * DAY)
+    rig.after(300, once(lambda _: Response(403, {"message": "secondary rate limit"}, {"retry-after": 60})))
+    rig.crawl()
+    rig.clock.advance(-365 * DAY)
+    today = rig.clock.utcnow().date()
+    assert rig.crawl().day == today
+
+
+def test_the_pace_that_one_run_learns_is_where_the_next_starts_until_it_has_faded(rig):
+    def share():
+        with GitHubResource().yield_for_execution(None) as github:
+            return github.connect(rig.settings(), rig.database)._pacer.budget.learnt
+
+    refusals = [Response(403, {"message": "secondary rate limit"}, {"retry-after": 60})] * 2
+    rig.after(300, lambda _: refusals.pop() if refusals else None)
+    rig.crawl(GHCRAWL_CONCURRENCY=1)
+    rig.clock.advance(DAY)
+    assert 0.5 < share() < 0.6
+    rig.clock.advance(30 * DAY)
+    assert share() is None

@@ -5,10 +5,10 @@ import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github import responses
-from ghcrawl_dagster.github.connections import Page
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.pacing import Pacer
 from ghcrawl_dagster.github.repositories import Search
+from ghcrawl_dagster.github.responses import Fault
 from ghcrawl_dagster.github.sizing import Sizer
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
@@ -96,8 +96,8 @@ def test_secondary_limits_wait_in_the_documented_order(api, ask, clock):
     spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(clock.now()) + 700}
     told, bare = Response(403, SECONDARY, spent | {"retry-after": 100}), Response(429, b"")
     times = script(api, told, Response(403, SECONDARY, spent), None, bare, bare)
-    ask(*[PAGE] * 3)
-    assert [wait // 20 * 20 for wait in waits(times)] in ([100, 600, 0, 60, 120], [100, 580, 0, 60, 120])
+    ask(*[PAGE] * 2)
+    assert [wait // 20 * 20 for wait in waits(times)[:5]] in ([100, 600, 0, 60, 120], [100, 580, 0, 60, 120])
 
 
 def test_a_limit_that_never_lifts_ends_the_run(api, ask):
@@ -142,11 +142,11 @@ def test_neither_a_proxy_nor_netrc_meddles_with_a_loopback_request(ask, monkeypa
     assert proxy.stats["requests"] == 0
 
 
-def test_requests_start_at_two_pages_and_never_pass_three(api, ask):
+def test_requests_start_at_one_page_and_never_pass_four(api, ask):
     sizes = []
     api.intercept = lambda variables: sizes.append(rows_asked(variables))
-    ask(*[PAGE] * 30)
-    assert (sizes[0], max(sizes)) == (200, 300)
+    ask(*[PAGE] * 40)
+    assert (sizes[0], max(sizes)) == (100, 400)
 
 
 @pytest.mark.parametrize(
@@ -160,24 +160,47 @@ def test_a_request_shrinks_below_one_page_if_need_be(api, ask, too_big):
 
 def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():
     sizer = Sizer(Search.kind)
-    sizer.answered(200, seconds=9)
+    for _ in range(20):
+        sizer.answered(sizer.room, seconds=sizer.room * 0.045)
     assert sizer.room == 155
-    sizer.was_too_big(200)
-    sizer.was_too_big(200)
-    assert sizer.room == 100
+    for _ in range(2):
+        sizer.failed(Fault.TIMEOUT, 155, 155, seconds=10.5, again=False)
+    assert sizer.room == 77
     for _ in range(30):
         sizer.answered(sizer.room, seconds=1)
-    assert 100 < sizer.room < 150
+    assert 77 < sizer.room < 110
 
 
-def test_a_secondary_limit_halves_the_requests_in_flight_once_and_they_come_back_slowly():
-    pacer = Pacer(4, 4, 900, "GITHUB_TOKEN")
+def test_a_timeout_that_comes_before_ten_seconds_is_not_met_again_and_again():
+    sizer, timeouts = Sizer(Search.kind), 0
+    for _ in range(700):
+        if sizer.room > 200:
+            timeouts += 1
+            sizer.failed(Fault.TIMEOUT, sizer.room, sizer.room, seconds=2, again=False)
+        else:
+            sizer.answered(sizer.room, seconds=sizer.room / 100)
+    assert (timeouts <= 2, sizer.room > 140) == (True, True)
+
+
+def test_requests_that_are_refused_together_cut_the_pace_once():
+    pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github, share=3)
+    for second in range(0, 100, 2):
+        pacer.budget.end(pacer.start("graphql", second, 6), 6)
     for arrival in range(4):
-        pacer.observe(responses.Response([None], responses.Fault.SECONDARY_LIMIT), sent_at=100, now=101 + arrival)
-    assert pacer.slots == 2
-    assert pacer.not_before < 200
-    slots = []
-    for n in range(100):
-        pacer.observe(responses.Response([Page(1)]), sent_at=200 + n, now=201 + n)
-        slots.append(pacer.slots)
-    assert (slots[30], slots[50], slots[99]) == (2, 3, 4)
+        pacer.observe(responses.Response([None], Fault.SECONDARY_LIMIT), "graphql", sent_at=100, now=101 + arrival)
+    assert 2.7 < pacer.budget.learnt < 2.8
+    assert 160 < pacer.not_before("graphql") == pacer.not_before("core") < 170
+
+
+def test_a_spent_bucket_holds_up_only_its_own_requests():
+    pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github)
+    pacer.observe(responses.Response([[]], rate_limit=responses.RateLimit(1000, 0, 900)), "core", sent_at=100, now=101)
+    assert (pacer.not_before("core"), pacer.not_before("graphql")) == (1002, 0)
+
+
+def test_rest_keeps_to_900_requests_a_minute():
+    pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github)
+    for n in range(900):
+        assert pacer.not_before("core") <= 100 + n / 100
+        pacer.start("core", 100 + n / 100, expected_s=0)
+    assert (pacer.not_before("core"), pacer.not_before("graphql") < 110) == (160, True)
