@@ -16,6 +16,9 @@ on:
 
 permissions: {}
 
+env:
+  GHCRAWL_FORMER_BRANCH: ${{ vars.GHCRAWL_FORMER_BRANCH }} # whose states to trust after the default was renamed
+
 concurrency:
   group: crawl
   cancel-in-progress: false
@@ -49,6 +52,7 @@ jobs:
       DATABASE_URL: ${{ secrets.DATABASE_URL }}
       GHCRAWL_TARGET: ${{ inputs.target || vars.GHCRAWL_TARGET }}
       GHCRAWL_QUERY: ${{ inputs.query || vars.GHCRAWL_QUERY }}
+      GHCRAWL_STALE_HOURS: ${{ vars.GHCRAWL_STALE_HOURS }}
       DAGSTER_DISABLE_TELEMETRY: 1
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -82,16 +86,8 @@ jobs:
           START_OVER: ${{ inputs.start_over }}
         run: python .github/scripts/state.py find
 
-      - name: download-state
-        if: steps.find-state.outputs.run-id
-        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ghcrawl-state
-          run-id: ${{ steps.find-state.outputs.run-id }}
-          github-token: ${{ github.token }}
-
       - name: restore-state
-        if: steps.find-state.outputs.run-id
+        if: steps.find-state.outputs.fetched
         run: ghcrawl restore ghcrawl.dump
 
       - name: crawl-stars
@@ -99,7 +95,8 @@ jobs:
         timeout-minutes: 330 # leaves the job time to save the state
         env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: dagster asset materialize -m ghcrawl_dagster.definitions --select '*'
+        # With `exec`, since a timeout or a cancellation signals only the step's own process.
+        run: exec dagster asset materialize -m ghcrawl_dagster.definitions --select '*'
 
       - name: upload-csv
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
