@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UNSUPPORTED := ghcrawl needs Python 3.11 to 3.14, not %d.%d. Name one, as in: make install PYTHON=python3.13
 export DAGSTER_DISABLE_TELEMETRY := 1
 
 .PHONY: install test-tools crawl demo ui test test-quick lint bench constraints
@@ -7,15 +8,31 @@ export DAGSTER_DISABLE_TELEMETRY := 1
 install: .venv/installed
 	@.ci/require initdb postgresql postgresql@15
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ghcrawl needs Python 3.11: set PYTHON.")'
-	$(PYTHON) -m venv .venv
+# A PYTHON that is asked for replaces a .venv that was made with another.
+ifneq ($(origin PYTHON),file)
+WHICH := -c 'import sys; print(sys.base_prefix, sys.version)' 2>/dev/null
+ifneq ($(shell $(PYTHON) $(WHICH)),$(shell $(BIN)/python $(WHICH)))
+.PHONY: $(BIN)/pip
+endif
+endif
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; sys.exit(0 if (3, 11) <= v <= (3, 14) else "$(UNSUPPORTED)" % v)'
+	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: $(BIN)/pip pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[celery,dev]'
 	touch $@
 
 test-tools: install
 	@.ci/require redis-server redis-server redis
+	@.ci/require pgbouncer pgbouncer pgbouncer
+	@.ci/require openssl openssl openssl
+ifeq ($(shell uname),Darwin)
+	$(BIN)/playwright install chromium
+else
 	@.ci/require chromium chromium chromium
+endif
 
 crawl demo ui: install
 	$(BIN)/ghcrawl $@
