@@ -29,6 +29,7 @@ def backup(file: Path) -> None:
     from ghcrawl_dagster.postgres.admin import backups
 
     with open_database(settings_from()) as database:
+        database.require_own_session()  # pg_dump empties its session's search path
         backups.backup(database, file)
     say(f"Saved {file} ({file.stat().st_size / 1e6:.1f} MB).")
 

@@ -1,17 +1,20 @@
 """One connection, which comes back with its locks when it is lost."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from typing import Any, TypeVar
 
 import tenacity
+from psycopg2 import errors
 from sqlalchemy import URL, Connection, NullPool, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.postgres import poolers
 from ghcrawl_dagster.settings import DatabaseAddress
 
 log = logging.getLogger(__name__)
@@ -19,7 +22,6 @@ Result = TypeVar("Result")
 Row = Any  # a tuple whose columns are also its attributes
 
 RECONNECT_S = 60
-_LOCK_NOT_AVAILABLE = "55P03"
 _CLIENT_OPTIONS = {
     "application_name": "ghcrawl",
     "client_encoding": "utf8",
@@ -45,6 +47,8 @@ class Lock(IntEnum):
     POPULATION = 0x67680003
     CRAWL = 0x67680004
     WORKER = 0x67680005
+    UI = 0x67680020
+    LAUNCH = 0x67680021
 
 
 def holders(lock: Lock) -> str:
@@ -71,12 +75,20 @@ def url_of(address: DatabaseAddress) -> URL:
 class Database:
     """Not for use by two threads at once. Its clock dates what is written."""
 
-    def __init__(self, address: DatabaseAddress, clock: Clock | None = None, reconnect_s: float = RECONNECT_S) -> None:
-        self.address, self.clock, self._reconnect_s = address, clock or Clock(), reconnect_s
+    def __init__(
+        self,
+        address: DatabaseAddress,
+        clock: Clock | None = None,
+        reconnect_s: float = RECONNECT_S,
+        revive: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`revive` is called before each new try at a lost connection."""
+        self.address, self.clock, self._reconnect_s, self._revive = address, clock or Clock(), reconnect_s, revive
         options = {key: value for key, value in _CLIENT_OPTIONS.items() if key not in address.options}
         self._engine = create_engine(url_of(address), poolclass=NullPool, hide_parameters=True, connect_args=options)
         self._connection: Connection | None = None
         self._ever_connected = False
+        self._lost_at: float | None = None
         self._locks: set[tuple[Lock, int]] = set()
 
     def transact(self, work: Callable[[Connection], Result]) -> Result:
@@ -85,12 +97,14 @@ class Database:
         def attempt() -> Result:
             connection = self._connected()
             with connection.begin():
-                return work(connection)
+                result = work(connection)
+            self._lost_at = None
+            return result
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(self._is_loss),
             wait=tenacity.wait_exponential(0.1, max=5),
-            stop=tenacity.stop_after_delay(self._reconnect_s),
+            stop=lambda _: self._is_lost_for_good(),
             before_sleep=_log_loss,
             reraise=True,
         )
@@ -115,17 +129,39 @@ class Database:
 
     def hold(self, lock: Lock, key: int) -> bool:
         """Take a lock for as long as this object is open. False if another process has it."""
+        if not self._locks:
+            self.require_own_session()
         if self.transact(lambda connection: _take(connection, lock, key)):
             self._locks.add((lock, key))
         return (lock, key) in self._locks
 
+    def count_held(self, lock: Lock) -> int:
+        return int(self.value(f"select count(*) from {holders(lock)} held"))
+
+    def require_own_session(self) -> None:
+        """Whatever outlasts a transaction would be left behind in a pooler's session, for others to run into."""
+        self.execute("select")
+        with self._named_errors():
+            if poolers.shares_sessions(self._connected()):
+                raise poolers.refusal(self.address)
+
     def ensure_sibling(self, name: str) -> None:
         """Create another database on this server, unless it is there."""
+        if self.value("select exists (select from pg_database where datname = :name)", name=name):
+            return
+        quote = self._engine.dialect.identifier_preparer.quote_identifier
         with self._named_errors(), self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            connection.execute(text("select pg_advisory_lock(:lock, 1)"), {"lock": Lock.SCHEMA.value})
-            if not connection.scalar(text("select 1 from pg_database where datname = :name"), {"name": name}):
-                quoted = connection.dialect.identifier_preparer.quote_identifier(name)
-                connection.exec_driver_sql(f"create database {quoted}")
+            try:
+                connection.exec_driver_sql(f"create database {quote(name)}")
+            except DBAPIError as error:
+                if isinstance(error.orig, errors.InsufficientPrivilege):
+                    user = self.value("select current_user")
+                    raise GhcrawlError(
+                        f"The user {user} ({self.address.setting}) may not create the database {name}. Have an "
+                        f"administrator run `create database {quote(name)} owner {quote(user)}`."
+                    ) from None
+                if not isinstance(error.orig, errors.DuplicateDatabase | errors.UniqueViolation):  # another was first
+                    raise
 
     def close(self) -> None:
         if self._connection:
@@ -136,6 +172,8 @@ class Database:
     def _connected(self) -> Connection:
         if self._connection is None or self._connection.invalidated:
             self.close()
+            if self._ever_connected:
+                self._revive()
             connection = self._engine.connect()
             with connection.begin():
                 connection.exec_driver_sql(_SESSION)
@@ -149,6 +187,11 @@ class Database:
     def _is_loss(self, error: BaseException) -> bool:
         lost = self._connection is None or self._connection.invalidated
         return isinstance(error, DBAPIError) and self._ever_connected and lost
+
+    def _is_lost_for_good(self) -> bool:
+        """One wait for each loss, however many statements run into it."""
+        self._lost_at = self._lost_at or time.monotonic()
+        return time.monotonic() - self._lost_at >= self._reconnect_s
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -169,7 +212,7 @@ def _take(connection: Connection, lock: Lock, key: int) -> bool:
             connection.execute(text("set local lock_timeout = '2s'"))
             connection.execute(text("select pg_advisory_lock(:lock, :key)"), {"lock": lock.value, "key": key})
     except DBAPIError as error:
-        if getattr(error.orig, "pgcode", None) != _LOCK_NOT_AVAILABLE:
+        if not isinstance(error.orig, errors.LockNotAvailable):
             raise
         return False
     return True

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from psycopg2 import errors
 from sqlalchemy import Connection, text
+from sqlalchemy.exc import DBAPIError
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.connection import Database, Lock
@@ -11,6 +13,7 @@ from ghcrawl_dagster.postgres.views import views
 
 VERSION_TABLE = "ghcrawl_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_NO_ROOM = (errors.DuplicateTable, errors.DuplicateObject, errors.InsufficientPrivilege, errors.InvalidSchemaName)
 
 
 def migrate(database: Database) -> None:
@@ -48,7 +51,16 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     connection.execute(text("select pg_advisory_xact_lock(:lock, 0)"), {"lock": Lock.SCHEMA.value})
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, revision)
+    try:
+        command.upgrade(config, revision)
+    except DBAPIError as error:
+        if not isinstance(error.orig, _NO_ROOM):
+            raise
+        raise GhcrawlError(
+            f"ghcrawl cannot make its tables here: {one_line(error.orig.diag.message_primary)}. Nothing was changed. "
+            "Give it a database of its own, or run `create schema ghcrawl` as its user and add "
+            "`?options=-csearch_path=ghcrawl` to DATABASE_URL."
+        ) from None
     if revision == "head":
         _describe(connection)
 

@@ -7,9 +7,11 @@ import psutil
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster_tests.rig import until
 
 
@@ -67,3 +69,17 @@ def test_commands_start_it_together_and_it_recovers_from_being_killed(rig):
         assert rig.run("ghcrawl", "crawl", DATABASE_URL="")[0] == 0
     assert rig.exported() == rig.truth()
     assert not list(home.rglob("postmaster.pid"))
+
+
+@pytest.mark.slow
+def test_a_command_whose_server_dies_starts_it_again_at_the_same_address(folder):
+    with open_database(Settings({"GHCRAWL_HOME": str(folder)})) as database:
+        database.execute("create table kept as select 7")
+        for death in (signal.SIGKILL, signal.SIGINT):
+            server = psutil.Process(int((folder / "postgres/data/postmaster.pid").read_text().split()[0]))
+            backend = psutil.Process(database.value("select pg_backend_pid()"))
+            server.send_signal(death)
+            until(lambda: not backend.is_running() or backend.status() == psutil.STATUS_ZOMBIE)  # noqa: B023
+            assert database.value("select * from kept") == 7
+    assert not list(folder.rglob("postmaster.pid"))
+    assert not Path(database.address.host).exists()
