@@ -1,17 +1,22 @@
 """Commands that keep running until they are stopped."""
 
 import json
-import signal
+import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
 from ghcrawl_dagster.cli.common import say, settings_from
+from ghcrawl_dagster.cli.process_group import process_group
 from ghcrawl_dagster.errors import GhcrawlError
 
 _LOOPBACK = "127.0.0.1"
+_WITHOUT_DOTENV = Path(__file__).with_name("without_dotenv")
+_HEARTBEAT_S = 2
 
 
 @click.command()
@@ -19,13 +24,13 @@ _LOOPBACK = "127.0.0.1"
 @click.option("--daily", is_flag=True, help="Turn the daily schedule and the sensor on.  [env: GHCRAWL_DAILY]")
 def ui(port: int, daily: bool) -> None:
     """Serve the Dagster UI on loopback, with its daemon."""
-    from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, storage_variables
+    from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, ending_cut_off_runs, storage_variables
     from ghcrawl_dagster.files import make_folder
     from ghcrawl_dagster.postgres.access import open_database
 
     settings = settings_from(daily="true" if daily else None)
-    at = settings.daily.at
-    if settings.daily.on:
+    at, on = settings.daily.at, settings.daily.on
+    if on:
         settings.check_for_crawl()
     try:
         socket.create_server((_LOOPBACK, port)).close()
@@ -34,20 +39,23 @@ def ui(port: int, daily: bool) -> None:
     with open_database(settings) as database:
         home = make_folder(settings.home / "dagster", "GHCRAWL_HOME")
         (home / "dagster.yaml").write_text(json.dumps(INSTANCE_CONFIG, indent=2))  # JSON is YAML
-        variables = {**settings.variables, **storage_variables(database.address), "DAGSTER_HOME": str(home)}
-        say(
-            f"The UI will be at http://{_LOOPBACK}:{port}"
-            + (f", and crawls at {at:%H:%M} UTC." if settings.daily.on else "")
-        )
+        os.environ.update(storage_variables(database), DAGSTER_HOME=str(home))
+        search_path = os.pathsep.join(filter(None, [str(_WITHOUT_DOTENV), os.environ.get("PYTHONPATH")]))
+        variables = {**settings.variables, **os.environ, "PYTHONPATH": search_path, "GHCRAWL_DAILY": str(on)}
+        say(f"The UI will be at http://{_LOOPBACK}:{port}" + (f", and crawls at {at:%H:%M} UTC." if on else ""))
         # The location that workspace.yaml names, which an installed package does not have beside it.
         command = ["dev", "-m", "ghcrawl_dagster.definitions", "--host", _LOOPBACK, "--port", str(port)]
-        with subprocess.Popen([sys.executable, "-m", "dagster", *command], env=variables, process_group=0) as dagster:
-            try:
-                if dagster.wait():
-                    raise GhcrawlError(f"Dagster ended with status {dagster.returncode}.")
-            except KeyboardInterrupt:
-                dagster.send_signal(signal.SIGINT)
-                dagster.wait()  # its storage must outlast it
+        with (
+            ending_cut_off_runs(database),
+            suppress(KeyboardInterrupt),
+            process_group([sys.executable, "-m", "dagster", *command], variables) as dagster,
+        ):
+            while dagster.returncode is None:
+                with suppress(GhcrawlError):  # the runs and ticks will name it
+                    database.execute("select")  # which starts the private server again if it has died
+                with suppress(subprocess.TimeoutExpired):
+                    dagster.wait(_HEARTBEAT_S)
+            raise GhcrawlError(f"Dagster ended by itself, with status {dagster.returncode}; its log is above.")
 
 
 @click.command()

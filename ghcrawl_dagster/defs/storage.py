@@ -1,10 +1,15 @@
 """Dagster's own storage, in a database beside ours, for the UI and for workers."""
 
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+import dagster as dg
+
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import sibling
-from ghcrawl_dagster.postgres.connection import url_of
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.postgres.connection import Database, Lock, url_of
 
 # The instance's config is shown in the UI and sent to workers, so it names a variable and holds no password.
 _VARIABLE = "GHCRAWL_DAGSTER_STORAGE_URL"
@@ -15,9 +20,40 @@ INSTANCE_CONFIG: dict[str, Any] = {
     # No queue: a killed run stays STARTED for ever, and would keep its place in one.
     "run_coordinator": {"module": "dagster._core.run_coordinator", "class": "DefaultRunCoordinator"},
 }
+_OPEN = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
-def storage_variables(address: DatabaseAddress) -> dict[str, str]:
-    """Creates the database if need be."""
-    storage = sibling(address, f"{address.name}_dagster")
+def storage_variables(database: Database) -> dict[str, str]:
+    """Creates the database if need be, and says in one line what Dagster would in a traceback."""
+    database.require_own_session()
+    storage = sibling(database.address, f"{database.address.name}_dagster")
+    with closing(Database(storage)) as beside:
+        if not (usable := beside.value("select has_schema_privilege(current_schema(), 'create')")):
+            if usable is not None:
+                raise GhcrawlError(f"Dagster may not create its tables in {storage.name}. Make our user its owner.")
+            # The address names a schema of ghcrawl's own, which the new database lacks.
+            beside.execute(f"create schema if not exists {beside.value('show search_path').split(',')[0]}")
     return {_VARIABLE: url_of(storage).render_as_string(hide_password=False), "DAGSTER_DISABLE_TELEMETRY": "1"}
+
+
+@contextmanager
+def ending_cut_off_runs(database: Database) -> Iterator[None]:
+    """Around the UI's life: a run whose process is gone would otherwise show as started for ever."""
+    database.hold(Lock.UI, secrets.randbits(31))
+    with dg.DagsterInstance.get() as instance:
+        _end_cut_off_runs(instance, database)
+        try:
+            yield
+        finally:
+            with suppress(GhcrawlError):  # the next start will see to it
+                _end_cut_off_runs(instance, database)
+
+
+def _end_cut_off_runs(instance: dg.DagsterInstance, database: Database) -> None:
+    if database.count_held(Lock.UI) > 1:  # they may be the other one's
+        return
+    for run in instance.get_runs(dg.RunsFilter(statuses=_OPEN)):
+        if run.status is dg.DagsterRunStatus.CANCELING:
+            instance.report_run_canceled(run)
+        elif run.remote_job_origin or not database.count_held(Lock.CRAWL):  # else the workers of a `ghcrawl crawl`
+            instance.report_run_failed(run, "The run was cut off. What it committed is kept, and the next run goes on.")

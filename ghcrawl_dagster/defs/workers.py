@@ -9,8 +9,10 @@ import os
 import tempfile
 import threading
 import uuid
+import warnings
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import dagster as dg
 
@@ -43,10 +45,10 @@ def require_broker(workers: WorkerSettings) -> None:
     except ImportError:
         raise GhcrawlError("GHCRAWL_BROKER_URL needs the `celery` extra: pip install '.[celery]'.") from None
     try:
-        with redis.Redis.from_url(workers.broker_url, socket_connect_timeout=10, socket_timeout=10) as client:
+        with redis.Redis.from_url(_broker_url(workers), socket_connect_timeout=10, socket_timeout=10) as client:
             client.ping()
-    except (redis.RedisError, ValueError) as error:
-        cause = "it is malformed" if isinstance(error, ValueError) else one_line(error)
+    except (redis.RedisError, ValueError, TypeError) as error:
+        cause = "it is malformed" if isinstance(error, ValueError | TypeError) else one_line(error)
         raise GhcrawlError(f"Cannot reach Redis; check GHCRAWL_BROKER_URL: {cause}") from None
 
 
@@ -118,7 +120,7 @@ def serve_as_worker(workers: WorkerSettings, database: Database) -> None:
     from dagster_celery.tasks import create_task
 
     _share_with_dagster(workers, database)
-    app = make_app({"broker": workers.broker_url, "backend": workers.broker_url})  # type: ignore[no-untyped-call]
+    app = make_app(dict.fromkeys(("broker", "backend"), _broker_url(workers)))  # type: ignore[no-untyped-call]
     create_task(app)  # type: ignore[no-untyped-call]
     # Without prefetch, so that a busy worker leaves the next step to an idle one.
     options = ["--pool=prefork", "--concurrency=1", "--disable-prefetch", "--without-mingle", "--loglevel=WARNING"]
@@ -126,10 +128,23 @@ def serve_as_worker(workers: WorkerSettings, database: Database) -> None:
 
 
 def _share_with_dagster(workers: WorkerSettings, database: Database) -> None:
-    os.environ.update(storage_variables(database.address), GHCRAWL_BROKER_URL=workers.broker_url)
+    os.environ.update(storage_variables(database), GHCRAWL_BROKER_URL=_broker_url(workers))
+
+
+def _broker_url(workers: WorkerSettings) -> str:
+    """Celery must be told to verify a certificate, in the one spelling that the Redis client knows too."""
+    if not workers.broker_url.startswith("rediss://"):
+        return workers.broker_url
+    address, _, query = workers.broker_url.partition("?")
+    options = dict(parse_qsl(query))
+    options["ssl_cert_reqs"] = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    return f"{address}?{urlencode(options)}"
 
 
 def _execute(job: Any, instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
+    from celery.exceptions import DuplicateTaskNameWarning
+
+    warnings.simplefilter("ignore", DuplicateTaskNameWarning)  # dagster-celery declares its task anew for each step
     try:
         quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
         with dg.execute_job(job, instance, run_config=quiet, tags=tags) as result:
