@@ -1,8 +1,11 @@
 """The entry point: the commands, and how each way of ending looks."""
 
+import io
 import os
 import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,7 +13,8 @@ import click
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.cli import crawling, database, demo, exports, history, services, status, trending
 from ghcrawl_dagster.cli.common import say
-from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.settings import env_file
 
 
 class _Commands(click.Group):
@@ -21,19 +25,31 @@ class _Commands(click.Group):
         except GhcrawlError as error:
             raise click.ClickException(str(error)) from None
         except KeyboardInterrupt:
-            say("Stopped. What was committed is kept, and the same command goes on from there.")
+            with suppress(OSError):  # the terminal may be what has gone
+                say("Stopped. What was committed is kept, and the same command goes on from there.")
             ctx.exit(130)
         except BrokenPipeError:  # the reader has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_output()
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="ghcrawl")
-def ghcrawl() -> None:
+@click.option(
+    "--env-file",
+    "file",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Read settings from this file, such as .env. The environment wins.",
+)
+def ghcrawl(file: Path | None) -> None:
     """The exact top N GitHub repositories by stars, with proof and history.
 
     Start with `ghcrawl demo`, which needs no token, or set GITHUB_TOKEN and run `ghcrawl crawl`.
     """
+    if file:
+        env_file.load(file)
+    elif unread := env_file.unread_settings():
+        say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
 for _module in (crawling, demo, trending, history, status, exports, database, services):
@@ -42,6 +58,22 @@ for _module in (crawling, demo, trending, history, status, exports, database, se
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too: a script's `&` has it ignored, and Dagster's processes would inherit that.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 - in place of a closed one
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for a terminal that lacks a character
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    ghcrawl()
+    try:
+        ghcrawl()
+    except (OSError, UnicodeError, MemoryError) as error:
+        _discard_output()
+        sys.exit(f"Error: The system reports: {one_line(error) or 'out of memory'}.")
+
+
+def _discard_output() -> None:
+    """Or Python would try to write the rest as it exits, and fail aloud."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -1,9 +1,13 @@
 """`ghcrawl status`."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
 import click
 
 from ghcrawl_dagster.cli.common import (
     LIMIT,
+    clock,
     demo_option,
     json_option,
     print_json,
@@ -12,21 +16,40 @@ from ghcrawl_dagster.cli.common import (
     say,
     settings_from,
 )
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.values.crawls import Crawl
+
+_MAX_AGE_HOURS = 36
+_CRAWLS_CHECKED = 100
 
 
 @click.command()
 @click.option("--limit", type=LIMIT, default=10, show_default=True, help="How many crawls.")
+@click.option("--check", is_flag=True, help="Print one line, and exit 1 if the latest crawl failed or none is recent.")
+@click.option(
+    "--max-age-hours",
+    type=LIMIT,
+    metavar="HOURS",
+    help=f"For --check: how old the last finished crawl may be.  [default: {_MAX_AGE_HOURS}]",
+)
+@click.option("--query", help="Only the crawls of this population.  [default: all]")
 @json_option
 @demo_option
-def status(limit: int, as_json: bool, demo: bool) -> None:
+def status(limit: int, check: bool, max_age_hours: int | None, query: str | None, as_json: bool, demo: bool) -> None:
     """The latest crawls, with their proof, progress and cost."""
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.report.summary import duration, state_of, status_record, summary
 
+    if (check and as_json) or (max_age_hours and not check):
+        raise click.UsageError("--max-age-hours goes with --check, and --json does not.")
     with open_database(settings_from(demo)) as database:
-        crawls = CrawlStore(database).latest(limit)
-    if as_json:
+        store = CrawlStore(database)
+        population = None if query is None else store.population_of(query)
+        crawls = store.latest(_CRAWLS_CHECKED if check else limit, population)
+    if check:
+        click.echo(_health(crawls, clock().utcnow(), max_age_hours or _MAX_AGE_HOURS))
+    elif as_json:
         print_json([status_record(crawl) for crawl in crawls])
     elif not crawls:
         say("There is no crawl yet. Run `ghcrawl crawl`.")
@@ -46,6 +69,26 @@ def status(limit: int, as_json: bool, demo: bool) -> None:
         print_table(header, rows, ["Started (UTC)", "State", "Query"])
         click.echo()
         print_labelled(summary(crawls[0]))
+
+
+def _health(crawls: Sequence[Crawl], now: datetime, max_age_hours: int) -> str:
+    """Raises if something is wrong. A running crawl has not failed yet, so then only the age counts."""
+    from ghcrawl_dagster.report.summary import describe_proof, duration
+
+    if crawls and not (latest := crawls[0]).running:
+        if latest.state == "failed":
+            raise GhcrawlError(f"Crawl {latest.id} failed its proof. {describe_proof(latest)}")
+        if latest.state != "finished" or latest.export_pending:
+            when = "before its export" if latest.export_pending else "unfinished"
+            raise GhcrawlError(f"Crawl {latest.id} stopped {when}. {latest.error or 'It was interrupted.'}")
+    finished = [(crawl.finished_at, crawl.id) for crawl in crawls if crawl.state == "finished" and crawl.finished_at]
+    if not finished:
+        raise GhcrawlError(f"None of the latest {len(crawls)} crawls has finished." if crawls else "There is no crawl.")
+    age_s = max((now - finished[0][0]).total_seconds(), 0)
+    line = f"The last finished crawl, {finished[0][1]}, is {duration(age_s)} old"
+    if age_s > max_age_hours * 3600:
+        raise GhcrawlError(f"{line}, which is over {max_age_hours} h (--max-age-hours).")
+    return f"{line}."
 
 
 COMMANDS = (status,)

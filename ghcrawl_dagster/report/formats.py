@@ -4,13 +4,14 @@ import csv
 import gzip
 import io
 import json
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import OUTPUT_SETTING
 
 Rows = Iterable[Sequence[object]]
@@ -38,9 +39,21 @@ def _write_json_lines(header: Sequence[str], rows: Rows, file: BinaryIO) -> None
 
 
 def _write_xlsx(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()  # on a disk that fills up, XlsxWriter would leave its archive open
+    try:
+        with tempfile.TemporaryDirectory(prefix="ghcrawl-xlsx-") as scratch:
+            _fill_workbook(header, rows, packed, scratch)
+    except (FileCreateError, OSError) as error:
+        raise GhcrawlError(f"TMPDIR: cannot build the sheet in {tempfile.gettempdir()}: {one_line(error)}.") from None
+    file.write(packed.getbuffer())
+
+
+def _fill_workbook(header: Sequence[str], rows: Rows, file: BinaryIO, scratch: str) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as workbook:
         workbook.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
         sheet = workbook.add_worksheet("repositories")
         as_text = workbook.add_format({"num_format": "@"})  # so that it stays text when the cell is edited
@@ -64,6 +77,8 @@ _WRITERS: dict[str, Writer] = {
 
 
 def writer_for(path: Path, rows: int) -> Writer:
+    if str(path).encode(errors="replace").decode() != str(path):  # the manifest and the database must hold it
+        raise GhcrawlError(f"{OUTPUT_SETTING}: the name '{one_line(path)}' is not UTF-8.")
     writer = next((writer for suffix, writer in _WRITERS.items() if path.name.lower().endswith(suffix)), None)
     if not writer:
         raise GhcrawlError(f"{OUTPUT_SETTING}: '{path}' must be a file that ends in one of {', '.join(_WRITERS)}.")

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings.variables import Variables
 
-_DATABASE_PARTS = ("DB_HOST", "DB_PORT", "DB_NAME", "DB_USER", "DB_PASSWORD")
+DATABASE_PARTS = ("DB_HOST", "DB_PORT", "DB_NAME", "DB_USER", "DB_PASSWORD")
 # The password runs to the last @, so that it may be pasted unescaped.
 _DATABASE_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?:([^:/]*)(?::(.*))?@)?([^@]*)", re.DOTALL | re.IGNORECASE)
 
@@ -27,7 +27,7 @@ class DatabaseAddress:
 def read_database(variables: Variables) -> DatabaseAddress | None:
     if url := variables.text("DATABASE_URL"):
         return _parse_database_url(url)
-    if not any(variables.text(name) for name in _DATABASE_PARTS):
+    if not any(variables.text(name) for name in DATABASE_PARTS):
         return None
     return DatabaseAddress(
         setting="DB_HOST, DB_PORT, DB_NAME, DB_USER and DB_PASSWORD",

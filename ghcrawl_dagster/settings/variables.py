@@ -1,12 +1,12 @@
 """Turns the text of environment variables into values, or refuses it by name."""
 
-import os
 import re
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.files import usable_path
 from ghcrawl_dagster.query import parse_count
 
 _DEFAULTS = {
@@ -39,7 +39,7 @@ class Variables(dict[str, str]):
         return self.given(name) or _DEFAULTS.get(name, "")
 
     def path(self, name: str, default: str = "") -> Path:
-        return Path(os.path.expanduser(self.text(name) or default))  # noqa: PTH111 - Path's raises on ~unknown
+        return usable_path(self.text(name) or default, name)
 
     def switch(self, name: str) -> bool:
         if (text := self.text(name).lower()) not in _YES + _NO:
