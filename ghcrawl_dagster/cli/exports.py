@@ -44,13 +44,13 @@ def export(as_of: str | None, output: str | None, query: str | None, demo: bool)
 def report(as_of: str | None, output: Path | None, query: str | None, demo: bool) -> None:
     """Write one HTML file about a crawl, which works offline."""
     from ghcrawl_dagster.cli import which_crawl
-    from ghcrawl_dagster.files import replacing
+    from ghcrawl_dagster.files import replacing, usable_path
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.report.page import render_report
 
     settings = settings_from(demo, query=query)
-    path = (output or Path("demo-report.html" if demo else "report.html")).expanduser()
+    path = usable_path(output or ("demo-report.html" if demo else "report.html"), "--output")
     with replacing(path, "--output") as draft, open_database(settings) as database:
         crawl = which_crawl.as_of(CrawlStore(database), settings, as_of)
         notices = [] if as_of else which_crawl.warn(CrawlStore(database), crawl)
