@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from ghcrawl_dagster.crawl.counting import TRIES
 from ghcrawl_dagster.crawl.membership import belongs
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.nodes import Unread
+from ghcrawl_dagster.github.nodes import Unread, fetch_node
 from ghcrawl_dagster.github.repositories import LookedUp, Lookup
-from ghcrawl_dagster.github.steps import Steps, fetch, together
+from ghcrawl_dagster.github.steps import Steps, together
 from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.repositories import save_repositories
@@ -34,9 +33,7 @@ def look_up_absentees(
 
 
 def _look_up(query: Query, floor: int, absentee: Absentee) -> Steps[tuple[Outcome, LookedUp | None]]:
-    for _ in range(TRIES):
-        if (now := (yield from fetch(Lookup(absentee.github_id)))) is not Unread.BROKEN:
-            break
+    now = yield from fetch_node(Lookup(absentee.github_id))
     if isinstance(now, Unread):
         return Outcome.GONE if now is Unread.NOT_FOUND else Outcome.UNDECIDED, None
     matches = now.star_count >= floor and (yield from belongs(query, now, absentee.language))

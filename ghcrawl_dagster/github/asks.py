@@ -38,6 +38,14 @@ class Ask(ABC, Generic[Answer]):
         """This ask, or a smaller one if it can shrink and should, to fit what is left of a request."""
         return self
 
+    def lighter(self) -> Self:
+        """What to send in its place when it keeps timing out."""
+        return self
+
+    def given_up(self) -> Answer | None:
+        """Its answer if it keeps failing while GitHub answers others. None if the work cannot go on without it."""
+        return None
+
     def nodes_in(self, answer: Answer) -> int:
         """For the counters."""
         return 1
@@ -57,6 +65,19 @@ class FieldAsk(Ask[Answer]):
     @abstractmethod
     def read(self, value: Any, errors: Sequence[Json]) -> Answer | None:
         """None if it must be asked again. The errors' paths start at this field."""
+
+
+class Ping(FieldAsk[str]):
+    """Shows whether GitHub answers at all."""
+
+    kind = Kind("ping", start=1, least=1, most=1)
+    selection = "__typename"
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        return {}
+
+    def read(self, value: Any, errors: Sequence[Json]) -> str | None:
+        return value if isinstance(value, str) else None
 
 
 class RestAsk(Ask[Answer]):
@@ -81,5 +102,6 @@ def request_body(asks: Sequence[FieldAsk[Any]]) -> Json:
             variables[f"{name}{n}"] = value
         fields.append(f"a{n}: " + re.sub(r"\$\w+", rf"\g<0>{n}", ask.selection))
     fragments = " ".join(dict.fromkeys(ask.fragments for ask in asks))
-    query = f"query({', '.join(declarations)}) {{ {' '.join(fields)} rateLimit {{ limit cost remaining resetAt }} }}"
-    return {"query": f"{query} {fragments}", "variables": variables}
+    head = f"query({', '.join(declarations)})" if declarations else "query"
+    query = f"{head} {{ {' '.join(fields)} rateLimit {{ limit cost remaining resetAt }} }} {fragments}"
+    return {"query": query, "variables": variables}

@@ -6,9 +6,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from ghcrawl_dagster.github.asks import Ask, Kind
+from ghcrawl_dagster.github.asks import Ask, Kind, Ping
+from ghcrawl_dagster.github.responses import Fault, Response
 
 _SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
+_STRIKES = 3  # failures alone, with GitHub answering others in between, after which it is given up
+_LIMITS, _TOO_HEAVY = (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT), (Fault.TIMEOUT, Fault.RESOURCE_LIMIT)
 
 
 class Order:
@@ -33,6 +36,8 @@ class Waiting:
     order: Order
     place: int
     failures: int = 0
+    strikes: int = 0
+    answers_by_then: int = 0  # the backlog's count at its last failure
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Request:
 class Backlog:
     def __init__(self) -> None:
         self._items: list[Waiting] = []
+        self._answers = 0
 
     def __bool__(self) -> bool:
         return bool(self._items)
@@ -64,17 +70,33 @@ class Backlog:
     def add(self, order: Order, asks: Sequence[Ask[Any]]) -> None:
         self._items += [Waiting(ask, order, place) for place, ask in enumerate(asks)]
 
-    def settle(self, request: Request, answers: Sequence[Any], blame: bool) -> None:
-        """Hand the answers over, and take back the asks that got none. `blame` is false if they cannot be the cause."""
-        items = []
-        for item, answer in zip(request.items, answers, strict=True):
+    def settle(self, request: Request, response: Response) -> None:
+        """Hand the answers over, and take back the asks that got none."""
+        again = []
+        for item, sent, answer in zip(request.items, request.asks, response.answers, strict=True):
+            self._answers += answer is not None
+            if answer is None and response.fault not in _LIMITS:
+                answer = self._blame(item, sent, response.fault)
             if answer is None:
-                item.failures += blame
-                items.append(item)
+                again.append(item)
             else:
                 item.order.fill(item.place, answer)
-        sound = [item for item in items if item.failures < _SUSPECT]
-        self._items = [*sound, *self._items, *(item for item in items if item.failures >= _SUSPECT)]
+        sound = [item for item in again if item.failures < _SUSPECT]
+        self._items = [*sound, *self._items, *(item for item in again if item.failures >= _SUSPECT)]
+
+    def _blame(self, item: Waiting, sent: Ask[Any], fault: Fault | None) -> Any:
+        """Returns what stands for its answer, once it is given up."""
+        item.failures += 1
+        if item.failures > 1 and fault in _TOO_HEAVY and (lighter := sent.lighter()) != sent:
+            item.ask = lighter
+        elif item.failures > _SUSPECT and (instead := sent.given_up()) is not None:
+            item.strikes += self._answers > item.answers_by_then
+            if item.strikes == _STRIKES:
+                return instead
+            if not any(isinstance(other.ask, Ping) for other in self._items):
+                self.add(Order(1), [Ping()])
+        item.answers_by_then = self._answers
+        return None
 
     def take(self, room: int, free_slots: int) -> Request:
         """Fill a request, oldest asks first, but leave the other free slots their share."""

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self
 
 from ghcrawl_dagster.github.asks import FieldAsk, Json
-from ghcrawl_dagster.github.nodes import Model, Unread, as_object, errors_under, exceeds_resources, read_node
+from ghcrawl_dagster.github.nodes import Model, Node, Unread, as_object, errors_under, exceeds_resources, read_node
 from ghcrawl_dagster.github.steps import Steps, fetch
 
 PAGE_SIZE = 100
 _LEAST_LOAD = 20  # a list takes time however little it returns
+_TRIES = 3
 _TOO_MANY_BROKEN = 10  # a page of so many nodes, all broken, is the request's fault and not theirs
+
+
+def page_of(fields: str) -> str:
+    return f"{{ totalCount pageInfo {{ hasNextPage }} edges {{ cursor node {{ {fields} }} }} }}"
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Page(Generic[Model]):
     nodes: Sequence[Model | Unread] = ()
     cursors: Sequence[str] = ()
     has_next: bool = False
+    lost: Unread | None = None  # why the node that the list belongs to could not be read
 
     @property
     def whole(self) -> list[Model]:
@@ -29,7 +35,7 @@ class Page(Generic[Model]):
 
 @dataclass(frozen=True, kw_only=True)
 class PageAsk(FieldAsk[Page[Model]]):
-    """Its selection uses `$first` and `$after`, and gives `pageInfo { hasNextPage } edges { cursor node }`."""
+    """Its selection uses `$first` and `$after`, and has the shape that `page_of` gives."""
 
     first: int = PAGE_SIZE
     after: str | None = None
@@ -46,6 +52,9 @@ class PageAsk(FieldAsk[Page[Model]]):
         fills = self.first == PAGE_SIZE and room >= PAGE_SIZE / 2
         return replace(self, first=room) if self.first > room and (fills or alone) else self
 
+    def lighter(self) -> Self:
+        return replace(self, first=max(self.first // 3, 1))
+
     def nodes_in(self, answer: Page[Model]) -> int:
         return len(answer.nodes)
 
@@ -53,23 +62,56 @@ class PageAsk(FieldAsk[Page[Model]]):
         return {"first": ("Int!", self.first), "after": ("String", self.after)}
 
     def read(self, value: Any, errors: Sequence[Json]) -> Page[Model] | None:
-        connection = as_object(value)
-        count, edges = read_count(connection, self.count_field, errors), connection.get("edges")
-        has_next = as_object(connection.get("pageInfo")).get("hasNextPage")
-        if count is None or not isinstance(edges, list) or not isinstance(has_next, bool):
-            return None
-        nodes: list[Model | Unread] = []
-        cursors, cursor = [], self.after or ""
-        for n, edge in enumerate(map(as_object, edges)):
-            place = ("edges", n, "node") if edge else ("edges", n)
-            nodes.append(read_node(self.model, edge.get("node"), errors and errors_under(errors, *place)))
-            # After a null edge, the cursor before it re-reads one place and skips none.
-            if isinstance(given := edge.get("cursor"), str) and given.isprintable():
-                cursor = given
-            cursors.append(cursor)
-        if len(nodes) >= _TOO_MANY_BROKEN and all(node is Unread.BROKEN for node in nodes):
-            return None
-        return Page(count, nodes, cursors, has_next)
+        return read_page(value, errors, self.read_one, self.after, self.count_field)
+
+    def read_one(self, value: object, errors: Sequence[Json]) -> Model | Unread:
+        node: Model | Unread = read_node(self.model, value, errors)
+        return node
+
+
+@dataclass(frozen=True)
+class ListOf(PageAsk[Model]):
+    """A list that belongs to a node. A subclass gives a selection on `node(id: $id)`, which calls the list `list`."""
+
+    github_id: str
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        return {"id": ("ID!", self.github_id), **super().variables()}
+
+    def read(self, value: Any, errors: Sequence[Json]) -> Page[Model] | None:
+        if not as_object(value).get("list"):
+            lost = read_node(Node, None, errors)
+            return Page(0, lost=lost) if lost is Unread.DENIED or lost is Unread.NOT_FOUND else None
+        return super().read(value["list"], errors_under(errors, "list"))
+
+    def given_up(self) -> Page[Model]:
+        return Page(0, lost=Unread.FAILING)
+
+
+def read_page(
+    value: object,
+    errors: Sequence[Json],
+    read_one: Callable[[object, Sequence[Json]], Model | Unread],
+    after: str | None = None,
+    count_field: str = "totalCount",
+) -> Page[Model] | None:
+    connection = as_object(value)
+    count, edges = read_count(connection, count_field, errors), connection.get("edges")
+    has_next = as_object(connection.get("pageInfo")).get("hasNextPage")
+    if count is None or not isinstance(edges, list) or not isinstance(has_next, bool):
+        return None
+    nodes: list[Model | Unread] = []
+    cursors, cursor = [], after or ""
+    for n, edge in enumerate(map(as_object, edges)):
+        place = ("edges", n, "node") if edge else ("edges", n)
+        nodes.append(read_one(edge.get("node"), errors and errors_under(errors, *place)))
+        # After a null edge, the cursor before it re-reads one place and skips none.
+        if isinstance(given := edge.get("cursor"), str) and given.isprintable():
+            cursor = given
+        cursors.append(cursor)
+    if len(nodes) >= _TOO_MANY_BROKEN and all(node is Unread.BROKEN for node in nodes):
+        return None
+    return Page(count, nodes, cursors, has_next)
 
 
 def read_count(connection: Json, field: str, errors: Sequence[Json]) -> int | None:
@@ -78,10 +120,19 @@ def read_count(connection: Json, field: str, errors: Sequence[Json]) -> int | No
     return count if type(count) is int and 0 <= count < 2**31 and not spoiled else None
 
 
-class Pager(Generic[Model]):
-    """Walks a list from the ask's own cursor. `get` answers each ask, for a list that needs more than `fetch`."""
+def fetch_page(ask: PageAsk[Model]) -> Steps[Page[Model]]:
+    """Asks again while a node comes back broken."""
+    for _ in range(_TRIES):
+        page = yield from fetch(ask)
+        if not any(node is Unread.BROKEN for node in page.nodes):
+            break
+    return page
 
-    def __init__(self, ask: PageAsk[Model], get: Callable[[Any], Steps[Page[Model]]] = fetch) -> None:
+
+class Pager(Generic[Model]):
+    """Walks a list from the ask's own cursor. `get` answers each ask, for a list that needs something else."""
+
+    def __init__(self, ask: PageAsk[Model], get: Callable[[Any], Steps[Page[Model]]] = fetch_page) -> None:
         self._ask, self._get = ask, get
         self.done = False
 

@@ -16,7 +16,7 @@ from ghcrawl_dagster.github.backlog import Backlog, Order, Request
 from ghcrawl_dagster.github.budget import Spell, faded
 from ghcrawl_dagster.github.client import Client
 from ghcrawl_dagster.github.pacing import Pacer
-from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
+from ghcrawl_dagster.github.responses import RateLimit, Response
 from ghcrawl_dagster.github.sizing import TIMEOUT_S, Sizer
 from ghcrawl_dagster.github.steps import Result, Steps
 from ghcrawl_dagster.settings import GitHubSettings
@@ -159,8 +159,7 @@ class Dispatcher:
                 self._sizers[request.kind].failed(response.fault, request.load, request.room, seconds, again)
             else:
                 self._sizers[request.kind].answered(request.load, seconds)
-            is_limited = response.fault in (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT)
-            self._backlog.settle(request, response.answers, blame=not is_limited)
+            self._backlog.settle(request, response)
             pacer, known, share = self._pacer, set(self._pacer.pauses.values()), self._pacer.budget.learnt
             pacer.budget.end(spell, seconds)
             pacer.observe(response, request.asks[0].bucket, spell.start, self.clock.now())

@@ -1,5 +1,6 @@
 """Reads one node into a pydantic model, trusting nothing about its shape."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -9,8 +10,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, V
 from pydantic.alias_generators import to_camel
 
 from ghcrawl_dagster.github.asks import FieldAsk, Json
+from ghcrawl_dagster.github.steps import Steps, fetch
 
 Name = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
+# PostgreSQL holds neither NUL nor half of a surrogate pair.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+Text = Annotated[str, BeforeValidator(lambda text: _UNSTORABLE.sub("\ufffd", text) if isinstance(text, str) else text)]
 Count = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 NumericId = Annotated[StrictInt, Field(ge=0, lt=2**63)]
 
@@ -21,6 +26,7 @@ class Node(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=to_camel)
 
 
+_TRIES = 5
 Model = TypeVar("Model", bound=Node)
 
 
@@ -30,6 +36,13 @@ class Unread(Enum):
     DENIED = "denied"  # this token may not read it
     NOT_FOUND = "not_found"
     BROKEN = "broken"  # null or incomplete for no lasting reason
+    FAILING = "failing"  # every request for it failed, while others were answered
+
+    @property
+    def reason(self) -> str:
+        return {"denied": "forbidden to this token", "not_found": "not found", "broken": "never whole"}.get(
+            self.value, "timing out or failing"
+        )
 
 
 def inside(key: str) -> BeforeValidator:
@@ -81,6 +94,9 @@ class NodeAsk(FieldAsk[Model | Unread]):
         node: Model | Unread = read_node(self.model, value, errors)
         return None if node is Unread.BROKEN and exceeds_resources(errors) else node
 
+    def given_up(self) -> Unread:
+        return Unread.FAILING
+
 
 @dataclass(frozen=True)
 class ById(NodeAsk[Model]):
@@ -92,3 +108,11 @@ class ById(NodeAsk[Model]):
 
     def variables(self) -> Mapping[str, tuple[str, object]]:
         return {"id": ("ID!", self.github_id)}
+
+
+def fetch_node(ask: NodeAsk[Model]) -> Steps[Model | Unread]:
+    """Asks again while it comes back broken."""
+    for _ in range(_TRIES):
+        if (node := (yield from fetch(ask))) is not Unread.BROKEN:
+            break
+    return node

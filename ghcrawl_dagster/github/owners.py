@@ -1,4 +1,4 @@
-"""Users and organizations."""
+"""Users and organizations, and what they own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from ghcrawl_dagster.github.asks import FieldAsk, Json, Kind
+from ghcrawl_dagster.github.connections import PAGE_SIZE, ListOf, page_of
 from ghcrawl_dagster.github.nodes import Name, Node, Unread, read_node
+from ghcrawl_dagster.github.repositories import FIELDS, Repository
 
 
 class Owner(Node):
@@ -30,3 +32,14 @@ class OwnerByLogin(FieldAsk[Owner | Unread]):
             return Unread.NOT_FOUND
         owner = read_node(Owner, value, errors)
         return None if owner is Unread.BROKEN else owner
+
+
+class OwnedRepositories(ListOf[Repository]):
+    """Without `ownerAffiliations`, other people's would be listed too. No other order holds still during a walk."""
+
+    kind = Kind("owned", start=PAGE_SIZE, least=1, most=3 * PAGE_SIZE)
+    selection = f"""node(id: $id) {{ ... on RepositoryOwner {{ list: repositories(
+        first: $first, after: $after, ownerAffiliations: [OWNER], isFork: false, privacy: PUBLIC,
+        orderBy: {{ field: CREATED_AT, direction: ASC }}
+    ) {page_of(FIELDS)} }} }}"""
+    model = Repository

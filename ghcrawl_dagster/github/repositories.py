@@ -87,6 +87,11 @@ class Lookup(ById[LookedUp]):
     model = LookedUp
 
 
+class RepositoryById(ById[Repository]):
+    kind = Kind("id", start=100, least=1, most=100, fewest_asks=100)
+    fragments, model = f"fragment node on Repository {{ {FIELDS} }}", Repository
+
+
 @dataclass(frozen=True)
 class RepositoryByName(NodeAsk[Repository]):
     """It follows renames."""

@@ -1,0 +1,57 @@
+"""Today's stargazers by the day that they starred, which only REST has."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from ghcrawl_dagster.github.asks import Kind, RestAsk
+from ghcrawl_dagster.github.nodes import Count, Node, Unread
+
+LAST_PAGE = 100
+
+
+class _Week(Node):
+    week: Annotated[int, Field(ge=0, lt=2**33)]
+    days: Annotated[list[Count], Field(min_length=7, max_length=7)]
+
+    @property
+    def sunday(self) -> date:
+        """The nearest, since the week's midnight is not promised to be UTC's."""
+        return date(1970, 1, 1) + timedelta(days=round(self.week / 86_400))
+
+
+_WEEKS = TypeAdapter(list[_Week])
+
+
+@dataclass(frozen=True)
+class Weeks:
+    stars_by_day: dict[date, int]
+    has_older: bool
+
+
+@dataclass(frozen=True)
+class StarHistory(RestAsk[Weeks | Unread]):
+    """Thirty weeks, the newest first. By numeric id, which no rename or reused name can lead astray."""
+
+    database_id: int
+    page: int
+
+    kind = Kind("star_history", start=1, least=1, most=1)
+
+    def path(self) -> str:
+        return f"/repositories/{self.database_id}/stargazers/history?per_page=30&page={self.page}"
+
+    def read(self, status: int, value: Any, has_next: bool) -> Weeks | Unread | None:
+        if status != 200:
+            return {403: Unread.DENIED, 404: Unread.NOT_FOUND, 410: Unread.NOT_FOUND, 451: Unread.DENIED}.get(status)
+        try:
+            weeks = _WEEKS.validate_python(value)
+        except ValidationError:
+            return None
+        days = {week.sunday + timedelta(days=n): stars for week in weeks for n, stars in enumerate(week.days)}
+        return Weeks(days, has_next and bool(weeks) and self.page < LAST_PAGE)
+
+    def given_up(self) -> Unread:
+        return Unread.FAILING
