@@ -52,14 +52,25 @@ class Objects:
 
     def _node(self, id: str) -> Json:
         self.stats["lookups"] += 1
+        if id.startswith("O_"):
+            if not (owner := self._owner(self.world.logins.get(id, id[2:]))):
+                raise NodeError("NOT_FOUND")
+            return owner
         return self._repository(self.world.repos.get(int(id.rpartition("_")[2])))
 
     def _by_name(self, owner: str, name: str) -> Json:
         return self._repository(self.world.named(f"{owner}/{name}"))
 
     def _owner(self, login: str) -> Json | None:
-        owned = self.world.owned_by(login)
-        return made("User", id=f"U_{owned[0].owner}", login=owned[0].owner) if owned else None
+        if not (owned := self.world.owned_by(login)):
+            return None
+
+        def repositories(first: int, isFork: bool, after: str | None = None, **_: object) -> Json:
+            listed = [repo for repo in owned if repo.fork == isFork and not repo.private]
+            return connection("Repository", listed, self._repository, first, after)
+
+        login = owned[0].owner
+        return made("RepositoryOwner", id=f"O_{login}", login=login, repositories=repositories)
 
     def _repository(self, repo: Repo | None) -> Json:
         self.stats["nodes"] += 1
@@ -77,8 +88,21 @@ class Objects:
             isFork=repo.fork,
             isPrivate=repo.private,
             licenseInfo=repo.license and made("License", key=repo.license.lower(), spdxId=repo.license),
+            description=repo.description,
+            homepageUrl=repo.homepage,
+            forkCount=repo.stars // 9,
+            diskUsage=repo.id % 90_000,
+            pushedAt=iso(repo.created + 86_400) if repo.commits else None,
+            defaultBranchRef=lambda: self._default_branch(repo),
+            issues=lambda states=(): made("Counted", totalCount=0),
+            pullRequests=lambda: made("Counted", totalCount=0),
             repositoryTopics=partial(connection, "RepositoryTopic", repo.topics, _topic),
         )
+
+    def _default_branch(self, repo: Repo) -> Json | None:
+        self.stats["details"] += 1
+        commit = made("Commit", history=made("Counted", totalCount=repo.commits))
+        return made("Ref", target=commit) if repo.commits else None
 
 
 def _topic(name: str) -> Json:

@@ -40,9 +40,14 @@ def serving(api: Api) -> Iterator[str]:
             with suppress(ConnectionError):  # the crawler was stopped
                 super().handle()
 
+        def do_GET(self) -> None:
+            self.respond({"path": self.path})
+
         def do_POST(self) -> None:
+            self.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+        def respond(self, request: dict[str, object]) -> None:
             started = time.perf_counter()
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             response = api.answer(request, {name.lower(): text for name, text in self.headers.items()})
             body = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
             time.sleep(max(started + response.seconds - time.perf_counter(), 0))

@@ -3,9 +3,10 @@
 import random
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, date, datetime, timedelta
 
 _LANGUAGES = {
     "Python": 22,
@@ -35,6 +36,9 @@ class Repo:
     created: int
     language: str | None
     archived: bool = False
+    description: str | None = None
+    homepage: str | None = None
+    commits: int = 1
     license: str | None = None
     topics: tuple[str, ...] = ()
     private: bool = False
@@ -66,6 +70,8 @@ class World:
     def __init__(self, size: int, seed: int = 1, most_stars: int = 400_000) -> None:
         self.random = random.Random(seed)
         self.repos: dict[int, Repo] = {}
+        self.logins: dict[str, str] = {}  # of owners that were renamed, by id
+        self._arrivals: dict[int, Counter[date]] = {}
         self.ignores_unknown = False  # or else a language that nobody has finds nothing
         self._last_id = 0
         for rank in range(size):
@@ -83,6 +89,8 @@ class World:
             self.random.randint(_FIRST_CREATED, _LAST_CREATED),
             self.random.choices(list(_LANGUAGES), list(_LANGUAGES.values()))[0],
             archived=self.random.random() < 0.05,
+            description=f"A {_MOODS[self._last_id % len(_MOODS)]} tool, made up" if self._last_id % 6 else None,
+            commits=self._last_id % 997,
             license=_LICENSES[self._last_id % len(_LICENSES)],
             topics=_TOPICS[self._last_id % len(_TOPICS)],
         )
@@ -126,6 +134,19 @@ class World:
 
     def owned_by(self, login: str) -> list[Repo]:
         return [repo for repo in self.repos.values() if repo.owner.lower() == login.lower()]
+
+    def arrivals(self, repo: Repo, today: date) -> Counter[date]:
+        """Its present stars by the day that they were given. A gain falls on today, and a loss on the oldest day."""
+        if repo.id not in self._arrivals:
+            draw, age = random.Random(repo.id), (today - datetime.fromtimestamp(repo.created, UTC).date()).days
+            launch = draw.uniform(0.2, 0.9) * age
+            ago = (draw.triangular(0, age, 0) if n % 4 else launch - draw.expovariate(0.1) for n in range(repo.stars))
+            self._arrivals[repo.id] = Counter(today - timedelta(days=max(int(days), 0)) for days in ago)
+        days = self._arrivals[repo.id]
+        days[today] += max(repo.stars - days.total(), 0)
+        for _ in range(days.total() - repo.stars):
+            days[min(+days)] -= 1
+        return +days
 
     def next_day(self) -> None:
         """About a quarter of the counts move. A few repositories take off, appear, move house or vanish."""
