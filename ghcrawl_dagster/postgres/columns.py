@@ -31,5 +31,12 @@ def stream_rows(database: Database, name: str, crawl_id: int | None) -> Iterator
         yield dict(zip(names, row, strict=True))
 
 
+def count_rows(database: Database, name: str) -> int:
+    """Without those that are gone."""
+    return int(
+        database.value(f"select count(*) from {name} {'where gone_at is null' * ('gone_at' in _declared(name).c)}")
+    )
+
+
 def _declared(name: str) -> Table:
     return {**metadata.tables, **views.tables}[name]

@@ -47,6 +47,7 @@ class Lock(IntEnum):
     POPULATION = 0x67680003
     CRAWL = 0x67680004
     WORKER = 0x67680005
+    SYNC = 0x67680006
     UI = 0x67680020
     LAUNCH = 0x67680021
 
@@ -129,11 +130,18 @@ class Database:
 
     def hold(self, lock: Lock, key: int) -> bool:
         """Take a lock for as long as this object is open. False if another process has it."""
+        if (lock, key) in self._locks:
+            return True
         if not self._locks:
             self.require_own_session()
         if self.transact(lambda connection: _take(connection, lock, key)):
             self._locks.add((lock, key))
         return (lock, key) in self._locks
+
+    def release(self, *kinds: Lock) -> None:
+        for lock, key in [held for held in self._locks if held[0] in kinds]:
+            self._locks.remove((lock, key))
+            self.execute("select pg_advisory_unlock(:lock, :key)", lock=lock.value, key=key)
 
     def count_held(self, lock: Lock) -> int:
         return int(self.value(f"select count(*) from {holders(lock)} held"))

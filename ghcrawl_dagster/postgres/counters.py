@@ -8,7 +8,8 @@ from ghcrawl_dagster.values.usage import Usage
 
 def add_usage(table: str, row_id: int, usage: Usage, error: str | None = None) -> Statement:
     sql = f"""
-        update {table} set error = :error, token_limit = coalesce(:limit, token_limit), counters = counters || (
+        update {table} set error = coalesce(:error, error), token_limit = coalesce(:limit, token_limit),
+        counters = counters || (
             select coalesce(jsonb_object_agg(key, value::numeric + coalesce((counters ->> key)::numeric, 0)), '{{}}')
             from jsonb_each_text(:counters)
         ) where id = :id

@@ -99,7 +99,7 @@ def _close(database: Database, crawl: Crawl, reason: str) -> None:
 
 def still_unfinished(crawl_id: int) -> Statement:
     """The first statement of each of a crawl's batches."""
-    sql = "update crawls set active_at = :now where id = :crawl and state = 'unfinished'"
+    sql = "update crawls set active_at = :now, error = null where id = :crawl and state = 'unfinished'"
     return Statement(sql, {"crawl": crawl_id}, otherwise=f"Crawl {crawl_id} was ended by another process.")
 
 
@@ -111,6 +111,11 @@ def finish(crawl: Crawl, will_export: bool) -> Statement:
 
 def exported(crawl_id: int) -> Statement:
     return Statement("update crawls set export_pending = false where id = :crawl", {"crawl": crawl_id})
+
+
+def let_go(database: Database) -> None:
+    """So that whatever the run goes on to, however long it takes, holds up no other crawl."""
+    database.release(Lock.POPULATION, Lock.CRAWL)
 
 
 def _hold_population(database: Database, query: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.usage import Costed
 
 _COUNTERS = ("requests", "seconds", "points", "nodes", "faults", "errors")
 
@@ -30,9 +31,7 @@ def summary(crawl: Crawl) -> dict[str, str]:
         lowest = "" if crawl.lowest_stars is None else f" The lowest has {crawl.lowest_stars:,} stars."
         lines["Result"] = crawl.describe_rows() + lowest
     lines["Proof"] = describe_proof(crawl)
-    lines["Cost"] = (
-        f"{crawl.total('points'):,} points, {crawl.total('requests'):,} requests, {duration(crawl.seconds)}."
-    )
+    lines["Cost"] = describe_cost(crawl, crawl.seconds)
     if changes := crawl.changes:
         counts = ", ".join(f"{n:,} {kind}" for kind, n in asdict(changes).items() if kind != "since_crawl")
         lines["Changes"] = f"{counts} since crawl {changes.since_crawl}."
@@ -106,9 +105,19 @@ def status_record(crawl: Crawl) -> dict[str, Any]:
         "attempts": crawl.attempts,
         "progress": {"ranges": crawl.ranges, "ranges_done": crawl.ranges_done, "active_at": iso(crawl.active_at)},
         "changes": crawl.changes and asdict(crawl.changes),
-        "cost": {"points": crawl.total("points"), "requests": crawl.total("requests"), "seconds": round(crawl.seconds)},
-        "counters": {"token_limit": crawl.token_limit} | {name: crawl.counted_by_kind(name) for name in _COUNTERS},
+        **cost_record(crawl, crawl.seconds),
     }
+
+
+def cost_record(work: Costed, seconds: float) -> dict[str, Any]:
+    return {
+        "cost": {"points": work.total("points"), "requests": work.total("requests"), "seconds": round(seconds)},
+        "counters": {"token_limit": work.token_limit} | {name: work.counted_by_kind(name) for name in _COUNTERS},
+    }
+
+
+def describe_cost(work: Costed, seconds: float) -> str:
+    return f"{work.total('points'):,} points, {work.total('requests'):,} requests, {duration(seconds)}."
 
 
 def markdown_text(text: object) -> str:

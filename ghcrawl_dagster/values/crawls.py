@@ -1,12 +1,13 @@
 """A crawl's record, and the rules that turn its figures into a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from enum import StrEnum
 
 from ghcrawl_dagster.values.ranges import Gap
+from ghcrawl_dagster.values.usage import Costed
 
 UNREADABLE_PERCENT = 1
 GAPS_NAMED = 5
@@ -43,7 +44,7 @@ class Changes:
 
 
 @dataclass(frozen=True)
-class Crawl:
+class Crawl(Costed):
     id: int
     query: str
     target: int
@@ -74,8 +75,6 @@ class Crawl:
     rows: int | None
     lowest_stars: int | None
     changes: Changes | None
-    token_limit: int | None
-    counters: Mapping[str, float]
 
     @property
     def expected(self) -> int:
@@ -127,13 +126,6 @@ class Crawl:
     @property
     def seconds(self) -> float:
         return max(((self.finished_at or self.active_at) - self.started_at).total_seconds(), 0)
-
-    def counted_by_kind(self, counter: str) -> dict[str, float]:
-        prefix = f"{counter}."
-        return {key.removeprefix(prefix): n for key, n in sorted(self.counters.items()) if key.startswith(prefix)}
-
-    def total(self, counter: str) -> int:
-        return round(sum(self.counted_by_kind(counter).values()))
 
     def describe_unreadable(self) -> str:
         return (

@@ -15,6 +15,21 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Costed:
+    """Work whose usage was added up."""
+
+    token_limit: int | None
+    counters: Mapping[str, float]
+
+    def counted_by_kind(self, counter: str) -> dict[str, float]:
+        prefix = f"{counter}."
+        return {key.removeprefix(prefix): n for key, n in sorted(self.counters.items()) if key.startswith(prefix)}
+
+    def total(self, counter: str) -> int:
+        return round(sum(self.counted_by_kind(counter).values()))
+
+
+@dataclass(frozen=True)
 class Pause:
     """A rate limit's wait, which everyone who uses the token obeys."""
 

@@ -72,8 +72,8 @@ def erase(database: Database) -> None:
 
 
 def _require_replaceable(connection: Connection, overwrite: bool) -> None:
-    if connection.scalar(text(f"select exists {holders(Lock.CRAWL)}")):
-        raise GhcrawlError("A crawl is running in this database; restore when it has ended.")
+    if connection.scalar(text(f"select exists {holders(Lock.CRAWL)} or exists {holders(Lock.SYNC)}")):
+        raise GhcrawlError("A crawl or a sync is running in this database; restore when it has ended.")
     in_use = "select exists (select from repositories) or exists (select from crawls)"
     if not overwrite and connection.scalar(text(in_use)):
         raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")

@@ -1,0 +1,35 @@
+"""Which repositories' details are due."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from ghcrawl_dagster.postgres.connection import Database, Row
+from ghcrawl_dagster.postgres.syncs import MEMBER
+from ghcrawl_dagster.values.syncs import Member
+
+
+class DueDetails:
+    """Of a crawl's top N, or of a sync's members. Those read in the future are due too: some clock was wrong."""
+
+    def __init__(self, database: Database, fresh_after: datetime, *, crawl_id: int = 0, sync_id: int = 0) -> None:
+        self._database = database
+        self._parameters = {"crawl": crawl_id, "sync": sync_id, "fresh_after": fresh_after}
+
+    def count(self) -> int:
+        return int(self._rows("count(*)")[0][0])
+
+    def oldest(self, limit: int, but: Collection[int]) -> list[Member]:
+        order = (
+            "and database_id <> all(cast(:but as bigint[])) order by read_at nulls first, star_count desc limit :limit"
+        )
+        return list(map(Member._make, self._rows(MEMBER, order, limit=limit, but=list(but))))
+
+    def _rows(self, selected: str, rest: str = "", **parameters: object) -> list[Row]:
+        sql = f"""
+            select {selected} from repositories r left join repository_details using (database_id)
+            where database_id in (
+                select database_id from crawl_ranks where crawl_id = :crawl
+                union all select database_id from sync_members where sync_id = :sync
+            ) and (read_at is null or read_at not between :fresh_after and :now + interval '1 hour') {rest}
+        """
+        return self._database.rows(sql, now=self._database.clock.utcnow(), **self._parameters, **parameters)

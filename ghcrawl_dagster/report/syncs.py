@@ -1,0 +1,59 @@
+"""A sync in a few lines for people, and as a record for programs; and the notes that it keeps as it goes."""
+
+import logging
+from typing import Any
+
+from ghcrawl_dagster.clock import iso
+from ghcrawl_dagster.errors import one_line
+from ghcrawl_dagster.report.summary import cost_record, describe_cost
+from ghcrawl_dagster.values.syncs import Sync
+
+log = logging.getLogger(__name__)
+
+_SUBJECTS = {"list": "the watch list", "names": "the names given", "details": "details of the top N"}
+_PARTS = ("Repositories", "Details", "Past stars", "Activity")
+_MOST_NOTES, _NOTES_SHOWN = 500, 5
+
+
+class Notes:
+    """Warnings, which are logged at once and stored with the next batch. Past a few hundred they are only counted."""
+
+    def __init__(self) -> None:
+        self._fresh: list[str] = []
+        self._count = 0
+
+    def add(self, text: str) -> None:
+        self._count += 1
+        if self._count <= _MOST_NOTES + 1:
+            self._fresh.append(one_line(text) if self._count <= _MOST_NOTES else "There are more, which are not named.")
+            log.warning("%s", self._fresh[-1])
+
+    def take(self) -> list[str]:
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+
+def sync_summary(sync: Sync) -> dict[str, str]:
+    lines = {"Sync": f"{sync.id}, of {_SUBJECTS[sync.subject]}, {iso(sync.started_at)}: {sync.state}"}
+    lines |= {part: sync.results[part] for part in _PARTS if part in sync.results}
+    if sync.notes:
+        more = len(sync.notes) - _NOTES_SHOWN
+        rest = f" And {more:,} more in `ghcrawl status --syncs --json`." if more > 0 else ""
+        lines["Warnings"] = " ".join(sync.notes[:_NOTES_SHOWN]) + rest
+    lines["Cost"] = describe_cost(sync, sync.seconds)
+    return lines | ({"Error": sync.error} if sync.error else {})
+
+
+def sync_record(sync: Sync) -> dict[str, Any]:
+    return {
+        "sync": sync.id,
+        "subject": sync.subject,
+        "full": sync.is_full,
+        "state": sync.state,
+        "started_at": iso(sync.started_at),
+        "active_at": iso(sync.active_at),
+        "error": sync.error,
+        "results": sync.results,
+        "warnings": sync.notes,
+        **cost_record(sync, sync.seconds),
+    }
