@@ -1,0 +1,1 @@
+"""The watch list, details and past stars. It yields batches, and commits none."""
