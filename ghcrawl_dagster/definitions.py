@@ -9,10 +9,11 @@ from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs.automation import build_automation
 from ghcrawl_dagster.defs.checks import proof
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER, postgres_io_manager
-from ghcrawl_dagster.defs.jobs import crawl_job
+from ghcrawl_dagster.defs.jobs import crawl_job, sync_job
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
 from ghcrawl_dagster.defs.top import build_star_ranges, export_csv, repositories
+from ghcrawl_dagster.defs.watch import repository_details, star_arrivals, watched_repositories
 from ghcrawl_dagster.settings import Settings
 
 __all__ = ["GitHubResource", "Settings", "build_defs", "defs"]
@@ -31,9 +32,16 @@ def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Defini
     }
     schedule, sensor = build_automation(resources["ghcrawl_settings"], resources["ghcrawl_clock"])
     return dg.Definitions(
-        assets=[build_star_ranges(resources["ghcrawl_settings"]), repositories, export_csv],
+        assets=[
+            build_star_ranges(resources["ghcrawl_settings"]),
+            repositories,
+            export_csv,
+            repository_details,
+            watched_repositories,
+            star_arrivals,
+        ],
         asset_checks=[proof],
-        jobs=[crawl_job],
+        jobs=[crawl_job, sync_job],
         schedules=[schedule],
         sensors=[sensor],
         resources=resources,

@@ -13,7 +13,7 @@ from pathlib import Path
 import dagster as dg
 from click.testing import CliRunner
 
-from ghcrawl_dagster.cli.job import run_crawl
+from ghcrawl_dagster.cli.job import run_crawl, run_sync
 from ghcrawl_dagster.cli.main import ghcrawl
 from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.postgres.connection import Database, url_of
@@ -28,6 +28,10 @@ DAY = 86_400
 
 def database_url(address):
     return url_of(address).render_as_string(hide_password=False)
+
+
+def name_of(repo):
+    return f"{repo.owner}/{repo.name}"
 
 
 def until(holds, patience_s=120):
@@ -80,6 +84,14 @@ class Rig:
     def crawl(self, fresh=False, **variables):
         self.world.reindex()
         return run_crawl(self.settings(**variables), fresh, self.clock)
+
+    def watch(self, *entries):
+        """Each is a repository of the world, or a line."""
+        lines = (entry if isinstance(entry, str) else name_of(entry) for entry in entries)
+        (self.folder / "watchlist.txt").write_text("\n".join(lines))
+
+    def sync(self, *names, full=False, **variables):
+        return run_sync(self.settings(**variables), names, full, self.clock)
 
     def materialize(self, asset_selection=None, run_config=None, resources=None, **variables):
         self.world.reindex()

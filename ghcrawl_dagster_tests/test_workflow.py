@@ -170,6 +170,7 @@ def test_no_expression_is_pasted_into_a_command_and_only_pruning_may_write():
 @pytest.mark.slow
 def test_a_second_run_in_an_empty_database_finds_the_first_ones_history(rig, runner, new_database):
     summaries = []
+    rig.watch(rig.world.top(2_000)[-1])
     for _ in range(2):
         rig.use(new_database())
         rig.world.next_day()
@@ -185,4 +186,5 @@ def test_a_second_run_in_an_empty_database_finds_the_first_ones_history(rig, run
         assert rig.exported() == rig.truth()
     assert "this is a first run" in summaries[0]
     assert "1 renamed" in summaries[1]
+    assert ("1 read whole" in summaries[0], "1 brought up to date" in summaries[1]) == (True, True)
     assert "Top gainers" in (rig.folder / "report.html").read_text()

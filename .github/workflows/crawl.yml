@@ -9,6 +9,10 @@ on:
         description: How many repositories (default 100000)
       query:
         description: A GitHub search that narrows the population, such as language:rust
+      accept_losses:
+        description: Believe that what search no longer finds has left the population
+        type: boolean
+        default: false
       start_over:
         description: Ignore the saved state and begin a new history
         type: boolean
@@ -53,6 +57,13 @@ jobs:
       GHCRAWL_TARGET: ${{ inputs.target || vars.GHCRAWL_TARGET }}
       GHCRAWL_QUERY: ${{ inputs.query || vars.GHCRAWL_QUERY }}
       GHCRAWL_STALE_HOURS: ${{ vars.GHCRAWL_STALE_HOURS }}
+      GHCRAWL_DETAILS: ${{ vars.GHCRAWL_DETAILS }}
+      GHCRAWL_DETAILS_DAYS: ${{ vars.GHCRAWL_DETAILS_DAYS }}
+      GHCRAWL_WATCH: ${{ vars.GHCRAWL_WATCH }}
+      GHCRAWL_ACTIVITY: ${{ vars.GHCRAWL_ACTIVITY }}
+      GHCRAWL_ACTIVITY_SINCE: ${{ vars.GHCRAWL_ACTIVITY_SINCE }}
+      GHCRAWL_FULL_DAYS: ${{ vars.GHCRAWL_FULL_DAYS }}
+      GHCRAWL_ACCEPT_LOSSES: ${{ inputs.accept_losses }}
       DAGSTER_DISABLE_TELEMETRY: 1
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -98,7 +109,10 @@ jobs:
         # With `exec`, since a timeout or a cancellation signals only the step's own process.
         run: exec dagster asset materialize -m ghcrawl_dagster.definitions --select '*'
 
+      # The export comes first in that run, so a sync that fails or runs out of time does not cost it.
       - name: upload-csv
+        id: upload-csv
+        if: always() && hashFiles('repositories.csv') != ''
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: repositories
@@ -110,9 +124,11 @@ jobs:
           overwrite: true
 
       - name: write-report
+        if: always() && steps.upload-csv.outcome == 'success'
         run: ghcrawl report
 
       - name: upload-report
+        if: always() && steps.upload-csv.outcome == 'success'
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: report

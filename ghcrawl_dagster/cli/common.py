@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import click
 
@@ -32,7 +33,7 @@ def say(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, default=iso))
+    click.echo(json.dumps(value, indent=2, default=lambda time: iso(time) if isinstance(time, datetime) else str(time)))
 
 
 def print_labelled(lines: dict[str, str]) -> None:

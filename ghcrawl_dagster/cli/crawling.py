@@ -13,10 +13,18 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.errors import GhcrawlError
 
+_details_option = click.option(
+    "--details",
+    flag_value="true",
+    default=None,
+    help="Also each repository's description, licence, topics and counts.  [env: GHCRAWL_DETAILS]",
+)
+
 
 @click.command()
 @target_option
 @query_option
+@_details_option
 @click.option("--output", help="The file to export to: .csv, .csv.gz, .jsonl or .xlsx.  [env: GHCRAWL_OUTPUT]")
 @concurrency_option
 @click.option("--fresh", is_flag=True, help="Abandon an unfinished crawl instead of resuming it.")
@@ -28,17 +36,23 @@ from ghcrawl_dagster.errors import GhcrawlError
 )
 def crawl(fresh: bool, **flags: str | None) -> None:
     """Crawl the top N into PostgreSQL and export it."""
-    from ghcrawl_dagster.cli.job import run_crawl
+    from ghcrawl_dagster.cli.job import latest_details, run_crawl
     from ghcrawl_dagster.report.summary import summary
+    from ghcrawl_dagster.report.syncs import sync_summary
 
     settings = settings_from(False, **flags)
     finished = run_crawl(settings, fresh, clock())
-    print_labelled(summary(finished) | {"Export": str(settings.output)})
+    lines = summary(finished) | {"Export": str(settings.output)}
+    if settings.details.wanted:
+        details = sync_summary(latest_details(settings))
+        lines["Details"] = " ".join(details[part] for part in ("Details", "Cost", "Warnings") if part in details)
+    print_labelled(lines)
 
 
 @click.command()
 @target_option
 @query_option
+@_details_option
 @concurrency_option
 def plan(**flags: str | None) -> None:
     """Estimate a crawl from a few counts, without reading any repository."""
@@ -46,7 +60,7 @@ def plan(**flags: str | None) -> None:
 
     from ghcrawl_dagster.cli.progress import showing_progress
     from ghcrawl_dagster.crawl.estimate import estimate, survey
-    from ghcrawl_dagster.crawl.forecast import known_paces, span_of, too_long_for_actions
+    from ghcrawl_dagster.crawl.forecast import details_forecast, known_paces, span_of, too_long_for_actions
     from ghcrawl_dagster.crawl.vetting import require_known_values
     from ghcrawl_dagster.github.dispatcher import Dispatcher
     from ghcrawl_dagster.postgres.access import open_database
@@ -73,6 +87,8 @@ def plan(**flags: str | None) -> None:
         "Points": f"{span_of([each.points for each in estimates])} ({allowance})",
         "Time": f"{span_of([each.seconds for each in estimates], duration)}, {basis}",
     }
+    if settings.details.wanted:
+        lines["Details"] = details_forecast(wanted, paces, limit, settings.details.fresh_for)
     print_labelled(lines)
     if warning := too_long_for_actions(estimates):
         say(warning)

@@ -1,8 +1,10 @@
 """`ghcrawl history`."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from datetime import date, timedelta
+from itertools import accumulate
 
 import click
 
@@ -16,10 +18,17 @@ from ghcrawl_dagster.cli.common import (
     say,
     settings_from,
 )
-from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.values.growth import RepositoryHistory
 
 _BARS = "▁▂▃▄▅▆▇█"
+_MOST_ROWS = 30
+_GRAINS: dict[str, Callable[[date], str]] = {
+    "Day": lambda day: f"{day}",
+    "Week of": lambda day: f"{day - timedelta(days=day.weekday())}",
+    "Month": lambda day: f"{day:%Y-%m}",
+    "Quarter": lambda day: f"{day.year} Q{(day.month + 2) // 3}",
+    "Year": lambda day: f"{day.year}",
+}
 
 
 @click.command()
@@ -32,52 +41,31 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
 
     It takes a name in any case, an earlier name, or a URL.
     """
+    from ghcrawl_dagster.cli.which_repository import named
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
 
     settings = settings_from(demo, query=query)
-    path = re.sub(
-        r"^(\w+://[^/]+/(repos/)?|git@[^:]+:|(www\.)?github\.com/|[@/])", "", one_line(repository), flags=re.I
-    )
-    owner, name, *_ = [*(part.strip() for part in re.split(r"[/?#]", path)), ""]
-    name = name.removesuffix(".git")
     with open_database(settings) as database:
         store = HistoryStore(database)
-        if not (named := store.ever_named(owner, name)):
-            raise _unknown(f"{owner}/{name}".rstrip("/"), store.best_known_names())
-        meant, *others = named
-        found = store.history(meant, CrawlStore(database).population_of(settings.query_text))
+        found = store.history(named(store, repository), CrawlStore(database).population_of(settings.query_text))
         if not any(seen.rank for seen in found.history):
-            elsewhere = " or ".join(f"--query '{query}'" for query in store.populations_ranking(meant)[:3])
-            say(
-                "No finished crawl of this query has ranked it." + (f" Those of {elsewhere} have." if elsewhere else "")
-            )
-    for other in others:
-        say(f"Another repository has had this name too; its last known name is {named[other]}.")
+            if elsewhere := " or ".join(
+                f"--query '{each}'" for each in store.populations_ranking(found.database_id)[:3]
+            ):
+                say(f"No finished crawl of this query has ranked it. Those of {elsewhere} have.")
+            elif not found.is_watched and not found.arrivals:
+                say("No finished crawl of this query has ranked it.")
     if as_json:
         print_json(asdict(found) | {"gone": found.gone_at is not None})
     else:
         _print_history(found)
 
 
-def _unknown(wanted: str, names: Sequence[str]) -> GhcrawlError:
-    from rapidfuzz import fuzz, process
-
-    def comparable(name: str) -> str:
-        return name.lower() if "/" in wanted else name.lower().rpartition("/")[2]
-
-    near = [
-        name
-        for name, _, _ in process.extract(
-            wanted, names, scorer=fuzz.ratio, processor=comparable, limit=3, score_cutoff=60
-        )
-    ]
-    return GhcrawlError(f"No crawl has seen {wanted}." + (f" Did you mean {' or '.join(near)}?" if near else ""))
-
-
 def _print_history(found: RepositoryHistory) -> None:
-    lines = {"Repository": f"{found.owner}/{found.name}", "Stars": f"{found.star_count:,}"}
+    lines = {"Repository": f"{found.owner}/{found.name}" + " (watched)" * found.is_watched}
+    lines["Stars"] = f"{found.star_count:,}"
     if line := _sparkline([seen.observed_star_count for seen in found.history[-60:]]):
         lines["Trend"] = line
     if found.former_names:
@@ -85,19 +73,44 @@ def _print_history(found: RepositoryHistory) -> None:
     if found.gone_at:
         lines["Gone"] = f"since {found.gone_at:%Y-%m-%d}: deleted or made private"
     print_labelled(lines)
-    if all(seen.observed_star_count is None for seen in found.history):
-        return
-    rows = [
-        [
-            str(seen.crawl),
-            f"{seen.finished_at:%Y-%m-%d %H:%M}",
-            "-" if seen.observed_star_count is None else f"{seen.observed_star_count:,}",
-            f"{seen.rank:,}" if seen.rank else "not in the top N",
+    if found.arrivals:
+        _print_arrivals(found)
+    in_crawls = any(seen.observed_star_count is not None for seen in found.history)
+    if found.is_watched or not in_crawls:
+        click.echo("\nObserved: the latest changes of the count that GitHub showed.")
+        changes = [[f"{each.observed_at:%Y-%m-%d %H:%M}", f"{each.star_count:,}"] for each in found.observed[-10:]]
+        print_table(["Read (UTC)", "Stars"], changes, ["Read (UTC)"])
+    if in_crawls:
+        rows = [
+            [
+                str(seen.crawl),
+                f"{seen.finished_at:%Y-%m-%d %H:%M}",
+                "-" if seen.observed_star_count is None else f"{seen.observed_star_count:,}",
+                f"{seen.rank:,}" if seen.rank else "not in the top N",
+            ]
+            for seen in found.history
         ]
-        for seen in found.history
+        click.echo("\nObserved by each crawl:")
+        print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])
+
+
+def _print_arrivals(found: RepositoryHistory) -> None:
+    by_day: Counter[date] = Counter({each.day: each.stars for each in found.arrivals})
+    first, last = min(found.created_at.date(), *by_day), max(found.arrivals_read_on or date.min, *by_day)
+    days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
+    for grain, period_of in _GRAINS.items():  # noqa: B007 - the first that fits, or else the last
+        periods: Counter[str] = Counter()
+        for day in days:
+            periods[period_of(day)] += by_day[day]
+        if len(periods) <= _MOST_ROWS:
+            break
+    most = max(periods.values())
+    rows = [
+        [period, f"+{stars:,}", f"{total:,}", "█" * round(24 * stars / most)]
+        for (period, stars), total in zip(periods.items(), accumulate(periods.values()), strict=True)
     ]
-    click.echo()
-    print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])
+    click.echo("\nPast stars: today's stargazers by when they starred, not the counts that were shown then.")
+    print_table([grain, "Starred", "Total", ""], rows, [grain, ""])
 
 
 def _sparkline(counts: Sequence[int | None]) -> str:

@@ -28,6 +28,7 @@ class Stored:
     table: str
     crawl_id: int | None = None
     output: str | None = None  # where that crawl is to be exported
+    sync_id: int | None = None
     _rows: Callable[[], Iterator[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -89,17 +90,36 @@ def postgres_io_manager(context: dg.InitResourceContext) -> PostgresIOManager:
     return PostgresIOManager(resources.ghcrawl_settings, resources.ghcrawl_db, resources.ghcrawl_progress)
 
 
-def streaming_asset(**options: Any) -> Callable[[Callable[..., Stream]], dg.AssetsDefinition]:
-    """An asset whose function yields batches. Dagster takes one output, so the IO manager is given the stream."""
+Wanted = Callable[[dg.AssetExecutionContext, Settings], bool]
+
+
+def streaming_asset(
+    wanted: Wanted | None = None, **options: Any
+) -> Callable[[Callable[..., Stream]], dg.AssetsDefinition]:
+    """An asset whose function yields batches. If it is not `wanted`, it and all below it are skipped."""
 
     def decorate(work: Callable[..., Stream]) -> dg.AssetsDefinition:
         @wraps(work)
         def hand_over(context: dg.AssetExecutionContext, **arguments: Any) -> Iterator[dg.Output[Any]]:
-            if not isinstance(getattr(context.resources, IO_MANAGER), PostgresIOManager):
-                raise dg.Failure(f"`{IO_MANAGER}` must be ghcrawl's own: no other would commit what this asset reads.")
-            yield dg.Output(lambda: work(context, **arguments))
+            if is_wanted(context, wanted):
+                yield stream_output(context, lambda: work(context, **arguments))
 
-        asset: dg.AssetsDefinition = dg.asset(io_manager_key=IO_MANAGER, dagster_type=dg.Any, **options)(hand_over)
+        define = dg.asset(io_manager_key=IO_MANAGER, dagster_type=dg.Any, output_required=not wanted, **options)
+        asset: dg.AssetsDefinition = define(hand_over)
         return asset
 
     return decorate
+
+
+def is_wanted(context: dg.AssetExecutionContext, wanted: Wanted | None) -> bool:
+    with reporting(context.log, settings := context.resources.ghcrawl_settings):
+        return not wanted or wanted(context, settings)
+
+
+def stream_output(
+    context: dg.AssetExecutionContext, work: Callable[[], Stream], name: str = "result"
+) -> dg.Output[Any]:
+    """Dagster takes one output for an asset, so the IO manager is given the stream itself."""
+    if not isinstance(getattr(context.resources, IO_MANAGER), PostgresIOManager):
+        raise dg.Failure(f"`{IO_MANAGER}` must be ghcrawl's own: no other would commit what this asset reads.")
+    return dg.Output(work, name)

@@ -2,10 +2,14 @@
 
 import dagster as dg
 
-# One process holds the locks from the plan to the export, and nothing outlives a kill.
-crawl_job = dg.define_asset_job(
-    "crawl",
-    ["star_ranges", "repositories", "export_csv"],
-    description="Plan, read, prove and export the top N.",
-    executor_def=dg.in_process_executor,
+TOP = ["star_ranges", "repositories", "export_csv", "repository_details"]
+WATCHED = ["watched_repositories", "star_arrivals"]
+
+# One process holds the locks from the first step to the last, shares one pace, and leaves nothing behind a kill.
+crawl_job, sync_job = (
+    dg.define_asset_job(name, assets, description=description, executor_def=dg.in_process_executor)
+    for name, assets, description in (
+        ("crawl", TOP + WATCHED, "Plan, read, prove and export the top N; then sync, if there is a watch list."),
+        ("sync", WATCHED, "Bring the watch list up to date."),
+    )
 )

@@ -102,10 +102,12 @@ def repositories(
     if crawl.state == "unfinished":
         if settings.workers:
             yield from run_workers(settings.workers, settings.github, database, crawl.id)
-        crawler, selected = Crawler(crawl, settings.crawl, database, dispatcher), context.run.asset_selection
-        batches = crawler.complete(will_export=not selected or export_csv.key in selected)
+        crawler = Crawler(crawl, settings.crawl, database, dispatcher)
+        batches = crawler.complete(will_export=is_selected(context, "export_csv"))
         yield from accounted(batches, dispatcher, "crawls", crawl.id)
         crawl = crawler.crawl
+    if not crawl.export_pending:
+        lifecycle.let_go(database)
     write_step_summary(settings, summary(crawl))
     return Stored("crawl_results", crawl.id, star_ranges.output), crawl_metadata(crawl, RankingStore(database))
 
@@ -119,9 +121,16 @@ def export_csv(
     crawl, rankings = crawl_of(repositories, database), RankingStore(database)
     manifest = export(rankings, crawl, path, ghcrawl_settings.demo)
     yield Batch([lifecycle.exported(crawl.id)])
+    lifecycle.let_go(database)
     context.log.info(f"{crawl.describe_rows()} Exported to {path}.")
     return path, export_metadata(crawl, rankings, path, manifest["sha256"])
 
 
 def crawl_of(stored: Stored, database: Database) -> Crawl:
     return CrawlStore(database).get(stored.crawl_id or 0)
+
+
+def is_selected(context: dg.AssetExecutionContext, asset: str) -> bool:
+    """Whether this run is to materialize it."""
+    selected = context.run.asset_selection or context.job_def.asset_layer.executable_asset_keys
+    return dg.AssetKey(asset) in selected

@@ -1,7 +1,7 @@
 """Questions about one repository."""
 
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.values.growth import FormerName, Observation, RepositoryHistory
+from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
 
 _NAMES_COMPARED = 200_000
 # The stars that it had when a crawl finished say which row of ranks to open.
@@ -47,8 +47,14 @@ class HistoryStore:
         return list(self._database.value(sql, limit=_NAMES_COMPARED))
 
     def history(self, database_id: int, query: str) -> RepositoryHistory:
-        ((github_id, owner, name, stars, gone_at),) = self._database.rows(
-            "select github_id, owner, name, star_count, gone_at from repositories where database_id = :id",
+        (present,) = self._database.rows(
+            """
+            select github_id, database_id, owner, name, star_count, gone_at, created_at,
+                watched_since is not null as is_watched, read_at::date as arrivals_read_on
+            from repositories left join watched_repositories using (database_id)
+            left join star_backfills using (database_id)
+            where database_id = :id
+            """,
             id=database_id,
         )
         former = self._database.rows(
@@ -59,11 +65,16 @@ class HistoryStore:
             ) details where owner || '/' || name <> next_name order by replaced_in
             """,
             id=database_id,
-            present=f"{owner}/{name}",
+            present=f"{present.owner}/{present.name}",
         )
-        names = [FormerName(*row) for row in former]
+        observed = "select observed_at, star_count from star_history where database_id = :id order by observed_in"
+        arrivals = "select day, stars from star_arrivals where database_id = :id order by day"
         return RepositoryHistory(
-            github_id, database_id, owner, name, stars, gone_at, names, self.observations(database_id, query)
+            **present._mapping,
+            former_names=[FormerName(*row) for row in former],
+            history=self.observations(database_id, query),
+            observed=[ObservedCount(*row) for row in self._database.rows(observed, id=database_id)],
+            arrivals=[Arrivals(*row) for row in self._database.rows(arrivals, id=database_id)],
         )
 
     def observations(self, database_id: int, query: str, up_to: int | None = None) -> list[Observation]:

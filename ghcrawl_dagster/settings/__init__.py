@@ -35,6 +35,12 @@ class CrawlSettings:
 
 
 @dataclass(frozen=True)
+class DetailsSettings:
+    wanted: bool
+    fresh_for: timedelta
+
+
+@dataclass(frozen=True)
 class WorkerSettings:
     broker_url: str = field(repr=False)
     count: int
@@ -64,7 +70,7 @@ class Settings:
 
     def check_for_crawl(self) -> None:
         """Refuse a bad setting now, and not when it is first needed."""
-        _ = self.crawl, self.workers, self.database, self.github
+        _ = self.crawl, self.details, self.workers, self.database, self.github
 
     @cached_property
     def github(self) -> GitHubSettings:
@@ -81,9 +87,23 @@ class Settings:
             target=self.variables.count("GHCRAWL_TARGET", 10**9, "--target"),
             query=self.query,
             gap_percent=self.variables.amount("GHCRAWL_GAP_PERCENT", 100, "%"),
-            stale_after=timedelta(hours=float(self.variables.amount("GHCRAWL_STALE_HOURS", 8_760, "h"))),
+            stale_after=self.stale_after,
             accept_losses=self.variables.switch("GHCRAWL_ACCEPT_LOSSES"),
         )
+
+    @cached_property
+    def stale_after(self) -> timedelta:
+        return timedelta(hours=float(self.variables.amount("GHCRAWL_STALE_HOURS", 8_760, "h")))
+
+    @cached_property
+    def details(self) -> DetailsSettings:
+        days = self.variables.amount("GHCRAWL_DETAILS_DAYS", 3_650, "d")
+        return DetailsSettings(self.variables.switch("GHCRAWL_DETAILS"), timedelta(days=float(days)))
+
+    @property
+    def watch_list(self) -> Path | None:
+        path = self.variables.path("GHCRAWL_WATCH", "watchlist.txt")
+        return path if self.variables.given("GHCRAWL_WATCH") or (os.path.lexists(path) and not self.demo) else None
 
     @cached_property
     def workers(self) -> WorkerSettings | None:

@@ -18,6 +18,7 @@ _DEFAULTS = {
     "GHCRAWL_GAP_PERCENT": "0.1",
     "GHCRAWL_STALE_HOURS": "12",
     "GHCRAWL_DAILY_AT": "03:17",
+    "GHCRAWL_DETAILS_DAYS": "7",
     "GHCRAWL_WORKERS": "2",
 }
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off", "")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,20 @@ class FormerName:
 
 
 @dataclass(frozen=True)
+class ObservedCount:
+    observed_at: datetime
+    star_count: int
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """How many of today's stargazers starred on that day."""
+
+    day: date
+    stars: int
+
+
+@dataclass(frozen=True)
 class RepositoryHistory:
     github_id: str
     database_id: int
@@ -49,5 +63,10 @@ class RepositoryHistory:
     name: str
     star_count: int
     gone_at: datetime | None
+    created_at: datetime
+    is_watched: bool
+    arrivals_read_on: date | None
     former_names: Sequence[FormerName]
     history: Sequence[Observation]
+    observed: Sequence[ObservedCount]
+    arrivals: Sequence[Arrivals]

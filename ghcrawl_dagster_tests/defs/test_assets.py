@@ -98,11 +98,8 @@ def test_a_crawl_too_long_for_actions_says_so_at_the_start(rig, caplog):
 
 def test_the_definitions_load_without_any_setting():
     dg.Definitions.validate_loadable(defs := build_defs())
-    assert {key.to_user_string() for key in defs.resolve_all_asset_keys()} == {
-        "star_ranges",
-        "repositories",
-        "export_csv",
-    }
+    keys = {key.to_user_string() for key in defs.resolve_all_asset_keys()}
+    assert keys >= {"star_ranges", "repositories", "export_csv", "repository_details", "watched_repositories"}
 
 
 @pytest.mark.slow

@@ -71,6 +71,26 @@ def test_after_a_missed_tick_the_two_start_one_run_between_them(rig, daemon):
     assert daemon.sense().run_key
 
 
+def test_after_a_crawl_by_hand_the_list_is_still_synced_that_day(rig, daemon):
+    rig.watch(rig.world.top(2_000)[-1])
+    rig.crawl()
+    request = daemon.tick()
+    assert request.asset_selection[0] == dg.AssetKey("watched_repositories")
+    rig.sync()
+    daemon.ended(request, "SUCCESS")
+    assert "is over" in daemon.sense().skip_message
+
+
+def test_a_long_sync_does_not_keep_the_next_crawl_out(rig):
+    rig.watch(rig.world.top(1)[0])
+    seen = []
+    rig.api.intercept = lambda request: (
+        seen.append(rig.database.count_held(Lock.POPULATION)) if "path" in request else None
+    )
+    assert rig.materialize(GHCRAWL_TARGET=5).success
+    assert set(seen) == {0}
+
+
 def test_a_crawl_before_the_hour_is_the_days_crawl_for_both(rig, daemon):
     rig.set(GHCRAWL_DAILY_AT="06:00")
     rig.crawl()

@@ -1,0 +1,128 @@
+"""The watch list and past stars, and the details of the top N. Each runs only when it is asked for."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import dagster as dg
+from pydantic import Field
+
+from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.io_manager import Stored, Stream, streaming_asset
+from ghcrawl_dagster.defs.reporting import write_step_summary
+from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
+from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv, is_selected
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.postgres.arrivals import ArrivalStore
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.columns import count_rows
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.details import DueDetails
+from ghcrawl_dagster.postgres.syncs import SyncStore, end_part
+from ghcrawl_dagster.postgres.watched import WatchStore
+from ghcrawl_dagster.report.export import require_finished
+from ghcrawl_dagster.report.syncs import sync_summary
+from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.syncs import Sync
+from ghcrawl_dagster.watch.arrivals import ArrivalReader
+from ghcrawl_dagster.watch.details import read_details
+from ghcrawl_dagster.watch.entries import given_entries, read_entries
+from ghcrawl_dagster.watch.members import Resolver
+
+WATCH_GROUP = "watch_list"
+_KINDS = {"github", "postgres"}
+
+
+def after_the_export(place: int) -> dict[str, Any]:
+    """In a run that has both, nothing may cost the day's export its time."""
+    return {"dagster/priority": -place}
+
+
+def _wants_details(context: dg.AssetExecutionContext, settings: Settings) -> bool:
+    """To materialize it without a crawl is to ask for it."""
+    return not is_selected(context, "repositories") or settings.details.wanted
+
+
+def _has_list(context: dg.AssetExecutionContext, settings: Settings) -> bool:
+    return bool(settings.watch_list) or not is_selected(context, "repositories")
+
+
+@streaming_asset(_wants_details, group_name=GROUP, kinds=_KINDS, deps=[export_csv], op_tags=after_the_export(4))
+def repository_details(
+    context: dg.AssetExecutionContext,
+    repositories: Stored,
+    github: GitHubResource,
+    ghcrawl_settings: SettingsParam,
+    ghcrawl_db: DatabaseParam,
+) -> Stream:
+    """The description, licence, topics and counts of each of the top N. Beside a crawl, only with GHCRAWL_DETAILS."""
+    database = ghcrawl_db.connect()
+    crawl, dispatcher = require_finished(crawl_of(repositories, database)), github.connect(ghcrawl_settings, database)
+    sync = SyncStore(database).begin("details", False, ["repository_details"], ghcrawl_settings.stale_after)
+    fresh_after = min(sync.fresh_after, sync.started_at - ghcrawl_settings.details.fresh_for)
+    batches = read_details(DueDetails(database, fresh_after, crawl_id=crawl.id), sync.id, dispatcher)
+    return (yield from part_of(sync, "repository_details", batches, dispatcher, database, ghcrawl_settings))
+
+
+class SyncConfig(dg.Config):
+    names: list[str] = Field([], description="Sync these once, in place of the list, and leave the watched set alone.")
+    full: bool = Field(False, description="Read everything again, and write only the differences.")
+
+
+@streaming_asset(_has_list, group_name=WATCH_GROUP, kinds=_KINDS, op_tags=after_the_export(1))
+def watched_repositories(
+    context: dg.AssetExecutionContext,
+    config: SyncConfig,
+    github: GitHubResource,
+    ghcrawl_settings: SettingsParam,
+    ghcrawl_db: DatabaseParam,
+) -> Stream:
+    """The repositories that the watch list stands for, with their stars and details. Only when there is a list."""
+    settings = github.applied_to(ghcrawl_settings)
+    if config.names:
+        entries = given_entries(config.names)
+    elif settings.watch_list:
+        entries = read_entries(settings.watch_list)
+    else:
+        raise GhcrawlError(
+            "There is no watch list: write one owner/name a line in watchlist.txt, or set GHCRAWL_WATCH."
+        )
+    database = ghcrawl_db.connect()
+    dispatcher = github.connect(settings, database)
+    parts = [asset for asset in ("watched_repositories", "star_arrivals") if is_selected(context, asset)]
+    sync = SyncStore(database).begin("names" if config.names else "list", config.full, parts, settings.stale_after)
+
+    def batches() -> Iterator[Batch]:
+        yield from Resolver(sync, database, dispatcher, settings.github.endpoint).batches(entries)
+        yield from read_details(DueDetails(database, sync.fresh_after, sync_id=sync.id), sync.id, dispatcher)
+
+    return (yield from part_of(sync, "watched_repositories", batches(), dispatcher, database, settings))
+
+
+@streaming_asset(group_name=WATCH_GROUP, kinds=_KINDS, op_tags=after_the_export(2))
+def star_arrivals(
+    context: dg.AssetExecutionContext,
+    watched_repositories: Stored,
+    github: GitHubResource,
+    ghcrawl_settings: SettingsParam,
+    ghcrawl_db: DatabaseParam,
+) -> Stream:
+    """Today's stargazers by the day that they starred, back to each repository's creation."""
+    database = ghcrawl_db.connect()
+    dispatcher = github.connect(ghcrawl_settings, database)
+    sync = SyncStore(database).take_up(watched_repositories.sync_id or 0, "star_arrivals")
+    batches = ArrivalReader(sync, ArrivalStore(database), dispatcher).batches(WatchStore(database, sync.id).members())
+    return (yield from part_of(sync, "star_arrivals", batches, dispatcher, database, ghcrawl_settings))
+
+
+def part_of(
+    sync: Sync, asset: str, batches: Iterable[Batch], github: Dispatcher, database: Database, settings: Settings
+) -> Stream:
+    """One asset's share of a sync."""
+    yield from accounted(batches, github, "syncs", sync.id)
+    yield Batch([end_part(sync.id, asset)])
+    sync = SyncStore(database).get(sync.id)
+    if not sync.pending:
+        write_step_summary(settings, sync_summary(sync))
+    figures = {"sync": sync.id, "points": sync.total("points"), "warnings": len(sync.notes), **sync.results}
+    return Stored(asset, sync_id=sync.id), {"dagster/row_count": count_rows(database, asset), **figures}

@@ -1,0 +1,52 @@
+"""Reads the details that are due, the oldest first. What is stored is its only checkpoint."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github.details import Details, DetailsById
+from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.nodes import fetch_node
+from ghcrawl_dagster.github.steps import Steps, together
+from ghcrawl_dagster.github.tasks import side_by_side
+from ghcrawl_dagster.postgres import syncs
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.details import DueDetails
+from ghcrawl_dagster.postgres.tables.watch import repository_details
+from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.values.syncs import Member
+from ghcrawl_dagster.values.usage import Progress
+
+_AT_ONCE, _BATCH_ROWS = 20_000, 200
+_SKIPPED_PERCENT, _SKIPPED_ANYWAY = 5, 10
+
+
+def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[Batch]:
+    expected, notes, size = due.count(), Notes(), DetailsById.kind.most
+    rows: list[dict[str, object]] = []
+    skipped: list[int] = []
+    done = 0
+
+    def read(members: Sequence[Member]) -> Steps[None]:
+        found = yield from together(fetch_node(DetailsById(member.github_id)) for member in members)
+        for member, details in zip(members, found, strict=True):
+            if isinstance(details, Details) and not details.is_private:
+                rows.append(dict(details) | {"read_at": github.clock.utcnow()})
+            else:
+                skipped.append(member.database_id)
+                why = "private" if isinstance(details, Details) else details.reason
+                notes.add(f"The details of {member.name} are skipped: it is {why}.")
+
+    for _ in range(math.ceil(expected / _AT_ONCE)):
+        members = due.oldest(_AT_ONCE, but=skipped)
+        work = ((1, read(members[start : start + size])) for start in range(0, len(members), size))
+        for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(rows) >= _BATCH_ROWS):
+            done += len(rows)
+            progress = Progress("repositories' details", done + len(skipped), expected)
+            yield Batch([upsert(repository_details, rows), syncs.record(sync_id, notes.take())], progress)
+            rows.clear()
+            if len(skipped) > max(expected * _SKIPPED_PERCENT / 100, _SKIPPED_ANYWAY):
+                raise GhcrawlError(f"The details of {len(skipped):,} of {expected:,} repositories could not be read.")
+    line = f"{done:,} read" + (f", {len(skipped):,} skipped." if skipped else ".") if expected else "All are fresh."
+    yield Batch([syncs.record(sync_id, results={"Details": line})])

@@ -1,0 +1,108 @@
+import pytest
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github.client import rest_root
+from ghcrawl_dagster.simulator.api import Response
+from ghcrawl_dagster_tests.rig import DAY, name_of
+
+
+@pytest.fixture
+def repos(rig):
+    for repo in (repos := rig.world.top(1_000)[::250]):
+        repo.created = int(rig.clock.now()) - 1_000 * DAY  # five pages
+    rig.watch(*repos)
+    return repos
+
+
+def is_exact(rig, repos):
+    today = rig.clock.utcnow().date()
+    truth = {(repo.id, day, stars) for repo in repos for day, stars in rig.world.arrivals(repo, today).items()}
+    return set(rig.sql("select * from star_arrivals")) == truth
+
+
+def gets(rig, **options):
+    before = rig.api.stats["gets"]
+    rig.sync(**options)
+    return rig.api.stats["gets"] - before
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "root"),
+    [
+        ("https://api.github.com/graphql", "https://api.github.com"),
+        ("https://g.example/api/graphql/", "https://g.example/api/v3"),
+    ],
+)
+def test_rests_address_follows_from_graphqls(endpoint, root):
+    assert rest_root(endpoint) == root
+
+
+def test_everything_is_read_once_then_the_newest_weeks_and_all_again_after_a_drift(rig, repos):
+    assert (gets(rig), is_exact(rig, repos)) == (20, True)
+    old_rows = rig.sql(
+        "select xmin::text from star_arrivals where day < now() - interval '9 days' order by database_id, day"
+    )
+    rig.clock.advance(3 * DAY)
+    repos[0].stars += 9
+    assert (gets(rig), is_exact(rig, repos)) == (4, True)
+    assert (gets(rig, full=True), is_exact(rig, repos)) == (20, True)
+    assert old_rows == rig.sql(
+        "select xmin::text from star_arrivals where day < now() - interval '9 days' order by database_id, day"
+    )
+
+    repos[1].stars -= 2
+    assert (gets(rig), is_exact(rig, repos)) == (3 + 5, True)
+    rig.clock.advance(250 * DAY)
+    assert (gets(rig), is_exact(rig, repos)) == (8, True)
+
+
+def test_a_star_that_arrives_during_the_sync_is_no_drift(rig, repos):
+    rig.sync()
+    rig.api.intercept = lambda request: setattr(repos[0], "stars", 2_001) if "path" in request else None
+    assert (gets(rig), is_exact(rig, repos)) == (4, True)
+
+
+def test_rests_own_limit_is_waited_for(rig, repos):
+    rig.api.points = 12
+    rig.sync()
+    assert (is_exact(rig, repos), rig.api.stats["refused"]) == (True, 0)
+
+
+def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig, repos):
+    rig.set(GHCRAWL_CONCURRENCY=1)
+    rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["gets"] >= 12 else None
+    with pytest.raises(GhcrawlError):
+        rig.sync()
+    assert (is_exact(rig, repos[:2]), rig.json("status", "--syncs")[0]["state"]) == (True, "stopped")
+    assert "HTTP 503" in rig.cli("status", "--syncs", "--check").stderr
+    rig.calm()
+    assert (gets(rig), is_exact(rig, repos), rig.api.stats["details"]) == (10, True, 4)
+    assert rig.cli("status", "--syncs", "--check").exit_code == 0
+
+
+@pytest.mark.parametrize("status", [403, 404, 422, 451, 500])
+def test_one_history_that_cannot_be_read_is_named_and_the_rest_go_on(rig, repos, status):
+    refusal = Response(status, {"message": "No"})
+    rig.api.intercept = lambda request: refusal if f"/{repos[0].id}/" in request.get("path", "") else None
+    (note,) = rig.sync().notes
+    assert (is_exact(rig, repos[1:]), name_of(repos[0]) in note) == (True, True)
+
+
+def test_a_server_without_the_endpoint_gets_one_warning_and_few_requests(rig):
+    rig.api.has_star_history = False
+    rig.watch(*rig.world.top(60))
+    sync = rig.sync()
+    assert (sync.state, len(sync.notes), rig.api.stats["gets"] <= 15) == ("finished", 1, True)
+
+
+def test_history_shows_the_past_from_the_creation_apart_from_what_was_observed(rig, repos):
+    rig.sync()
+    told, printed = rig.json("history", name_of(repos[0])), rig.cli("history", name_of(repos[0])).stdout
+    assert (sum(day["stars"] for day in told["arrivals"]), len(told["observed"]), told["is_watched"]) == (
+        2_000,
+        1,
+        True,
+    )
+    past, observed = printed.split("Observed")
+    assert ("not the counts that were shown" in past, past.count(" Q") in (11, 12), "2,000" in observed) == (True,) * 3
+    assert "Past stars: 4 read whole" in " ".join(rig.cli("status").stdout.split())

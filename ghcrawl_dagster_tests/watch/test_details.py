@@ -1,0 +1,87 @@
+import pytest
+
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.simulator.api import Response
+from ghcrawl_dagster_tests.rig import DAY, name_of
+
+TEXT = "\U0001f468\u200d\U0001f4bb a\r\nb :now %s \\u0000 " + "x" * 2_000
+
+
+@pytest.fixture(autouse=True)
+def with_details(rig):
+    rig.set(GHCRAWL_TARGET=300, GHCRAWL_DETAILS="true")
+
+
+def stored(rig):
+    return {each for (each,) in rig.sql("select database_id from repository_details")}
+
+
+def ids(repos):
+    return {repo.id for repo in repos}
+
+
+def test_details_hold_any_text_and_leave_the_top_and_its_export_alone(rig):
+    odd, empty = rig.world.top(2)
+    odd.description, odd.homepage, odd.topics, odd.license = f"{TEXT}\x00\ud800", "", ("b", "a"), "MIT"
+    empty.commits, empty.description, empty.license, empty.topics = 0, None, None, ()
+    rig.crawl(GHCRAWL_DETAILS="false")
+    exported, writers = rig.output.read_bytes(), rig.sql("select xmin::text from repositories")
+    assert stored(rig) == set()
+    assert "Details: 300 read." in rig.cli("crawl", "--details").stdout
+    assert (rig.output.read_bytes(), rig.sql("select xmin::text from repositories")) == (exported, writers)
+
+    sql = "select description, homepage, license, topics, fork_count, commit_count, pushed_at is null"
+    assert [rig.sql(f"{sql} from repository_details where database_id = {repo.id}")[0] for repo in (odd, empty)] == [
+        (f"{TEXT}\ufffd\ufffd", None, "MIT", ["a", "b"], odd.stars // 9, odd.commits, False),
+        (None, None, None, [], empty.stars // 9, 0, True),
+    ]
+
+
+def test_only_what_is_due_is_read_the_oldest_first_and_an_outage_loses_nothing(rig):
+    rig.set(GHCRAWL_CONCURRENCY=1)
+    rig.crawl(GHCRAWL_TARGET=100)
+    rig.next_day(GHCRAWL_TARGET=200)
+    assert rig.api.stats["details"] == 200
+
+    rig.clock.advance(8 * DAY)
+    rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["details"] >= 360 else None
+    with pytest.raises(GhcrawlError, match=r"HTTP 503.*The export was written"):
+        rig.crawl()
+    fresh = {
+        each
+        for (each,) in rig.sql(
+            "select database_id from repository_details where read_at::date = :day", day=rig.clock.utcnow().date()
+        )
+    }
+    assert ids(rig.world.top(300)[200:]) < fresh < ids(rig.world.top(300)[200:] + rig.world.top(100))
+    rig.calm()
+    rig.crawl()
+    assert (stored(rig), rig.api.stats["details"] <= 500 + 40) == (ids(rig.world.top(300)), True)
+
+
+def test_one_that_always_times_out_or_is_forbidden_is_named_and_skipped(rig):
+    rig.crawl(GHCRAWL_DETAILS="false")
+    slow, forbidden = rig.world.top(50)[-2:]
+    forbidden.forbidden = True
+    rig.api.intercept = lambda variables: Response(502, b"") if slow.node_id in variables.values() else None
+    assert rig.materialize(["repository_details"], GHCRAWL_DETAILS="false").success
+    forbidden.forbidden = False
+    assert stored(rig) == ids(rig.world.top(300)) - {slow.id, forbidden.id}
+    assert sorted(rig.json("status", "--syncs")[0]["warnings"], key=len) == sorted(
+        [
+            f"The details of {name_of(slow)} are skipped: it is timing out or failing.",
+            f"The details of {name_of(forbidden)} are skipped: it is forbidden to this token.",
+        ],
+        key=len,
+    )
+
+
+def test_details_that_mostly_cannot_be_read_fail_the_run(rig):
+    rig.crawl(GHCRAWL_DETAILS="false")
+    for repo in rig.world.top(40):
+        repo.forbidden = True
+    assert not rig.materialize(["repository_details"]).success
+
+
+def test_plan_says_what_details_will_cost(rig):
+    assert "8 to 13 more points" in rig.cli("plan", "--details").stdout
