@@ -22,8 +22,11 @@ class Kind:
 
 
 class Ask(ABC, Generic[Answer]):
-    kind: ClassVar[Kind]
     bucket: ClassVar[str]  # the hourly limit that it counts against
+
+    @property
+    @abstractmethod
+    def kind(self) -> Kind: ...
 
     @property
     def load(self) -> int:
@@ -34,8 +37,8 @@ class Ask(ABC, Generic[Answer]):
         """How long to leave GitHub alone first."""
         return 0
 
-    def fitted(self, room: int, alone: bool) -> Self:
-        """This ask, or a smaller one if it can shrink and should, to fit what is left of a request."""
+    def fitted(self, left: int, room: int) -> Self:
+        """This ask, or a smaller one if it can shrink and should, to fit what is left of a request's room."""
         return self
 
     def lighter(self) -> Self:
@@ -55,8 +58,14 @@ class FieldAsk(Ask[Answer]):
     """One field at the root of a GraphQL query."""
 
     bucket = "graphql"
-    selection: ClassVar[str]
-    fragments: ClassVar[str] = ""
+
+    @property
+    @abstractmethod
+    def selection(self) -> str: ...
+
+    @property
+    def fragments(self) -> str:
+        return ""
 
     @abstractmethod
     def variables(self) -> Mapping[str, tuple[str, object]]:

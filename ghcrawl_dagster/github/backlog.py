@@ -106,7 +106,7 @@ class Backlog:
         taken: dict[Waiting, Ask[Any]] = {}
         left = room
         for item in [oldest] if oldest.failures >= _SUSPECT else alike:
-            ask = item.ask.fitted(left, alone=not taken)
+            ask = item.ask.fitted(left, room)
             if ask.load <= left or not taken:
                 taken[item] = ask
                 left -= ask.load

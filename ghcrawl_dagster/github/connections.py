@@ -4,8 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self
 
-from ghcrawl_dagster.github.asks import FieldAsk, Json
-from ghcrawl_dagster.github.nodes import Model, Node, Unread, as_object, errors_under, exceeds_resources, read_node
+from ghcrawl_dagster.github.asks import Json
+from ghcrawl_dagster.github.nodes import (
+    Model,
+    ModelAsk,
+    Node,
+    Unread,
+    as_object,
+    errors_under,
+    exceeds_resources,
+    read_node,
+)
 from ghcrawl_dagster.github.steps import Steps, fetch
 
 PAGE_SIZE = 100
@@ -34,23 +43,22 @@ class Page(Generic[Model]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PageAsk(FieldAsk[Page[Model]]):
+class PageAsk(ModelAsk[Model, Page[Model]]):
     """Its selection uses `$first` and `$after`, and has the shape that `page_of` gives."""
 
     first: int = PAGE_SIZE
     after: str | None = None
 
-    model: ClassVar[Any]
     count_field: ClassVar[str] = "totalCount"
 
     @property
     def load(self) -> int:
         return max(self.first, _LEAST_LOAD)
 
-    def fitted(self, room: int, alone: bool) -> Self:
+    def fitted(self, left: int, room: int) -> Self:
         # A full page is cut to fill the request; a short one is probably meant to be read without a seam.
-        fills = self.first == PAGE_SIZE and room >= PAGE_SIZE / 2
-        return replace(self, first=room) if self.first > room and (fills or alone) else self
+        fills = self.first == PAGE_SIZE and left >= max(min(PAGE_SIZE / 2, room / 6), _LEAST_LOAD)
+        return replace(self, first=left) if self.first > left and (fills or left == room) else self
 
     def lighter(self) -> Self:
         return replace(self, first=max(self.first // 3, 1))
@@ -63,10 +71,6 @@ class PageAsk(FieldAsk[Page[Model]]):
 
     def read(self, value: Any, errors: Sequence[Json]) -> Page[Model] | None:
         return read_page(value, errors, self.read_one, self.after, self.count_field)
-
-    def read_one(self, value: object, errors: Sequence[Json]) -> Model | Unread:
-        node: Model | Unread = read_node(self.model, value, errors)
-        return node
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent import futures
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 from ghcrawl_dagster.clock import Clock
@@ -49,6 +49,7 @@ class Dispatcher:
         self._sizers: dict[Kind, Sizer] = {}
         self._backlog = Backlog()
         self._in_flight = 0
+        self._clock_offset_s = 0.0
         self._counters: defaultdict[str, float] = defaultdict(int)
         self._changed = threading.Condition()  # guards all of the above
         self._closed = threading.Event()
@@ -64,6 +65,10 @@ class Dispatcher:
     @property
     def is_closed(self) -> bool:
         return self._closed.is_set()
+
+    def utcnow(self) -> datetime:
+        """By GitHub's clock, as its last good answer gave it."""
+        return self.clock.utcnow() + timedelta(seconds=self._clock_offset_s)
 
     def submit(self, asks: Sequence[Ask[Any]]) -> Pending:
         order = Order(len(asks))
@@ -159,6 +164,7 @@ class Dispatcher:
                 self._sizers[request.kind].failed(response.fault, request.load, request.room, seconds, again)
             else:
                 self._sizers[request.kind].answered(request.load, seconds)
+                self._clock_offset_s = response.clock_offset_s or 0
             self._backlog.settle(request, response)
             pacer, known, share = self._pacer, set(self._pacer.pauses.values()), self._pacer.budget.learnt
             pacer.budget.end(spell, seconds)

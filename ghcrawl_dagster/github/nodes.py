@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ghcrawl_dagster.github.asks import FieldAsk, Json
+from ghcrawl_dagster.github.asks import Answer, FieldAsk, Json
 from ghcrawl_dagster.github.steps import Steps, fetch
 
 Name = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
@@ -85,13 +85,23 @@ def read_node(model: type[Model], value: object, errors: Sequence[Json]) -> Mode
         return Unread.BROKEN
 
 
-class NodeAsk(FieldAsk[Model | Unread]):
+class ModelAsk(FieldAsk[Answer], Generic[Model, Answer]):
+    """A field whose nodes are of one model."""
+
+    @property
+    def model(self) -> Any:
+        raise NotImplementedError
+
+    def read_one(self, value: object, errors: Sequence[Json]) -> Model | Unread:
+        node: Model | Unread = read_node(self.model, value, errors)
+        return node
+
+
+class NodeAsk(ModelAsk[Model, Model | Unread]):
     """A field that gives one node."""
 
-    model: ClassVar[Any]
-
     def read(self, value: Any, errors: Sequence[Json]) -> Model | Unread | None:
-        node: Model | Unread = read_node(self.model, value, errors)
+        node = self.read_one(value, errors)
         return None if node is Unread.BROKEN and exceeds_resources(errors) else node
 
     def given_up(self) -> Unread:
@@ -104,7 +114,9 @@ class ById(NodeAsk[Model]):
 
     github_id: str
 
-    selection = "node(id: $id) { ...node }"
+    @property
+    def selection(self) -> str:
+        return "node(id: $id) { ...node }"
 
     def variables(self) -> Mapping[str, tuple[str, object]]:
         return {"id": ("ID!", self.github_id)}

@@ -12,6 +12,7 @@ from ghcrawl_dagster.github.nodes import ById, Count, Name, Node, NodeAsk, Numer
 
 # `stargazers { totalCount }` is forbidden to Actions' token, and would null the whole repository.
 FIELDS = "id databaseId nameWithOwner stargazerCount createdAt primaryLanguage { name } isArchived isFork isPrivate"
+_FRAGMENT = f"fragment repository on Repository {{ {FIELDS} }}"
 TOPICS = "repositoryTopics(first: 100) { nodes { topic { name } } }"  # GitHub allows a repository 20
 
 
@@ -67,7 +68,7 @@ class Search(PageAsk[Repository]):
     selection = """search(type: REPOSITORY, query: $q, first: $first, after: $after) {
         repositoryCount pageInfo { hasNextPage } edges { cursor node { ...repository } }
     }"""
-    fragments = f"fragment repository on Repository {{ {FIELDS} }}"
+    fragments = _FRAGMENT
     model, count_field = Repository, "repositoryCount"
 
     def variables(self) -> Mapping[str, tuple[str, object]]:
@@ -101,7 +102,7 @@ class RepositoryByName(NodeAsk[Repository]):
 
     kind = Kind("name", start=100, least=1, most=100, fewest_asks=100)
     selection = "repository(owner: $owner, name: $name) { ...repository }"
-    fragments, model = Search.fragments, Repository
+    fragments, model = _FRAGMENT, Repository
 
     def variables(self) -> Mapping[str, tuple[str, object]]:
         return {"owner": ("String!", self.owner), "name": ("String!", self.name)}

@@ -48,6 +48,7 @@ class Response:
     retry_after_s: float | None = None
     points: int = 0
     error_types: Sequence[str] = ()
+    clock_offset_s: float | None = None  # of GitHub's clock from ours
 
 
 def read_response(
@@ -63,7 +64,7 @@ def read_response(
     errors = [as_object(error) for error in listed] if isinstance(listed, list) else []
 
     # Waits are measured on GitHub's clock, which need not agree with ours.
-    github_now = _http_date(headers.get("date")) or now
+    github_now = (dated := _http_date(headers.get("date"))) or now
     field = as_object(data.get("rateLimit"))
     rate_limit = _rate_limit(headers, field, github_now) if status != 401 else None
     retry_after_s = _retry_after(headers.get("retry-after"), github_now)
@@ -93,6 +94,7 @@ def read_response(
         retry_after_s,
         cost if _is_count(cost) else 0,
         [kind for error in errors if re.fullmatch(r"[A-Z_]{1,40}", kind := str(error.get("type")))],
+        dated and dated - now,
     )
 
 

@@ -1,0 +1,172 @@
+"""Issues and pull requests, together called items, each with the first page of every list under it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Self
+
+from pydantic import AwareDatetime, Field
+
+from ghcrawl_dagster.clock import iso
+from ghcrawl_dagster.github.asks import Json, Kind
+from ghcrawl_dagster.github.comments import COMMENTS, LABELS, POST, REVIEWS, THREADS, ChildList, Identified, Post
+from ghcrawl_dagster.github.connections import ListOf, page_of, read_page
+from ghcrawl_dagster.github.nodes import (
+    ById,
+    Count,
+    Name,
+    NumericId,
+    Text,
+    Unread,
+    as_object,
+    errors_under,
+    inside,
+    read_node,
+)
+
+_FIELDS = f"{POST} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
+_INLINE = 40  # children of each list; about one item in a hundred has more
+
+
+class Item(Post):
+    number: Count
+    title: Text
+    state: Name
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    closed_at: AwareDatetime | None
+    home: Annotated[NumericId, inside("databaseId")] = Field(alias="repository")
+    first_pages: dict[ChildList, Any] = Field(default_factory=dict)  # None for one that did not come whole
+
+
+class PullRequest(Item):
+    merged_at: AwareDatetime | None
+
+
+@dataclass(frozen=True)
+class ItemType:
+    table: str
+    graphql_type: str
+    field: str
+    model: type[Item]
+    fields: str
+    lists: tuple[ChildList, ...]
+    kind: Kind
+
+    def fragment(self, inline: int) -> str:
+        lists = " ".join(
+            f"{each.field}(first: {inline} {each.arguments}) {page_of(each.fields)}" for each in self.lists
+        )
+        return f"fragment item{inline} on {self.graphql_type} {{ {self.fields} {lists} }}"
+
+    def read(self, value: object, errors: Sequence[Json]) -> Item | Unread:
+        """A fault inside a list spoils only that list, which is then read by itself."""
+        lists = [[each.field] for each in self.lists]
+        own = [e for e in errors if value is None or not isinstance(e.get("path"), list) or e["path"][:1] not in lists]
+        if isinstance(item := read_node(self.model, value, own), Unread):
+            return item
+        for each in self.lists:
+            inner = errors and errors_under(errors, each.field)
+            item.first_pages[each] = read_page(as_object(value).get(each.field), inner, partial(read_node, each.model))
+        return item
+
+
+ISSUES = ItemType("issues", "Issue", "issues", Item, _FIELDS, (LABELS, COMMENTS), Kind("issues", 50, 1, 200, 10))
+PULL_REQUESTS = ItemType(
+    "pull_requests",
+    "PullRequest",
+    "pullRequests",
+    PullRequest,
+    f"{_FIELDS} mergedAt",
+    (LABELS, COMMENTS, REVIEWS, THREADS),
+    Kind("pull_requests", 25, 1, 110, 10),
+)
+
+
+@dataclass(frozen=True)
+class ItemPage(ListOf[Item]):
+    """Of one repository. The cursor is a key and not an offset, so nothing shifts when others come or go."""
+
+    of: ItemType
+    order: str
+    direction: str
+    inline: int = _INLINE
+
+    @property
+    def kind(self) -> Kind:
+        return self.of.kind
+
+    @property
+    def selection(self) -> str:
+        return _list_selection(self.of, f"...item{self.inline}")
+
+    @property
+    def fragments(self) -> str:
+        return self.of.fragment(self.inline)
+
+    @property
+    def load(self) -> int:
+        return self.first
+
+    def lighter(self) -> Self:
+        return super().lighter() if self.first > 1 else replace(self, inline=1)
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        return {"order": ("IssueOrder!", {"field": self.order, "direction": self.direction}), **super().variables()}
+
+    def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
+        return self.of.read(value, errors)
+
+
+@dataclass(frozen=True)
+class ItemById(ById[Item]):
+    of: ItemType
+    inline: int = _INLINE
+
+    @property
+    def kind(self) -> Kind:
+        return self.of.kind
+
+    @property
+    def selection(self) -> str:
+        return f"node(id: $id) {{ ...item{self.inline} }}"
+
+    @property
+    def fragments(self) -> str:
+        return self.of.fragment(self.inline)
+
+    def lighter(self) -> Self:
+        return replace(self, inline=1)
+
+    def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
+        return self.of.read(value, errors)
+
+
+class Stamp(Identified):
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+
+
+@dataclass(frozen=True)
+class StampPage(ListOf[Stamp]):
+    """Ids and times alone, the newest first. Only issues can be narrowed to those updated `since`."""
+
+    of: ItemType
+    since: datetime | None
+
+    kind = Kind("stamps", start=100, least=1, most=300)
+    model = Stamp
+
+    @property
+    def selection(self) -> str:
+        return _list_selection(self.of, "id createdAt updatedAt", "filterBy: { since: $since }" * bool(self.since))
+
+    def variables(self) -> Mapping[str, tuple[str, object]]:
+        since = {"since": ("DateTime", iso(self.since))} if self.since else {}
+        return {"order": ("IssueOrder!", {"field": "CREATED_AT", "direction": "DESC"}), **since, **super().variables()}
+
+
+def _list_selection(of: ItemType, fields: str, arguments: str = "") -> str:
+    page = f"list: {of.field}(first: $first, after: $after, orderBy: $order {arguments}) {page_of(fields)}"
+    return f"node(id: $id) {{ ... on Repository {{ {page} }} }}"
