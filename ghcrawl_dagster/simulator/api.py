@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from ghcrawl_dagster.clock import Clock, iso
 from ghcrawl_dagster.simulator.execution import Json, execute
-from ghcrawl_dagster.simulator.objects import Objects, made
+from ghcrawl_dagster.simulator.objects import Objects
 from ghcrawl_dagster.simulator.rest import star_history
+from ghcrawl_dagster.simulator.shapes import made
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.ranges import SEARCH_CAP
 

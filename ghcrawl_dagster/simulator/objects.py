@@ -1,33 +1,16 @@
 """The world's repositories as GraphQL objects."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.simulator.execution import Json, NodeError
+from ghcrawl_dagster.simulator.posts import Posts
+from ghcrawl_dagster.simulator.shapes import connection, made
 from ghcrawl_dagster.simulator.world import Repo, World
-
-
-def made(typename: str, **fields: Any) -> Json:
-    return {"__typename": typename, **fields}
-
-
-def connection(
-    name: str, items: Sequence[Any], show: Callable[[Any], Any], first: int = 0, after: str | None = None
-) -> Json:
-    """A cursor is an offset."""
-    start = int(after or 0)
-    page = list(enumerate(items[start : start + first], start + 1))
-    return made(
-        f"{name}Connection",
-        totalCount=len(items),
-        pageInfo=made("PageInfo", hasNextPage=start + first < len(items)),
-        edges=[made(f"{name}Edge", cursor=str(n), node=partial(show, item)) for n, item in page],
-        nodes=[partial(show, item) for _, item in page],
-    )
 
 
 @dataclass
@@ -52,6 +35,9 @@ class Objects:
 
     def _node(self, id: str) -> Json:
         self.stats["lookups"] += 1
+        if id.startswith("P_"):
+            _, repo_id, serial = id.split("_")
+            return Posts(self.world.tracker(int(repo_id)), self.stats).by_serial(int(serial))
         if id.startswith("O_"):
             if not (owner := self._owner(self.world.logins.get(id, id[2:]))):
                 raise NodeError("NOT_FOUND")
@@ -94,10 +80,14 @@ class Objects:
             diskUsage=repo.id % 90_000,
             pushedAt=iso(repo.created + 86_400) if repo.commits else None,
             defaultBranchRef=lambda: self._default_branch(repo),
-            issues=lambda states=(): made("Counted", totalCount=0),
-            pullRequests=lambda: made("Counted", totalCount=0),
+            hasIssuesEnabled=repo.id not in self.world.trackers or self.world.trackers[repo.id].has_issues,
+            issues=partial(self._items, repo, "Issue"),
+            pullRequests=partial(self._items, repo, "PullRequest"),
             repositoryTopics=partial(connection, "RepositoryTopic", repo.topics, _topic),
         )
+
+    def _items(self, repo: Repo, kind: str, **arguments: Any) -> Json:
+        return Posts(self.world.tracker(repo.id), self.stats).items(kind, **arguments)
 
     def _default_branch(self, repo: Repo) -> Json | None:
         self.stats["details"] += 1

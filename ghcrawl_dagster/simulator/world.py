@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
+from ghcrawl_dagster.simulator.tracker import Tracker
+
 _LANGUAGES = {
     "Python": 22,
     "TypeScript": 16,
@@ -70,6 +72,7 @@ class World:
     def __init__(self, size: int, seed: int = 1, most_stars: int = 400_000) -> None:
         self.random = random.Random(seed)
         self.repos: dict[int, Repo] = {}
+        self.trackers: dict[int, Tracker] = {}
         self.logins: dict[str, str] = {}  # of owners that were renamed, by id
         self._arrivals: dict[int, Counter[date]] = {}
         self.ignores_unknown = False  # or else a language that nobody has finds nothing
@@ -134,6 +137,9 @@ class World:
 
     def owned_by(self, login: str) -> list[Repo]:
         return [repo for repo in self.repos.values() if repo.owner.lower() == login.lower()]
+
+    def tracker(self, repo_id: int) -> Tracker:
+        return self.trackers.get(repo_id) or self.trackers.setdefault(repo_id, Tracker(repo_id))
 
     def arrivals(self, repo: Repo, today: date) -> Counter[date]:
         """Its present stars by the day that they were given. A gain falls on today, and a loss on the oldest day."""
