@@ -22,6 +22,10 @@ def columns_of(name: str) -> list[ColumnInfo]:
     return [ColumnInfo(c.name, c.type.compile(dialect).lower(), c.comment or "") for c in _declared(name).c]
 
 
+def description_of(name: str) -> str:
+    return _declared(name).comment or ""
+
+
 def stream_rows(database: Database, name: str, crawl_id: int | None) -> Iterator[dict[str, Any]]:
     """In the order of its key. Of a table that holds many crawls, only this one's."""
     table = _declared(name)

@@ -79,6 +79,10 @@ def record(sync_id: int, notes: Sequence[str] = (), results: Mapping[str, str] |
     return Statement(sql, {"sync": sync_id, "notes": list(notes), "results": json.dumps(results or {})})
 
 
+def record_error(sync_id: int, error: str) -> Statement:
+    return Statement("update syncs set error = :error where id = :sync", {"sync": sync_id, "error": error})
+
+
 def end_part(sync_id: int, asset: str) -> Statement:
     sql = "update syncs set active_at = :now, pending = array_remove(pending, :asset) where id = :sync"
     return Statement(sql, {"sync": sync_id, "asset": asset})

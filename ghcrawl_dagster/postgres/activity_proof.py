@@ -1,0 +1,53 @@
+"""The rows of a sync's repositories against GitHub's counts: for each repository, and for each parent."""
+
+from ghcrawl_dagster.postgres.activity import CHILDREN, PARENT_COLUMN
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.values.activity import Difference
+
+_MEMBERS = """
+sync_members m join repositories r using (database_id)
+join activity_bookmarks b on b.database_id = r.database_id and b.items = :items and m.sync_id = :sync
+"""
+_NAME = "r.owner || '/' || r.name"
+
+
+class ActivityProof:
+    def __init__(self, database: Database, sync_id: int) -> None:
+        self._database, self._sync_id = database, sync_id
+
+    def differences(self, table: str) -> list[Difference]:
+        if table in CHILDREN:
+            return self._of_repositories(table)
+        parents = [items for items, children in CHILDREN.items() if table in children]
+        return [difference for items in parents for _, _, difference in self.of_parents(items, table)]
+
+    def rows(self, table: str) -> int:
+        sql = f"""
+            select count(*) from {table} where gone_at is null and repository_id in (
+                select github_id from sync_members join repositories using (database_id) where sync_id = :sync
+            )
+        """
+        return int(self._database.value(sql, sync=self._sync_id))
+
+    def of_parents(self, items: str, table: str) -> list[tuple[int, str, Difference]]:
+        """Each with its repository's numeric id, and its own node id."""
+        counted = f"p.{CHILDREN[items][table]}"
+        sql = f"""
+            select r.database_id, p.github_id, {_NAME} || '#' || p.number, {counted}, stored
+            from {_MEMBERS} join {items} p on p.repository_id = r.github_id and p.gone_at is null, lateral (
+                select count(*) as stored from {table} where {PARENT_COLUMN[items]} = p.github_id and gone_at is null
+            ) children
+            where {counted} is distinct from stored order by 3
+        """
+        rows = self._database.rows(sql, items=items, sync=self._sync_id)
+        return [(database_id, parent, Difference(table, *rest)) for database_id, parent, *rest in rows]
+
+    def _of_repositories(self, items: str) -> list[Difference]:
+        sql = f"""
+            select {_NAME} || coalesce(' (' || problem || ')', ''), case when counted <> stored then counted end, stored
+            from {_MEMBERS}, lateral (
+                select count(*) as stored from {items} where repository_id = r.github_id and gone_at is null
+            ) living
+            where counted <> stored or unread > 0 or problem is not null order by 1
+        """
+        return [Difference(items, *row) for row in self._database.rows(sql, items=items, sync=self._sync_id)]
