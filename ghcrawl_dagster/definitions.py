@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.defs.activity import activity, activity_proof
 from ghcrawl_dagster.defs.automation import build_automation
 from ghcrawl_dagster.defs.checks import proof
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER, postgres_io_manager
@@ -39,8 +40,9 @@ def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Defini
             repository_details,
             watched_repositories,
             star_arrivals,
+            activity,
         ],
-        asset_checks=[proof],
+        asset_checks=[proof, activity_proof],
         jobs=[crawl_job, sync_job],
         schedules=[schedule],
         sensors=[sensor],

@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import tempfile
@@ -26,6 +27,8 @@ for name in list(os.environ):
     if name.startswith(("GITHUB_", "GH_", "GHCRAWL_", "DB_", "DATABASE_", "DAGSTER_", "PG")):
         del os.environ[name]
 os.environ.update(DAGSTER_DISABLE_TELEMETRY="1", GITHUB_GRAPHQL_URL="http://127.0.0.1:9/graphql")
+# As every run does. caplog follows it only if it is so from a test's start.
+logging.getLogger("ghcrawl_dagster").propagate = False
 
 
 def reachable_folder():

@@ -34,7 +34,7 @@ def run_sync(
     clock: Clock | None = None,
     level: int = logging.INFO,
 ) -> Sync:
-    _ = settings.github, settings.stale_after
+    _ = settings.activity, settings.stale_after, settings.github
     with open_database(settings) as database:
         config = {"watched_repositories": {"config": {"names": list(names), "full": full}}}
         result = _run(WATCHED, settings, clock, level, config)
@@ -63,8 +63,11 @@ def _run(
 
 def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
     checks = result.get_asset_check_evaluations()
-    if broken := [str(c.description) for c in checks if not c.passed and c.severity is dg.AssetCheckSeverity.ERROR]:
-        return GhcrawlError(f"The crawl failed its proof, so the previous export stands. {' '.join(broken)}")
+    if broken := [check for check in checks if not check.passed and check.severity is dg.AssetCheckSeverity.ERROR]:
+        what = "The copy of the activity failed its proof."
+        if broken[0].asset_key == dg.AssetKey("repositories"):
+            what = "The crawl failed its proof, so the previous export stands."
+        return GhcrawlError(" ".join([what, *(str(check.description) for check in broken)]))
     messages = [failure_message(event) for event in result.get_step_failure_events()]
     if not messages or "DagsterExecutionInterruptedError" in messages[0] or "KeyboardInterrupt" in messages[0]:
         return KeyboardInterrupt()

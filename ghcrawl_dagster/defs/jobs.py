@@ -2,8 +2,10 @@
 
 import dagster as dg
 
+from ghcrawl_dagster.activity.copier import TABLES
+
 TOP = ["star_ranges", "repositories", "export_csv", "repository_details"]
-WATCHED = ["watched_repositories", "star_arrivals"]
+WATCHED = ["watched_repositories", "star_arrivals", *TABLES]
 
 # One process holds the locks from the first step to the last, shares one pace, and leaves nothing behind a kill.
 crawl_job, sync_job = (

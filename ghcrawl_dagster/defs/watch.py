@@ -90,6 +90,7 @@ def watched_repositories(
     database = ghcrawl_db.connect()
     dispatcher = github.connect(settings, database)
     parts = [asset for asset in ("watched_repositories", "star_arrivals") if is_selected(context, asset)]
+    parts += ["issues"] if settings.activity.wanted and is_selected(context, "issues") else []
     sync = SyncStore(database).begin("names" if config.names else "list", config.full, parts, settings.stale_after)
 
     def batches() -> Iterator[Batch]:

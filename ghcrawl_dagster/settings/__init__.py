@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,15 @@ from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
 from ghcrawl_dagster.settings.variables import Variables
 
-__all__ = ["OUTPUT_SETTING", "CrawlSettings", "DatabaseAddress", "GitHubSettings", "Settings", "WorkerSettings"]
+__all__ = [
+    "OUTPUT_SETTING",
+    "ActivitySettings",
+    "CrawlSettings",
+    "DatabaseAddress",
+    "GitHubSettings",
+    "Settings",
+    "WorkerSettings",
+]
 
 OUTPUT_SETTING = "GHCRAWL_OUTPUT (--output)"
 
@@ -38,6 +46,13 @@ class CrawlSettings:
 class DetailsSettings:
     wanted: bool
     fresh_for: timedelta
+
+
+@dataclass(frozen=True)
+class ActivitySettings:
+    wanted: bool
+    since: datetime | None
+    full_every: timedelta
 
 
 @dataclass(frozen=True)
@@ -99,6 +114,18 @@ class Settings:
     def details(self) -> DetailsSettings:
         days = self.variables.amount("GHCRAWL_DETAILS_DAYS", 3_650, "d")
         return DetailsSettings(self.variables.switch("GHCRAWL_DETAILS"), timedelta(days=float(days)))
+
+    @cached_property
+    def activity(self) -> ActivitySettings:
+        since = None
+        if text := self.variables.text("GHCRAWL_ACTIVITY_SINCE"):
+            try:
+                day = date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", text.replace("/", "-")))
+            except ValueError:
+                raise self.variables.refusal("GHCRAWL_ACTIVITY_SINCE", "a date such as 2026-01-31", "--since") from None
+            since = datetime.combine(day, time(), UTC)
+        days = self.variables.amount("GHCRAWL_FULL_DAYS", 3_650, "d")
+        return ActivitySettings(self.variables.switch("GHCRAWL_ACTIVITY"), since, timedelta(days=float(days)))
 
     @property
     def watch_list(self) -> Path | None:

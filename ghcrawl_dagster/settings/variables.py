@@ -19,6 +19,7 @@ _DEFAULTS = {
     "GHCRAWL_STALE_HOURS": "12",
     "GHCRAWL_DAILY_AT": "03:17",
     "GHCRAWL_DETAILS_DAYS": "7",
+    "GHCRAWL_FULL_DAYS": "30",
     "GHCRAWL_WORKERS": "2",
 }
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off", "")

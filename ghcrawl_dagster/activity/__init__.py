@@ -1,0 +1,1 @@
+"""Issues, pull requests and what hangs under them. It yields batches, and commits none."""

@@ -1,0 +1,62 @@
+"""Mends what no stamp announces, where the stored rows and GitHub's counts disagree."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from ghcrawl_dagster.activity.reading import read_by_id, vanished
+from ghcrawl_dagster.activity.tracker import Tracker
+from ghcrawl_dagster.github.connections import PAGE_SIZE, Pager
+from ghcrawl_dagster.github.items import StampPage
+from ghcrawl_dagster.github.steps import Steps
+from ghcrawl_dagster.postgres.activity import mark_gone
+
+_IDS_AT_ONCE = 1_000
+
+
+def read_again(tracker: Tracker, ids: Sequence[str]) -> Steps[None]:
+    for start in range(0, len(ids), PAGE_SIZE):
+        yield from read_by_id(tracker, ids[start : start + PAGE_SIZE])
+
+
+def sweep(tracker: Tracker, stored: int) -> Steps[None]:
+    """Compare ids and stamps, the newest first, until the counts agree: what vanishes is mostly recent spam.
+
+    An item that came as null has no id to go by, so after one the sweep goes to the end.
+    """
+    items, repository_id, covered_from = tracker.of.table, tracker.repository.github_id, tracker.bookmark.covered_from
+    pager = Pager(StampPage(repository_id, tracker.of, tracker.narrowed_to if tracker.is_countable else None))
+    high: datetime | None = None
+    listed: dict[str, datetime] = {}  # when each was created, back to `high`
+    unread = 0
+    while not pager.done:
+        page = yield from pager.next_page()
+        if page.lost:
+            tracker.save(problem=page.lost.reason)
+            return
+        low = None if pager.done else page.whole[-1].created_at if page.whole else high
+        known = tracker.store.stamps(items, repository_id, low, high) if page.whole or pager.done else {}
+        listed |= {stamp.github_id: stamp.created_at for stamp in page.whole}
+        # Those created in the page's last second may still be to come.
+        absent = [each for each, (created, _) in known.items() if each not in listed and created != low]
+        stale = [
+            stamp.github_id
+            for stamp in page.whole
+            if known.get(stamp.github_id, (None, None))[1] != stamp.updated_at
+            and stamp.updated_at >= (covered_from or stamp.updated_at)
+        ]
+        unread += len(page.nodes) - len(page.whole)
+        for start in range(0, len(doubted := [*stale, *absent]), PAGE_SIZE):
+            there, gone = yield from read_by_id(tracker, doubted[start : start + PAGE_SIZE])
+            stored += sum(each not in known for each in there) - sum(each in known for each in gone)
+        listed, high = {each: created for each, created in listed.items() if created == low}, low
+        if stored == page.count and not tracker.bookmark.unread:
+            break
+    tracker.save(counted=page.count if tracker.is_countable else None, unread=unread if pager.done else 0)
+
+
+def look_for_each(tracker: Tracker) -> Steps[None]:
+    """For a copy that has no count to disagree with."""
+    items, repository_id, after = tracker.of.table, tracker.repository.github_id, ""
+    while ids := tracker.store.ids(items, repository_id, after, _IDS_AT_ONCE):
+        tracker.save(mark_gone(items, repository_id, (yield from vanished(ids))))
+        after = ids[-1]

@@ -1,0 +1,113 @@
+"""Reads items to the end of every list under them, and works out what has vanished from there."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ghcrawl_dagster.activity.tracker import Tracker
+from ghcrawl_dagster.github.comments import (
+    COMMENTS,
+    LABELS,
+    REVIEWS,
+    THREAD_COMMENTS,
+    THREADS,
+    ChildList,
+    Children,
+    Exists,
+)
+from ghcrawl_dagster.github.connections import Page, Pager
+from ghcrawl_dagster.github.items import Item, ItemById
+from ghcrawl_dagster.github.nodes import Unread, fetch_node
+from ghcrawl_dagster.github.steps import Steps, together
+from ghcrawl_dagster.postgres.activity import CHILDREN, PARENT_COLUMN, mark_gone, mark_unverified, save_posts
+from ghcrawl_dagster.postgres.batches import Statement
+
+Rows = defaultdict[str, list[dict[str, Any]]]
+
+
+@dataclass
+class _List:
+    """`count` is GitHub's, or None if the list could not be read to its end."""
+
+    nodes: list[Any]
+    count: int | None
+
+
+def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]]:
+    rows: Rows = defaultdict(list, {tracker.of.table: []})
+    yield from together(_read_item(tracker, item, rows) for item in items)
+    listed = {row["github_id"] for each in rows.values() for row in each}
+    stored = tracker.store.children(tracker.of.table, [item.github_id for item in items])
+    # Absence from a list proves nothing, since GitHub can cut one short without a word.
+    gone = yield from vanished(stored.keys() - listed)
+    tracker.outbox.read[tracker.of.table] += len(items)
+    marks = (
+        mark_gone(table, tracker.repository.github_id, [each for each in gone if stored[each] == table])
+        for table in CHILDREN[tracker.of.table]
+    )
+    return [*save_posts(rows), *(statement for each in marks for statement in each)]
+
+
+def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str], list[str]]]:
+    """Saves those that are there and marks those that are gone. Returns the ids of each."""
+    found = dict(zip(ids, (yield from together(fetch_node(ItemById(each, tracker.of)) for each in ids)), strict=True))
+    items = [item for item in found.values() if isinstance(item, Item) and item.home == tracker.repository.database_id]
+    unread = [each for each, item in found.items() if isinstance(item, Unread) and item is not Unread.NOT_FOUND]
+    there = [item.github_id for item in items]
+    gone = list(found.keys() - {*there, *unread})  # deleted, or moved to another repository
+    statements = yield from read_items(tracker, items)
+    statements += mark_gone(tracker.of.table, tracker.repository.github_id, gone)
+    tracker.save([*statements, mark_unverified(tracker.of.table, unread)])
+    return there, gone
+
+
+def vanished(ids: Collection[str]) -> Steps[list[str]]:
+    found = yield from together(fetch_node(Exists(each)) for each in ids)
+    return [each for each, node in zip(ids, found, strict=True) if node is Unread.NOT_FOUND]
+
+
+def _read_item(tracker: Tracker, item: Item, rows: Rows) -> Steps[None]:
+    of = tracker.of
+    found = yield from together(
+        _read_list(item.github_id, of.graphql_type, each, item.first_pages[each]) for each in of.lists
+    )
+    lists = dict(zip(of.lists, found, strict=True))
+    children = {"comments": lists[COMMENTS]}
+    if THREADS in lists:
+        children |= {"reviews": lists[REVIEWS], "review_comments": (yield from _read_threads(lists[THREADS]))}
+    if lists[LABELS].count != len(lists[LABELS].nodes):
+        children["comments"].count = None  # so that the item is read again
+
+    place = {"repository_id": tracker.repository.github_id}
+    counts = {CHILDREN[of.table][table]: each.count for table, each in children.items()}
+    values = {name: value for name, value in item if name != "first_pages"}
+    rows[of.table].append(values | place | counts | {"labels": sorted(label.name for label in lists[LABELS].nodes)})
+    for table, each in children.items():
+        rows[table] += [vars(child) | place | {PARENT_COLUMN[of.table]: item.github_id} for child in each.nodes]
+
+
+def _read_threads(threads: _List) -> Steps[_List]:
+    found = yield from together(
+        _read_list(thread.github_id, "PullRequestReviewThread", THREAD_COMMENTS, None) for thread in threads.nodes
+    )
+    comments = [comment for each in found for comment in each.nodes]
+    public = [comment for comment in comments if comment.state != "PENDING"]
+    counts = [each.count for each in found if each.count is not None]
+    is_whole = threads.count == len(threads.nodes) == len(counts)
+    return _List(public, sum(counts) - len(comments) + len(public) if is_whole else None)
+
+
+def _read_list(parent_id: str, parent: str, of: ChildList, first: Page[Any] | None) -> Steps[_List]:
+    """On from the page that came with the parent, if that is sound."""
+    nodes, after = [], None
+    if first and len(first.whole) == len(first.nodes):
+        if len(first.nodes) >= first.count and not first.has_next:
+            return _List(first.whole, first.count)
+        if first.has_next and first.cursors:
+            nodes, after = first.whole, first.cursors[-1]
+    pager = Pager(Children(parent_id, parent, of, after=after))
+    while not pager.done:
+        page = yield from pager.next_page()
+        nodes += page.whole
+    return _List(nodes, None if page.lost else page.count)

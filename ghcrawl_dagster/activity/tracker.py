@@ -1,0 +1,57 @@
+"""One repository's issues, or its pull requests, while a sync works on them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from ghcrawl_dagster.github.items import ISSUES, ItemType
+from ghcrawl_dagster.postgres.activity import ActivityStore, save_bookmark
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark
+from ghcrawl_dagster.values.syncs import Member
+
+
+@dataclass
+class Outbox:
+    """What is to be committed next, and how many items have been read, by table."""
+
+    statements: list[Statement] = field(default_factory=list)
+    read: Counter[str] = field(default_factory=Counter)
+
+    def take(self) -> list[Statement]:
+        statements, self.statements = self.statements, []
+        return statements
+
+
+@dataclass(eq=False)
+class Tracker:
+    repository: Member
+    of: ItemType
+    bookmark: Bookmark
+    store: ActivityStore
+    outbox: Outbox
+    size: int = 0  # by GitHub's last count
+
+    @property
+    def narrowed_to(self) -> datetime | None:
+        """The date from which the copy holds items, if it does not hold all."""
+        since = (
+            self.bookmark.walk.since
+            if self.bookmark.walk and self.bookmark.walk.is_whole
+            else self.bookmark.covered_from
+        )
+        return since if since and since > THE_BEGINNING else None
+
+    @property
+    def is_countable(self) -> bool:
+        """GitHub cannot count the pull requests that were updated since a date."""
+        return self.of is ISSUES or not self.narrowed_to
+
+    def save(self, statements: Iterable[Statement] = (), **changes: Any) -> None:
+        """The rows, and with them the bookmark that vouches for them."""
+        self.outbox.statements += statements
+        if (bookmark := replace(self.bookmark, **changes)) != self.bookmark:
+            self.bookmark = bookmark
+            self.outbox.statements.append(save_bookmark(bookmark))

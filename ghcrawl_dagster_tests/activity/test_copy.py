@@ -1,0 +1,226 @@
+import random
+from datetime import UTC, datetime
+
+import dagster as dg
+import pytest
+
+from ghcrawl_dagster.defs.jobs import WATCHED
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.simulator.api import Response
+from ghcrawl_dagster.simulator.server import SimulatedClock
+from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
+from ghcrawl_dagster_tests.activity.truth import now, stored, truth, watch_trackers, writers
+from ghcrawl_dagster_tests.rig import DAY, name_of
+
+
+def spent(rig, *names, **options):
+    before = rig.api.stats.copy()
+    sync = rig.sync(*names, **options)
+    return sync, rig.api.stats - before
+
+
+def differences(sync):
+    return [note for note in sync.notes if "star history" not in note]
+
+
+def test_every_list_is_read_to_its_end_and_any_text_is_kept(rig, caplog):
+    tracker, _ = watch_trackers(rig, 30, 0)
+    pull, at = tracker.items("PullRequest")[0], now(rig) - DAY
+    pull.labels, pull.body = tuple(f"label {n}" for n in range(150)), "a\x00b" + "x" * 262_000
+    thread = tracker.add("PullRequestReviewThread", pull, at)
+    for _ in range(230):
+        tracker.add("IssueComment", pull, at)
+        tracker.add("PullRequestReviewComment", thread, at)
+        tracker.add_review(pull, at)
+    result = rig.materialize(WATCHED)
+    assert stored(rig) == truth(rig)
+    assert "Reading up to 30 issues and pull requests whole: about 2 points" in caplog.text
+    assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 5
+    shown = {
+        event.asset_key.to_user_string(): event.materialization.metadata
+        for event in result.get_asset_materialization_events()
+    }
+    assert shown["reviews"]["dagster/row_count"].value == len(list(tracker.visible("PullRequestReview")))
+    assert "issue_id" in [column.name for column in shown["comments"]["dagster/column_schema"].schema.columns]
+
+
+def test_a_quiet_day_reads_nothing_and_a_new_comment_writes_two_rows(rig):
+    tracker, *_ = watch_trackers(rig, 250, 20, 0)
+    rig.sync()
+    before = writers(rig)
+    rig.clock.advance(DAY)
+    sync, cost = spent(rig)
+    assert (cost["points"], cost["posts"], "every count agrees" in sync.results["Activity"]) == (3, 0, True)
+
+    comment = tracker.add("IssueComment", tracker.items("PullRequest")[3], now(rig))
+    assert spent(rig)[1]["items"] < 15
+    rig.sync(full=True)
+    assert {key for key, writer in writers(rig).items() if before.get(key) != writer} == {
+        comment.node_id,
+        comment.item.node_id,
+    }
+    assert stored(rig) == truth(rig)
+
+
+@pytest.mark.parametrize("our_clock_days", [0, 20])
+def test_nothing_is_lost_to_one_second_a_trailing_stamp_or_our_clock(rig, our_clock_days):
+    (tracker,) = watch_trackers(rig, 300)
+    rig.clock = SimulatedClock()
+    rig.clock.advance(now(rig) - rig.clock.now() + our_clock_days * DAY)
+    rig.sync()
+    at = now(rig)
+    for item in tracker.items("Issue"):
+        item.title, item.updated = "In bulk", at
+    rig.sync()
+    tracker.items("Issue")[0].title = "Again, within that second"
+    late = tracker.items("PullRequest")[0]
+    late.title, late.updated = "Stamped before the last sync, and shown after it", at - 60
+    rig.api.clock.advance(DAY)
+    rig.sync()
+    assert stored(rig) == truth(rig)
+    assert spent(rig)[1]["posts"] == 0
+
+
+def test_what_vanishes_is_marked_with_what_hung_under_it_and_can_come_back(rig):
+    (tracker,) = watch_trackers(rig, 700)
+    rig.sync()
+    everything = stored(rig)
+    recent, old = tracker.items("Issue")[-9], tracker.items("PullRequest")[0]
+    recent.hidden = True
+    assert spent(rig)[1]["items"] < 110, "the sweep ends where the counts agree"
+    old.hidden = True
+    rig.sync()
+    assert stored(rig) == truth(rig) != everything
+    assert writers(rig).keys() == everything.keys()
+    recent.hidden = old.hidden = False
+    rig.sync()
+    assert stored(rig) == everything
+
+
+def test_silent_changes_are_caught_by_the_monthly_reading(rig):
+    (tracker,) = watch_trackers(rig, 40)
+    rig.sync()
+    for event in ("edit_review_comment", "hide_comment"):
+        tracker.happen(event, now(rig))
+    rig.clock.advance(29 * DAY)
+    rig.sync()
+    assert stored(rig) != truth(rig)
+    rig.clock.advance(2 * DAY)
+    rig.sync()
+    assert stored(rig) == truth(rig)
+
+
+def test_a_null_an_error_or_a_disabled_tracker_is_no_deletion_and_is_named(rig):
+    no_issues, no_pulls, partly, banned = watch_trackers(rig, 20, 20, 20, 20)
+    rig.sync()
+    everything = stored(rig)
+    no_issues.has_issues, rig.world.repos[banned.repo_id].forbidden = False, True
+    for pull in no_pulls.items("PullRequest"):
+        pull.hidden = True
+    comment = next(each for each in partly.visible("IssueComment") if each.item.kind == "Issue")
+    comment.forbidden = partly.items("PullRequest")[0].forbidden = True
+    result = rig.materialize(WATCHED, {"ops": {"watched_repositories": {"config": {"full": True}}}})
+    assert stored(rig) == everything
+    told = " ".join(rig.json("status", "--syncs")[0]["warnings"])
+    for words in (
+        "GitHub lists none",
+        "(forbidden to this token)",
+        f"{name_of(rig.world.top(3)[2])}: its pull requests could not",
+    ):
+        assert words in told
+    assert {check.severity for check in result.get_asset_check_evaluations() if not check.passed} == {
+        dg.AssetCheckSeverity.WARN
+    }
+
+
+def test_rows_that_were_lost_are_mended_and_many_that_cannot_be_read_fail_the_run(rig):
+    (tracker,) = watch_trackers(rig, 40)
+    rig.sync()
+    rig.database.execute("delete from comments; delete from issues where number < 9")
+    assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+
+    for _ in range(11):
+        tracker.add("IssueComment", issue := tracker.items("Issue")[0], now(rig)).forbidden = True
+    with pytest.raises(GhcrawlError, match=rf"failed its proof.*#{issue.number}: GitHub counts \d+ comments"):
+        rig.sync()
+    assert rig.cli("status", "--syncs", "--check").exit_code == 1
+
+
+def test_an_issue_that_moves_to_another_repository_is_gone_from_this_one(rig):
+    (tracker,) = watch_trackers(rig, 10)
+    rig.sync()
+    moved = tracker.items("Issue")[0]
+    tracker._items.remove(moved)
+    key = moved.node_id
+    moved.repo_id = 999_999  # its old id still finds it
+    rig.sync()
+    assert key not in stored(rig)
+
+
+def test_since_limits_the_copy_and_an_earlier_date_fills_in_the_rest(rig):
+    (tracker,) = watch_trackers(rig, 200)
+    for days in (50, 200):
+        since = datetime.fromtimestamp(now(rig) - days * DAY, UTC).replace(hour=0, minute=0, second=0)
+        rig.set(GHCRAWL_ACTIVITY_SINCE=since.date())
+        sync, cost = spent(rig)
+        assert (stored(rig), differences(sync), cost["items"] < days + 20) == (truth(rig, since.timestamp()), [], True)
+    tracker.items("Issue")[-1].hidden = tracker.items("PullRequest")[-1].hidden = True
+    tracker.add("IssueComment", tracker.items("Issue")[0], now(rig))
+    rig.sync(full=True)
+    assert stored(rig) == truth(rig, since.timestamp())
+    assert f"updated since {since.date()}" in rig.cli("activity", name_of(rig.world.top(1)[0])).stderr
+    rig.sync(GHCRAWL_ACTIVITY_SINCE="")
+    assert stored(rig) == truth(rig)
+
+
+def test_one_huge_thread_blocks_nothing(rig):
+    (tracker,) = watch_trackers(rig, 12)
+    huge = tracker.items("Issue")[2]
+    for _ in range(60):
+        tracker.add("IssueComment", huge, huge.updated)
+    execute = rig.api._execute
+
+    def time_out_on_many_of_its_comments(request, new_ids):
+        response = execute(request, new_ids)
+        served = sum(f"'{comment.node_id}'" in str(response.body) for comment in huge.children)
+        return Response(502, b"") if served > 12 else response
+
+    rig.api._execute = time_out_on_many_of_its_comments
+    assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+
+
+@pytest.mark.slow
+def test_a_large_copy_that_is_cut_short_goes_on_from_both_ends_and_catches_up(rig):
+    (tracker,) = watch_trackers(rig, 2_600)
+    rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["items"] > 1_300 else None
+    with pytest.raises(GhcrawlError, match="HTTP 503"):
+        rig.sync()
+    assert "is not complete" in rig.cli("activity", name_of(rig.world.top(1)[0])).stderr
+    rig.clock.advance(3600)
+    for item in (tracker.items("Issue")[0], tracker.items("Issue")[-1]):
+        tracker.add("IssueComment", item, now(rig))
+    rig.clock.advance(3600)
+    rig.calm()
+    rig.sync()
+    assert (stored(rig), rig.api.stats["items"] < 2_600 + 800) == (truth(rig), True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_any_events_between_and_during_syncs(rig, seed):
+    draw, trackers = random.Random(seed), watch_trackers(rig, 150, 25, 1)
+
+    def happen(events, count):
+        for _ in range(count):
+            rig.clock.advance(draw.choice([0, 0, 1, 40]))
+            draw.choice(trackers).happen(draw.choice(events), now(rig))
+
+    for _ in range(5):
+        silent = draw.random() < 0.4
+        happen(SIGNALLED + SILENT * silent, draw.randrange(40))
+        if draw.random() < 0.6:
+            rig.api.intercept = lambda _: happen(SIGNALLED, 2) or (Response(502, b"") if draw.random() < 0.1 else None)
+            rig.sync()
+            rig.calm()
+        rig.clock.advance(draw.choice([0, 3600, DAY]))
+        assert (differences(rig.sync(full=silent)), stored(rig)) == ([], truth(rig))
