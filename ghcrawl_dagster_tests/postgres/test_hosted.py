@@ -9,7 +9,9 @@ from dataclasses import replace
 
 import pytest
 
+from ghcrawl_dagster.defs.storage import storage_variables
 from ghcrawl_dagster.postgres import poolers
+from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings import DatabaseAddress
 from ghcrawl_dagster_tests.rig import database_url, until
@@ -95,3 +97,7 @@ def test_another_applications_table_is_left_alone_and_the_way_round_it_works(rig
     rig.set(DATABASE_URL=f"{os.environ['DATABASE_URL']}&options=-csearch_path=ghcrawl")
     assert rig.crawl(GHCRAWL_TARGET=5).rows == 5
     assert rig.sql("select * from public.repositories") == [(7,)]
+    with open_database(rig.settings()) as database:
+        (url,) = [text for text in storage_variables(database).values() if "_dagster" in text]
+    with closing(Database(rig.settings(DATABASE_URL=url).database)) as dagsters:
+        dagsters.execute("create table runs ()")
