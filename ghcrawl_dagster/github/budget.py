@@ -16,7 +16,7 @@ _LEAST_CUT, _DEEPEST_CUT, _LEAST_SHARE = 0.93, 0.6, 0.1
 _PROBE_PER_S = 1e-5  # 3.6% an hour
 _DOUBT_S = 120
 _FADE = timedelta(days=10)
-_STAGGER, _STAGGER_S = 0.95, 75
+_STAGGER_S = 65
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class Budget:
         if self.learnt:
             share = self.learnt * (1 + _PROBE_PER_S * max(now - self._cut_at, 0))
         elif now < self._began_at + _STAGGER_S:
-            share = self._slots * _STAGGER  # even starts make the evidence of a first refusal sharp
+            share = self._slots  # even starts make the evidence of a first refusal sharp
         if not math.isnan(self._doubted_at):
             share = min(
                 share, _under(DOCUMENTED_SHARE * _MINUTE) * (1 + (max(now - self._doubted_at, 0) / _DOUBT_S) ** 3)
@@ -73,7 +73,7 @@ class Budget:
         if is_first and high < _LEAST_CUT * DOCUMENTED_SHARE * _MINUTE:
             self._doubted_at = until  # less than GitHub promises, so it may have had another cause
         elif is_first:
-            self.learnt = _under(max((low + high) / 2, DOCUMENTED_SHARE * _MINUTE))
+            self.learnt = _under(max(low + (high - low) / 3, DOCUMENTED_SHARE * _MINUTE))
         else:  # the rule behind the limit is not known, so cut for as long as refusals go on
             share = min(share, self._slots)
             self.learnt = max(min(_under(low), share * _LEAST_CUT), share * _DEEPEST_CUT, _LEAST_SHARE)

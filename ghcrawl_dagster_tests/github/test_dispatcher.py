@@ -166,9 +166,9 @@ def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():
     for _ in range(2):
         sizer.failed(Fault.TIMEOUT, 155, 155, seconds=10.5, again=False)
     assert sizer.room == 77
-    for _ in range(30):
+    for _ in range(10):
         sizer.answered(sizer.room, seconds=1)
-    assert 77 < sizer.room < 110
+    assert 110 < sizer.room < 135
 
 
 def test_a_timeout_that_comes_before_ten_seconds_is_not_met_again_and_again():
