@@ -24,7 +24,7 @@ from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.proof import ProofStore
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.query import parse_query
-from ghcrawl_dagster.settings import CrawlSettings
+from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ _NEW_PLANS = 3
 class Crawler:
     """Each batch that it yields must be committed before the next is asked for."""
 
-    def __init__(self, crawl: Crawl, settings: CrawlSettings, database: Database, github: Dispatcher) -> None:
+    def __init__(self, crawl: Crawl, settings: Settings, database: Database, github: Dispatcher) -> None:
         self._id, self._query = crawl.id, parse_query(crawl.query)
         self._settings, self._database, self._github = settings, database, github
         self._crawls = CrawlStore(database)

@@ -70,7 +70,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         verb = "Resuming" if crawl.attempts > 1 else "Starting"
         log.info("%s crawl %s: the top %s of %s.", verb, crawl.id, f"{crawl.target:,}", population(crawl.query))
 
-        crawler = Crawler(crawl, settings.crawl, database, dispatcher)
+        crawler = Crawler(crawl, settings, database, dispatcher)
         yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
         crawl = crawler.crawl
         log.info("The plan has %s ranges, counted at %s.", f"{crawl.ranges:,}", f"{crawl.planned:,}")
@@ -98,11 +98,11 @@ def repositories(
     """The top N in PostgreSQL, with its history. Each range is read until it agrees with GitHub's count."""
     settings, database = github.applied_to(ghcrawl_settings), ghcrawl_db.connect()
     dispatcher = github.connect(settings, database)
-    crawl = lifecycle.take_up(database, crawl_of(star_ranges, database).id, settings.crawl.stale_after)
+    crawl = lifecycle.take_up(database, crawl_of(star_ranges, database).id, settings.stale_after)
     if crawl.state == "unfinished":
         if settings.workers:
             yield from run_workers(settings.workers, settings.github, database, crawl.id)
-        crawler = Crawler(crawl, settings.crawl, database, dispatcher)
+        crawler = Crawler(crawl, settings, database, dispatcher)
         batches = crawler.complete(will_export=is_selected(context, "export_csv"))
         yield from accounted(batches, dispatcher, "crawls", crawl.id)
         crawl = crawler.crawl
@@ -119,6 +119,9 @@ def export_csv(
     """This crawl's top N as a file, which appears whole or not at all, and a manifest to cite it by."""
     database, path = ghcrawl_db.connect(), Path(repositories.output or ghcrawl_settings.output.absolute())
     crawl, rankings = crawl_of(repositories, database), RankingStore(database)
+    if not is_selected(context, "repositories") and not context.run.parent_run_id:
+        # Alone, it must not pass the result before off as that of a crawl which did not finish.
+        crawl = CrawlStore(database).latest(1, crawl.query)[0]
     manifest = export(rankings, crawl, path, ghcrawl_settings.demo)
     yield Batch([lifecycle.exported(crawl.id)])
     lifecycle.let_go(database)

@@ -94,7 +94,7 @@ def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) 
         with reporting(context.log, ghcrawl_settings):
             database = ghcrawl_db.connect()
             dispatcher = github.connect(ghcrawl_settings, database, context.op_config["slots"])
-            crawler = Crawler(CrawlStore(database).get(crawl_id), ghcrawl_settings.crawl, database, dispatcher)
+            crawler = Crawler(CrawlStore(database).get(crawl_id), ghcrawl_settings, database, dispatcher)
             for batch in accounted(crawler.read_as_worker(), dispatcher, "crawls", crawl_id):
                 commit(database, batch.statements)
 

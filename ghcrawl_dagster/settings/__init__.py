@@ -39,7 +39,6 @@ class CrawlSettings:
     query: Query
     gap_percent: Decimal
     stale_after: timedelta
-    accept_losses: bool
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Settings:
 
     def check_for_crawl(self) -> None:
         """Refuse a bad setting now, and not when it is first needed."""
-        _ = self.crawl, self.details, self.workers, self.database, self.github
+        _ = self.crawl, self.accept_losses, self.details, self.workers, self.database, self.github
 
     @cached_property
     def github(self) -> GitHubSettings:
@@ -103,12 +102,15 @@ class Settings:
             query=self.query,
             gap_percent=self.variables.amount("GHCRAWL_GAP_PERCENT", 100, "%"),
             stale_after=self.stale_after,
-            accept_losses=self.variables.switch("GHCRAWL_ACCEPT_LOSSES"),
         )
 
     @cached_property
     def stale_after(self) -> timedelta:
         return timedelta(hours=float(self.variables.amount("GHCRAWL_STALE_HOURS", 8_760, "h")))
+
+    @cached_property
+    def accept_losses(self) -> bool:
+        return self.variables.switch("GHCRAWL_ACCEPT_LOSSES")
 
     @cached_property
     def details(self) -> DetailsSettings:

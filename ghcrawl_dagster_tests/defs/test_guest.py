@@ -61,6 +61,16 @@ def test_one_asset_at_a_time_keeps_the_launchpads_query_and_output(rig):
     assert (rig.exported(rig.folder / "go.csv"), rig.output.exists()) == (rig.truth(40, "Go"), False)
 
 
+def test_the_launchpad_overrides_a_variable_that_is_bad(rig):
+    assert rig.materialize(run_config=LAUNCHPAD, GHCRAWL_QUERY="stars:many", GHCRAWL_TARGET="lots").success
+
+
+def test_export_alone_does_not_hand_over_the_crawl_before_an_unfinished_one(rig):
+    rig.crawl(GHCRAWL_TARGET=5)
+    rig.materialize(["star_ranges"])
+    assert "Crawl 2 is unfinished" in failure_message(rig.materialize(["export_csv"]).get_step_failure_events()[0])
+
+
 def test_a_run_that_sets_another_query_or_output_means_those(rig):
     rig.crawl(GHCRAWL_QUERY="language:go", GHCRAWL_TARGET=40)
     rig.crawl(GHCRAWL_QUERY="language:c", GHCRAWL_TARGET=9)
