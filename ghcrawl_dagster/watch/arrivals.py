@@ -13,7 +13,7 @@ from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import Batch, Statement
-from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.report.syncs import Notes, require_few_skipped
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
@@ -27,16 +27,17 @@ class ArrivalReader:
         self._backfills, self._notes = store.backfills(), Notes()
         self._statements: list[Statement] = []
         self._not_found: list[Member] = []
-        self._done = self._whole = self._updated = 0
+        self._done = self._whole = self._updated = self._skipped = 0
 
     def batches(self, members: Sequence[Member]) -> Iterator[Batch]:
         """`members` come most starred first. Those never read go before the others, so that every sync gets further."""
         due = sorted(filter(self._is_due, members), key=lambda member: member.database_id in self._backfills)
         work = ((1, self._read(member)) for member in takewhile(lambda _: not self._lacks_endpoint(), due))
-        for _ in side_by_side(self._github, work, 2 * self._github.slots, lambda: self._statements):
+        for _ in side_by_side(self._github, work, 2 * self._github.slots, lambda: self._statements or self._notes):
             statements, self._statements = self._statements, []
             progress = Progress("star histories", self._done, len(due))
             yield Batch([*statements, syncs.record(self._sync.id, self._notes.take())], progress)
+            require_few_skipped("past stars", self._skipped, len(due))
 
         if self._not_found and not self._whole + self._updated:
             self._notes.add("This server has no star history (`stargazers/history` is not found), so none is read.")
@@ -44,10 +45,10 @@ class ArrivalReader:
         else:
             for member in self._not_found:
                 self._skip(member, Unread.NOT_FOUND.reason)
-            skipped = self._done - self._whole - self._updated
             line = f"{self._whole:,} read whole, {self._updated:,} brought up to date"
-            line += f", {skipped:,} skipped." if skipped else "."
+            line += f", {self._skipped:,} skipped." if self._skipped else "."
         yield Batch([syncs.record(self._sync.id, self._notes.take(), {"Past stars": line})])
+        require_few_skipped("past stars", self._skipped, len(due))
 
     def _is_due(self, member: Member) -> bool:
         known = self._backfills.get(member.database_id)
@@ -101,4 +102,5 @@ class ArrivalReader:
         return total - min(max(total, low), high)
 
     def _skip(self, member: Member, why: str) -> None:
+        self._skipped += 1
         self._notes.add(f"The past stars of {member.name} are skipped: its history is {why}.")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.details import Details, DetailsById
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.nodes import fetch_node
@@ -14,12 +13,11 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.details import DueDetails
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.report.syncs import Notes, require_few_skipped
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
 
 _AT_ONCE, _BATCH_ROWS = 20_000, 200
-_SKIPPED_PERCENT, _SKIPPED_ANYWAY = 5, 10
 
 
 def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[Batch]:
@@ -46,7 +44,6 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
             progress = Progress("repositories' details", done + len(skipped), expected)
             yield Batch([upsert(repository_details, rows), syncs.record(sync_id, notes.take())], progress)
             rows.clear()
-            if len(skipped) > max(expected * _SKIPPED_PERCENT / 100, _SKIPPED_ANYWAY):
-                raise GhcrawlError(f"The details of {len(skipped):,} of {expected:,} repositories could not be read.")
+            require_few_skipped("details", len(skipped), expected)
     line = f"{done:,} read" + (f", {len(skipped):,} skipped." if skipped else ".") if expected else "All are fresh."
     yield Batch([syncs.record(sync_id, results={"Details": line})])

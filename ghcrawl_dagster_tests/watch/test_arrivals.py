@@ -88,6 +88,17 @@ def test_one_history_that_cannot_be_read_is_named_and_the_rest_go_on(rig, repos,
     assert (is_exact(rig, repos[1:]), name_of(repos[0]) in note) == (True, True)
 
 
+def test_histories_that_are_all_refused_soon_end_the_sync(rig):
+    rig.watch(*rig.world.top(60))
+    asked = []
+    rig.api.intercept = lambda request: (
+        asked.append(1) or Response(403, {"message": "No"}) if "path" in request else None
+    )
+    with pytest.raises(GhcrawlError, match="past stars of 11 of 60"):
+        rig.sync()
+    assert len(asked) < 25
+
+
 def test_a_server_without_the_endpoint_gets_one_warning_and_few_requests(rig):
     rig.api.has_star_history = False
     rig.watch(*rig.world.top(60))
