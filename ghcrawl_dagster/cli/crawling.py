@@ -60,11 +60,11 @@ def plan(**flags: str | None) -> None:
 
     from ghcrawl_dagster.cli.progress import showing_progress
     from ghcrawl_dagster.crawl.estimate import estimate, survey
-    from ghcrawl_dagster.crawl.forecast import details_forecast, known_paces, span_of, too_long_for_actions
+    from ghcrawl_dagster.crawl.forecast import details_forecast, known_paces, roughly, span_of, too_long_for_actions
     from ghcrawl_dagster.crawl.vetting import require_known_values
     from ghcrawl_dagster.github.dispatcher import Dispatcher
     from ghcrawl_dagster.postgres.access import open_database
-    from ghcrawl_dagster.report.summary import duration, population
+    from ghcrawl_dagster.report.summary import population
 
     settings = settings_from(False, **flags)
     target, query, server = settings.crawl.target, settings.query, settings.github
@@ -85,7 +85,7 @@ def plan(**flags: str | None) -> None:
         "Lowest stars": "none" if lowest is None else f"{lowest:,}, in the top {wanted:,}",
         "Ranges": span_of([each.ranges for each in estimates]),
         "Points": f"{span_of([each.points for each in estimates])} ({allowance})",
-        "Time": f"{span_of([each.seconds for each in estimates], duration)}, {basis}",
+        "Time": f"{span_of([each.seconds for each in estimates], roughly)}, {basis}",
     }
     if settings.details.wanted:
         lines["Details"] = details_forecast(wanted, paces, limit, settings.details.fresh_for)

@@ -1,6 +1,7 @@
 """Estimates in words: one figure if this database has measured its server, and a range if not."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
@@ -27,6 +28,10 @@ def known_paces(database: Database | None, endpoint: str, concurrency: int) -> t
     return paces(concurrency), "as GitHub's latency and its limit on this token are not known yet"
 
 
+def roughly(seconds: int) -> str:
+    return re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]):.2g}", duration(seconds))
+
+
 def span_of(values: Sequence[int], show: Callable[[int], str] = "{:,}".format) -> str:
     low, high = show(min(values)), show(max(values))
     return f"about {low}" if low == high else f"{low} to {high}"
@@ -39,7 +44,7 @@ def details_forecast(repositories: int, known: Sequence[Pace], token_limit: int 
         for each, cost, pace in zip(_DETAILS_S, points, (known[0], known[-1]), strict=True)
     ]
     again = f"each is read again after {fresh_for / timedelta(days=1):g} days"
-    return f"{span_of(points)} more points and {span_of(seconds, duration)} for all {repositories:,}; {again}"
+    return f"{span_of(points)} more points and {span_of(seconds, roughly)} for all {repositories:,}; {again}"
 
 
 def too_long_for_actions(estimates: Sequence[Estimate]) -> str | None:
@@ -47,7 +52,7 @@ def too_long_for_actions(estimates: Sequence[Estimate]) -> str | None:
     if max(seconds) <= ACTIONS_LIMIT_S:
         return None
     return (
-        f"This crawl needs {span_of(seconds, duration)}, which {'is' if min(seconds) > ACTIONS_LIMIT_S else 'may be'} "
+        f"This crawl needs {span_of(seconds, roughly)}, which {'is' if min(seconds) > ACTIONS_LIMIT_S else 'may be'} "
         "more than the six hours of a GitHub Actions job. A run that is cut short is resumed only by one that starts "
         "within GHCRAWL_STALE_HOURS."
     )
