@@ -51,7 +51,9 @@ def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]
 
 def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str], list[str]]]:
     """Saves those that are there and marks those that are gone. Returns the ids of each."""
-    found = dict(zip(ids, (yield from together(fetch_node(ItemById(each, tracker.of)) for each in ids)), strict=True))
+    found = dict(
+        zip(ids, (yield from together(fetch_node(ItemById(each, of=tracker.of)) for each in ids)), strict=True)
+    )
     items = [item for item in found.values() if isinstance(item, Item) and item.home == tracker.repository.database_id]
     unread = [each for each, item in found.items() if isinstance(item, Unread) and item is not Unread.NOT_FOUND]
     there = [item.github_id for item in items]

@@ -41,7 +41,7 @@ class Walker:
         tracker, since = self._tracker, self._walk.since
         order = "UPDATED_AT" if since > THE_BEGINNING else "CREATED_AT"
         pager = Pager(
-            ItemPage(tracker.repository.github_id, tracker.of, order, direction, after=self._walk.cursors[direction])
+            ItemPage(tracker.repository.github_id, order, direction, of=tracker.of, after=self._walk.cursors[direction])
         )
         seen, problem = 0, None
         while not pager.done and not self._is_through:

@@ -84,13 +84,11 @@ PULL_REQUESTS = ItemType(
 )
 
 
-@dataclass(frozen=True)
-class ItemPage(ListOf[Item]):
-    """Of one repository. The cursor is a key and not an offset, so nothing shifts when others come or go."""
+@dataclass(frozen=True, kw_only=True)
+class _OfItems:
+    """`inline` is how many children of each list come with an item."""
 
     of: ItemType
-    order: str
-    direction: str
     inline: int = _INLINE
 
     @property
@@ -98,12 +96,23 @@ class ItemPage(ListOf[Item]):
         return self.of.kind
 
     @property
-    def selection(self) -> str:
-        return _list_selection(self.of, f"...item{self.inline}")
-
-    @property
     def fragments(self) -> str:
         return self.of.fragment(self.inline)
+
+    def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
+        return self.of.read(value, errors)
+
+
+@dataclass(frozen=True)
+class ItemPage(_OfItems, ListOf[Item]):
+    """Of one repository. The cursor is a key and not an offset, so nothing shifts when others come or go."""
+
+    order: str
+    direction: str
+
+    @property
+    def selection(self) -> str:
+        return _list_selection(self.of, f"...item{self.inline}")
 
     @property
     def load(self) -> int:
@@ -115,32 +124,15 @@ class ItemPage(ListOf[Item]):
     def variables(self) -> Mapping[str, tuple[str, object]]:
         return {"order": ("IssueOrder!", {"field": self.order, "direction": self.direction}), **super().variables()}
 
-    def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
-        return self.of.read(value, errors)
-
 
 @dataclass(frozen=True)
-class ItemById(ById[Item]):
-    of: ItemType
-    inline: int = _INLINE
-
-    @property
-    def kind(self) -> Kind:
-        return self.of.kind
-
+class ItemById(_OfItems, ById[Item]):
     @property
     def selection(self) -> str:
         return f"node(id: $id) {{ ...item{self.inline} }}"
 
-    @property
-    def fragments(self) -> str:
-        return self.of.fragment(self.inline)
-
     def lighter(self) -> Self:
         return replace(self, inline=1)
-
-    def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
-        return self.of.read(value, errors)
 
 
 class Stamp(Identified):
