@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ghcrawl_dagster.github.asks import Ask, Kind, Ping
-from ghcrawl_dagster.github.responses import Fault, Response
+from ghcrawl_dagster.github.responses import LIMITS, Fault, Response
 
 _SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
 _STRIKES = 3  # failures alone, with GitHub answering others in between, after which it is given up
-_LIMITS, _TOO_HEAVY = (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT), (Fault.TIMEOUT, Fault.RESOURCE_LIMIT)
+_TOO_HEAVY = (Fault.TIMEOUT, Fault.RESOURCE_LIMIT)
 
 
 class Order:
@@ -75,7 +75,7 @@ class Backlog:
         again = []
         for item, sent, answer in zip(request.items, request.asks, response.answers, strict=True):
             self._answers += answer is not None
-            if answer is None and response.fault not in _LIMITS:
+            if answer is None and response.fault not in LIMITS:
                 answer = self._blame(item, sent, response.fault)
             if answer is None:
                 again.append(item)
@@ -87,9 +87,11 @@ class Backlog:
     def _blame(self, item: Waiting, sent: Ask[Any], fault: Fault | None) -> Any:
         """Returns what stands for its answer, once it is given up."""
         item.failures += 1
-        if item.failures > 1 and fault in _TOO_HEAVY and (lighter := sent.lighter()) != sent:
+        instead = sent.given_up() if item.failures > _SUSPECT else None
+        may_be_heavy = instead is not None or (item.failures > 1 and fault in _TOO_HEAVY)
+        if may_be_heavy and (lighter := sent.lighter()) != sent:
             item.ask = lighter
-        elif item.failures > _SUSPECT and (instead := sent.given_up()) is not None:
+        elif instead is not None:
             item.strikes += self._answers > item.answers_by_then
             if item.strikes == _STRIKES:
                 return instead

@@ -38,7 +38,8 @@ class Budget:
         self._slots, self.learnt = slots, share
         self.next_start = 0.0
         self._spells: deque[Spell] = deque()
-        self._began_at = self._cut_at = self._doubted_at = math.nan
+        self._began_at = self._cut_at = math.inf
+        self._doubted_at: float | None = None
 
     def share(self, now: float) -> float:
         share = math.inf
@@ -46,14 +47,14 @@ class Budget:
             share = self.learnt * (1 + _PROBE_PER_S * max(now - self._cut_at, 0))
         elif now < self._began_at + _STAGGER_S:
             share = self._slots  # even starts make the evidence of a first refusal sharp
-        if not math.isnan(self._doubted_at):
+        if self._doubted_at is not None:
             share = min(
                 share, _under(DOCUMENTED_SHARE * _MINUTE) * (1 + (max(now - self._doubted_at, 0) / _DOUBT_S) ** 3)
             )
         return share
 
     def start(self, now: float, expected_s: float) -> Spell:
-        if math.isnan(self._began_at):
+        if math.isinf(self._began_at):
             self._began_at = self._cut_at = now
         while self._spells and self._spells[0].end < now - 2 * _MINUTE:
             self._spells.popleft()
@@ -67,9 +68,11 @@ class Budget:
 
     def refused(self, at: float, until: float) -> None:
         """The limit lies between what had been spent when the request before was let in, and what was spent now."""
+        if not self._spells:
+            return  # another process met it, and has stored what it learnt
         before = max((spell.start for spell in self._spells if spell.start < at), default=at)
         low, high = self._spent(before), self._spent(at)
-        share, is_first = self.share(at), math.isnan(self._doubted_at) and self.learnt is None
+        share, is_first = self.share(at), self._doubted_at is None and self.learnt is None
         if is_first and high < _LEAST_CUT * DOCUMENTED_SHARE * _MINUTE:
             self._doubted_at = until  # less than GitHub promises, so it may have had another cause
         elif is_first:

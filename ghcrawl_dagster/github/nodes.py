@@ -39,6 +39,11 @@ class Unread(Enum):
     FAILING = "failing"  # every request for it failed, while others were answered
 
     @property
+    def is_fault(self) -> bool:
+        """As against an answer that will stay the same."""
+        return self in (Unread.BROKEN, Unread.FAILING)
+
+    @property
     def reason(self) -> str:
         return {"denied": "forbidden to this token", "not_found": "not found", "broken": "never whole"}.get(
             self.value, "timing out or failing"

@@ -9,7 +9,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.asks import RestAsk
 from ghcrawl_dagster.github.budget import Budget, Spell
-from ghcrawl_dagster.github.responses import Fault, RateLimit, Response
+from ghcrawl_dagster.github.responses import LIMITS, Fault, RateLimit, Response
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 
@@ -61,7 +61,7 @@ class Pacer:
             self.rate_limits[bucket], self._resets_at[bucket] = limit, now + limit.reset_in_s
         # Once the token has worked, a bare 403 is one of the limits that GitHub does not disclose.
         fault = Fault.SECONDARY_LIMIT if response.fault is Fault.FORBIDDEN and self._ever_answered else response.fault
-        if fault in (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT):
+        if fault in LIMITS:
             self._limited(response, bucket, fault is Fault.SECONDARY_LIMIT, sent_at, now)
             return
         if any(answer is not None for answer in response.answers):

@@ -10,9 +10,9 @@ from enum import Enum
 from typing import Any, TypeGuard
 
 from ghcrawl_dagster.github.asks import Ask, FieldAsk, Json, RestAsk
-from ghcrawl_dagster.github.nodes import as_object, errors_under
+from ghcrawl_dagster.github.nodes import Unread, as_object, errors_under
 
-_SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly", re.IGNORECASE)
+_SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly|spammed", re.IGNORECASE)
 _PRIMARY = re.compile(r"rate[ _-]?limit", re.IGNORECASE)
 _RESOURCES = re.compile(r"resource[ _]limit|node[ _]limit", re.IGNORECASE)
 _TIMEOUT = re.compile(r"time[ _]?d?[ _]?out|in time|something went wrong", re.IGNORECASE)
@@ -30,6 +30,9 @@ class Fault(Enum):
     SERVER_ERROR = "server_error"
     BROKEN_ANSWER = "broken_answer"
     CONNECTION = "connection"
+
+
+LIMITS = (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,11 @@ def read_response(
             answers[n] = ask.read(data[f"a{n}"], errors and errors_under(errors, f"a{n}"))
         elif isinstance(ask, RestAsk) and (status == 200 or fault in (Fault.FORBIDDEN, Fault.REFUSED)):
             answers[n] = ask.read(status, value, 'rel="next"' in headers.get("link", ""))
+    if fault in (*LIMITS, Fault.TIMEOUT):  # which explains every null
+        answers = [None if answer is Unread.BROKEN else answer for answer in answers]
     return Response(
         answers,
-        fault if any(answer is None for answer in answers) else None,
+        fault if fault in LIMITS or any(answer is None for answer in answers) else None,
         f"HTTP {status}: {message}",
         rate_limit,
         retry_after_s,
@@ -118,7 +123,7 @@ def _fault(status: int, words: str, spent: bool, asks_to_wait: bool) -> Fault:
             return Fault.PRIMARY_LIMIT
     if status in (408, 502, 504) or (status == 200 and _TIMEOUT.search(words)):
         return Fault.TIMEOUT
-    if status >= 500:
+    if status >= 500 and status != 501:
         return Fault.SERVER_ERROR
     if status == 403:
         return Fault.FORBIDDEN

@@ -66,3 +66,9 @@ def test_a_long_run_probes_upwards_and_what_was_learnt_fades():
     work(1_000, budget := Budget(4, share=2), seed=1, minutes=180)
     assert 2.2 < budget.share(5 * 3600) < 2.5
     assert [round(faded(1, timedelta(days=days)), 2) for days in (1, 10, 15)] == [1, 2, 4.38]
+
+
+def test_a_wait_that_an_earlier_process_met_cuts_nothing():
+    budget = Budget(4, share=2.5)
+    budget.refused(100, 160)
+    assert budget.learnt == budget.share(200) == 2.5

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ghcrawl_dagster.github.asks import request_body
 from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.github.repositories import CountSearch, Lookup, Repository, Search
-from ghcrawl_dagster.github.responses import Fault, RateLimit, read_response
+from ghcrawl_dagster.github.responses import LIMITS, Fault, RateLimit, read_response
 
 NOW = 1_800_000_000
 PAGE = Search("stars:5")
@@ -175,7 +175,7 @@ HEADERS = st.dictionaries(st.sampled_from([*SPENT, "date", "retry-after"]), st.t
 )
 def test_any_bytes_give_a_page_or_a_named_fault(body, status, headers, ask):
     found = reply(body, status, headers, [ask])
-    assert (found.answers == [None]) == isinstance(found.fault, Fault)
+    assert (found.answers == [None]) == isinstance(found.fault, Fault) or found.fault in LIMITS
 
 
 @pytest.mark.parametrize(
@@ -186,3 +186,16 @@ def test_text_travels_in_variables_and_every_variable_is_declared(asks):
     declared = graphql.parse(body["query"]).definitions[0].variable_definitions
     assert {definition.variable.name.value for definition in declared} == set(body["variables"])
     assert "evil" not in body["query"]
+
+
+@pytest.mark.parametrize(
+    ("words", "fault"), [("A secondary rate limit", Fault.SECONDARY_LIMIT), ("A timeout", Fault.TIMEOUT)]
+)
+def test_nulls_beside_a_limit_or_a_timeout_are_no_answers(words, fault):
+    found = reply({"data": {"a0": None}} | error(message=words), asks=[Lookup("a")])
+    assert (found.fault, found.answers) == (fault, [None])
+
+
+def test_a_limit_is_obeyed_although_it_came_with_a_good_answer():
+    found = reply({"data": {"a0": connection(NODE | {"primaryLanguage": {"name": "Go"}})}} | error(message="abuse"))
+    assert (found.fault, len(found.answers[0].whole)) == (Fault.SECONDARY_LIMIT, 1)
