@@ -49,3 +49,11 @@ def test_crawling_goes_on_from_a_releases_data_and_leaves_its_past_alone(rig, re
     crawl = rig.crawl(GHCRAWL_TARGET=12)
     assert (rig.exported(), crawl.id, crawl.changes.since_crawl) == (rig.truth(12), last[0][0] + 1, 3)
     assert rig.sql("select * from crawl_results order by crawl_id, rank")[: len(past)] == past
+
+
+def test_a_table_of_the_users_that_has_a_name_we_now_need_is_named_and_nothing_is_lost(rig):
+    leave_in_place(rig, RELEASES[0] / "ghcrawl.dump")
+    rig.database.execute("create table comments as select 1 as theirs")
+    assert "rename the other table" in rig.cli("status").stderr
+    rig.database.execute("alter table comments rename to their_comments")
+    assert len(rig.json("status", "--limit", "50")) == 13

@@ -51,15 +51,21 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     connection.execute(text("select pg_advisory_xact_lock(:lock, 0)"), {"lock": Lock.SCHEMA.value})
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    is_upgrade = _revision(connection) is not None
     try:
         command.upgrade(config, revision)
     except DBAPIError as error:
         if not isinstance(error.orig, _NO_ROOM):
             raise
-        raise GhcrawlError(
-            f"ghcrawl cannot make its tables here: {one_line(error.orig.diag.message_primary)}. Nothing was changed. "
+        way_forward = (
             "Give it a database of its own, or run `create schema ghcrawl` as its user and add "
             "`?options=-csearch_path=ghcrawl` to DATABASE_URL."
+        )
+        if is_upgrade:  # starting elsewhere would leave the history behind
+            way_forward = "This release needs that name, or that right: rename the other table, or grant it."
+        raise GhcrawlError(
+            f"ghcrawl cannot make its tables here: {one_line(error.orig.diag.message_primary)}. Nothing was changed. "
+            f"{way_forward}"
         ) from None
     if revision == "head":
         _describe(connection)
