@@ -61,8 +61,9 @@ class Crawler:
 
     def _planned(self) -> Iterator[Batch]:
         if not (crawl := self.crawl).ranges:
-            self._github.run(require_known_values(self._query))
-            if not self._settings.accept_losses and (baseline := self._crawls.baseline(crawl)):
+            baseline = self._crawls.baseline(crawl)
+            self._github.run(require_known_values(self._query, is_new=not baseline))
+            if baseline and not self._settings.accept_losses:
                 self._github.run(require_no_collapse(self._query, baseline))
         while crawl.planned < crawl.target and not crawl.exhausted:
             yield self._extension(crawl.target - crawl.planned)

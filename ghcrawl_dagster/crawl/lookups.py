@@ -36,5 +36,5 @@ def _look_up(query: Query, floor: int, absentee: Absentee) -> Steps[tuple[Outcom
     now = yield from fetch_node(Lookup(absentee.github_id))
     if isinstance(now, Unread):
         return Outcome.GONE if now is Unread.NOT_FOUND else Outcome.UNDECIDED, None
-    matches = now.star_count >= floor and (yield from belongs(query, now, absentee.language))
+    matches = now.star_count >= floor and (yield from belongs(query, now))
     return Outcome.UNDECIDED if matches is None else Outcome.RECOVERED if matches else Outcome.LEFT, now

@@ -3,6 +3,7 @@
 from ghcrawl_dagster.github.repositories import CountSearch, LookedUp, Repository
 from ghcrawl_dagster.github.steps import Steps, fetch_all
 from ghcrawl_dagster.query import OWNER_KEYS, Query
+from ghcrawl_dagster.query.spelling import language_key
 
 _OWNED = (*OWNER_KEYS, "repo")
 _LICENSE_FAMILIES = ("cc", "gpl", "lgpl")
@@ -13,9 +14,9 @@ def is_eligible(repository: Repository) -> bool:
     return not repository.is_fork and not repository.is_private
 
 
-def belongs(query: Query, now: LookedUp, language_then: str | None) -> Steps[bool | None]:
-    """Of one that matched when it had that language. None if neither its own values nor search can tell."""
-    if (known := still_matches(query, now, language_then)) is not None:
+def belongs(query: Query, now: LookedUp) -> Steps[bool | None]:
+    """None if neither its own values nor search can tell."""
+    if (known := still_matches(query, now)) is not None:
         return known
     # If search knows the repository but not under the query, it has left. A single zero proves nothing.
     alone = f"repo:{now.owner}/{now.name}"
@@ -25,11 +26,12 @@ def belongs(query: Query, now: LookedUp, language_then: str | None) -> Steps[boo
     return bool(first or second) if indexed or first or second else None
 
 
-def still_matches(query: Query, now: LookedUp, language_then: str | None) -> bool | None:
+def still_matches(query: Query, now: LookedUp) -> bool | None:
     if not is_eligible(now) or not query.span.holds(now.star_count, int(now.created_at.timestamp())):
         return False
     names = {now.owner.lower(), f"{now.owner}/{now.name}".lower()}
     wanted, unwanted = ({value for key in _OWNED for value in query.values(sign + key)} for sign in ("", "-"))
+    language = language_key(now.language or "")
     family = (now.license_key or "").partition("-")[0]
     licenses = {now.license_key, family if family in _LICENSE_FAMILIES else None}
     verdicts: dict[str, bool | None] = {
@@ -42,9 +44,9 @@ def still_matches(query: Query, now: LookedUp, language_then: str | None) -> boo
         # A family may have members that are not named after it.
         "license": not licenses.isdisjoint(query.values("license"))
         or (False if set(query.values("license")).isdisjoint(_LICENSE_FAMILIES) else None),
-        # GitHub has aliases for languages, so the name in the query says less than the one that matched before.
-        "language": now.language == language_then or (False if len(query.values("language")) == 1 else None),
-        "-language": now.language == language_then or None,
+        # GitHub knows more aliases than we do, so another name is no proof that it has left.
+        "language": language in map(language_key, query.values("language")) or None,
+        "-language": language not in map(language_key, query.values("-language")),
     }
     found = [verdicts.get(term.partition(":")[0]) if ":" in term else None for term in query.terms]
     return False if False in found else None if None in found else True

@@ -16,9 +16,12 @@ _SAMPLE = 10
 _LEAST_COLLAPSE = 10  # fewer are left to the lookups
 
 
-def require_known_values(query: Query) -> Steps[None]:
-    """GitHub answers a value that it does not know by ignoring the qualifier, or by finding nothing."""
-    qualifiers = [term.removeprefix("-").partition(":") for term in query.terms]
+def require_known_values(query: Query, is_new: bool = True) -> Steps[None]:
+    """GitHub answers a value that it does not know by ignoring the qualifier, or by finding nothing.
+
+    What a population has always left out may since have been deleted, which changes nothing.
+    """
+    qualifiers = [(term.removeprefix("-") if is_new else term).partition(":") for term in query.terms]
     yield from together(_require_known(key, value) for key, _, value in qualifiers if value)
 
 

@@ -12,23 +12,13 @@ from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.values.crawls import Absentee, Crawl, Outcome
 
 _ABSENT = f"""
-with undecided as (select * from crawl_absences where crawl_id = any(:earlier) and outcome = 'undecided'),
-absent as (
-    select array(
-        select database_id from (
-            select database_id from crawl_ranks
-            where crawl_id = any(:earlier) and (rank <= :target or star_count > :floor)
-            union select database_id from undecided
-        ) known where database_id > :after
-        except {MEMBERS} order by 1 limit :limit
-    ) as ids
-)
-select distinct on (database_id) r.github_id, database_id, last.language from (
-    select crawl_id, database_id, language from crawl_results
-    where crawl_id = any(:earlier) and database_id = any((select ids from absent)::bigint[])
-    union all select crawl_id, database_id, language from undecided, absent where database_id = any(ids)
-) last join repositories r using (database_id)
-order by database_id, array_position(:earlier, crawl_id)
+select github_id, database_id from repositories where database_id = any(array(
+    select database_id from (
+        select database_id from crawl_ranks where crawl_id = any(:earlier) and (rank <= :target or star_count > :floor)
+        union all select database_id from crawl_absences where crawl_id = any(:earlier) and outcome = 'undecided'
+    ) known where database_id > :after
+    except {MEMBERS} order by 1 limit :limit
+)) order by database_id
 """
 
 
@@ -45,9 +35,8 @@ class AbsenceStore:
         return [Absentee(*row) for row in self._database.rows(_ABSENT, floor=floor, after=after, limit=limit, **values)]
 
     def save(self, outcomes: Mapping[Absentee, Outcome]) -> list[Statement]:
-        def ids(wanted: Outcome) -> list[int]:
-            return [absentee.database_id for absentee, outcome in outcomes.items() if outcome is wanted]
-
+        gone = [absentee.github_id for absentee, outcome in outcomes.items() if outcome is Outcome.GONE]
+        recovered = [absentee.database_id for absentee, outcome in outcomes.items() if outcome is Outcome.RECOVERED]
         crawl_id = self._crawl.id
         rows = [vars(absentee) | {"crawl_id": crawl_id, "outcome": outcome} for absentee, outcome in outcomes.items()]
         recount = """
@@ -57,7 +46,7 @@ class AbsenceStore:
         """
         return [
             upsert(crawl_absences, rows),
-            mark_gone(ids(Outcome.GONE)),
-            ProofStore(self._database, crawl_id).recover(ids(Outcome.RECOVERED)),
+            mark_gone(gone),
+            ProofStore(self._database, crawl_id).recover(recovered),
             Statement(recount, {"crawl": crawl_id}),
         ]

@@ -29,6 +29,6 @@ def save_repositories(rows: Sequence[object]) -> Statement:
     return upsert(repositories, rows, _HISTORY)
 
 
-def mark_gone(database_ids: Sequence[int]) -> Statement:
-    sql = "update repositories set gone_at = :now where database_id = any(cast(:ids as bigint[])) and gone_at is null"
-    return Statement(sql, {"ids": list(database_ids)})
+def mark_gone(github_ids: Sequence[str]) -> Statement:
+    sql = "update repositories set gone_at = :now where github_id = any(cast(:ids as text[])) and gone_at is null"
+    return Statement(sql, {"ids": list(github_ids)})

@@ -30,10 +30,6 @@ class WatchStore:
         """
         return Statement(sql, {"sync": self._sync_id, "ids": list(github_ids)})
 
-    def mark_gone(self, github_ids: Collection[str]) -> Statement:
-        sql = "update repositories set gone_at = :now where github_id = any(cast(:ids as text[])) and gone_at is null"
-        return Statement(sql, {"ids": list(github_ids)})
-
     def members(self) -> list[Member]:
         """The most starred first."""
         return self._members(f"database_id in ({MEMBERS})")

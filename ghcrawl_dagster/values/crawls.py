@@ -15,11 +15,10 @@ GAPS_NAMED = 5
 
 @dataclass(frozen=True)
 class Absentee:
-    """A repository that an earlier crawl knew and search has not returned, with the language that it had then."""
+    """A repository that an earlier crawl knew and search has not returned."""
 
     github_id: str
     database_id: int
-    language: str | None
 
 
 class Outcome(StrEnum):
@@ -152,7 +151,7 @@ class Crawl(Costed):
     def describe_rows(self) -> str:
         rows = self.rows or 0
         if rows < self.target and self.exhausted:
-            if not (size := rows + self.unreadable + self.missing + self.undecided):
+            if not (size := rows + self.unreadable + self.missing):
                 return "Nothing matches: no public repository that is not a fork fits the query."
             ranked = f"all {rows:,}" if rows == size else f"{rows:,} of its {size:,}"
             return f"The population is smaller than the target of {self.target:,}: {ranked} are ranked."

@@ -14,7 +14,7 @@ from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.repositories import save_repositories
+from ghcrawl_dagster.postgres.repositories import mark_gone, save_repositories
 from ghcrawl_dagster.postgres.watched import WatchStore
 from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.values.syncs import Member, Sync
@@ -31,7 +31,7 @@ class Resolver:
         self._hosts = {"", "github.com", urlsplit(endpoint).hostname or ""}
         self._followed = self._store.followed() if self._is_list else {}
         self._notes, self._owners = Notes(), set[str]()
-        self._done = self._unresolved = 0
+        self._done = self._unresolved = self._read = 0
         # Since the last batch.
         self._found: list[Repository] = []
         self._kept: list[str] = []
@@ -39,7 +39,9 @@ class Resolver:
         self._new: dict[str, str] = {}
 
     def batches(self, listed: Sequence[Entry]) -> Iterator[Batch]:
-        entries = list({entry.key: entry for entry in reversed(listed)}.values())[::-1]
+        entries = list({(entry.key, entry.name.host in self._hosts): entry for entry in reversed(listed)}.values())[
+            ::-1
+        ]
         chunks = (entries[start : start + PAGE_SIZE] for start in range(0, len(entries), PAGE_SIZE))
         work = ((1, self._resolve_all(chunk)) for chunk in chunks)
         for _ in side_by_side(self._github, work, 2 * self._github.slots, lambda: len(self._found) >= _BATCH_ROWS):
@@ -47,8 +49,10 @@ class Resolver:
         if self._is_list:
             self._github.run(together(map(self._recheck, self._store.unseen(self._owners))))
             yield Batch([*self._batch(None).statements, self._store.replace_watched([entry.key for entry in entries])])
-        if not (members := self._store.members()):
-            raise GhcrawlError(f"None of the {len(entries):,} entries stands for a public repository.")
+        if not (members := self._store.members()) or not self._read:
+            raise GhcrawlError(
+                f"None of the {len(entries):,} entries stands for a public repository that could be read."
+            )
         failed = f", of which {self._unresolved:,} named nothing that can be read" if self._unresolved else ""
         yield Batch(
             [
@@ -133,9 +137,10 @@ class Resolver:
         statements = [
             save_repositories(self._found),
             self._store.add_members([*(repository.github_id for repository in self._found), *self._kept]),
-            self._store.mark_gone(self._gone),
+            mark_gone(self._gone),
             self._store.follow(self._new if self._is_list else {}),
             syncs.record(self._sync.id, self._notes.take()),
         ]
+        self._read += len(self._found)
         self._found, self._kept, self._gone, self._new = [], [], [], {}
         return Batch(statements, progress)

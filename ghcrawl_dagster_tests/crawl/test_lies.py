@@ -80,3 +80,10 @@ def test_a_language_that_every_repository_has_is_not_taken_for_an_ignored_one(ri
     for repo in rig.world.repos.values():
         repo.language = "Go"
     assert rig.crawl(GHCRAWL_QUERY="language:go", GHCRAWL_TARGET=5).rows == 5
+
+
+def test_a_population_goes_on_when_what_it_leaves_out_is_deleted(rig):
+    repo = rig.world.top(2_000)[-1]
+    rig.crawl(GHCRAWL_QUERY=(query := f"-repo:{repo.owner}/{repo.name}"), GHCRAWL_TARGET=5)
+    del rig.world.repos[repo.id]
+    assert rig.next_day(GHCRAWL_QUERY=query, GHCRAWL_TARGET=5).verdict == "complete"

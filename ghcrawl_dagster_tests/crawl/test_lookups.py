@@ -7,7 +7,8 @@ from ghcrawl_dagster.errors import GhcrawlError
 @pytest.mark.parametrize(
     ("query", "change", "outcome"),
     [
-        ("language:python", {"language": "Go", "unindexed": True}, "left"),
+        ("language:python", {"language": "Go"}, "left"),
+        ("language:python", {"unindexed": True}, "recovered"),
         ("language:python", {"private": True}, "left"),
         ("language:python", {"forbidden": True}, "undecided"),
         ("topic:cli license:mit", {"unindexed": True}, "recovered"),
@@ -55,3 +56,18 @@ def test_too_many_undecided_fail_day_after_day_until_the_loss_is_accepted(rig):
     assert rig.output.read_bytes() == before
     assert rig.cli("crawl", "--accept-losses").exit_code == 0
     assert rig.next_day().verdict == "complete"
+
+
+def test_one_that_only_a_trailing_index_put_in_a_language_does_not_stay_there(rig):
+    rig.set(GHCRAWL_QUERY="language:rust", GHCRAWL_TARGET=50)
+    stray, search = rig.world.top(1, "Rust")[0], rig.world.search
+
+    def trailing(text):
+        stray.language = "Rust"
+        found, stray.language = search(text), "Go"
+        return found
+
+    rig.world.search = trailing
+    rig.crawl()
+    rig.world.search = search
+    assert (rig.next_day().verdict, rig.exported()) == ("complete", rig.truth(50, "Rust"))

@@ -15,9 +15,10 @@ THEN = {"owner": "acme", "star_count": 50, "language": "C++", "topics": ["cli", 
         ("", {"is_fork": True}, False),
         ("", {"is_private": True}, False),
         ("language:cpp", {"name": "other"}, True),
-        ("language:cpp", {"language": "Go"}, False),
-        ("language:cpp language:go", {"language": "Go"}, None),
-        ("-language:go", {"language": "C"}, None),
+        ("language:cpp", {"language": "Go"}, None),
+        ("language:cpp language:go", {"language": "Go"}, True),
+        ("-language:go", {"language": "C"}, True),
+        ("-language:golang", {"language": "Go"}, False),
         ("stars:40..60", {"star_count": 61}, False),
         ("archived:false", {"is_archived": True}, False),
         ("org:acme", {"owner": "ACME"}, True),
@@ -35,9 +36,9 @@ THEN = {"owner": "acme", "star_count": 50, "language": "C++", "topics": ["cli", 
         ("-license:gpl", {}, False),
         ("size:>5", {}, None),
         ("language", {}, None),
-        ("size:>5 language:cpp", {"language": "Go"}, False),
+        ("size:>5 topic:games", {}, False),
     ],
 )
 def test_a_lookup_vouches_only_for_what_it_can_see(typed, change, matches):
     now = LookedUp.model_construct(**dict(REPOSITORY) | THEN | change)
-    assert still_matches(parse_query(typed), now, "C++") is matches
+    assert still_matches(parse_query(typed), now) is matches

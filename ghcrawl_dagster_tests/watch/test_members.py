@@ -102,11 +102,12 @@ def test_a_sync_fails_by_name_with_no_list_or_nothing_left(rig):
     assert (result.exit_code, "None of the 1 entries" in result.stderr) == (1, True)
 
 
-def test_an_outage_leaves_the_watched_set_as_it_was(rig):
+@pytest.mark.parametrize(("spared", "error"), [(None, "no good answer"), ({}, "that could be read")])
+def test_an_outage_fails_and_leaves_the_watched_set_as_it_was_even_if_a_ping_gets_through(rig, spared, error):
     rig.watch(*(repos := rig.world.top(3)))
     rig.sync()
-    rig.api.intercept = lambda _: Response(502, b"")
-    with pytest.raises(GhcrawlError, match="no good answer"):
+    rig.api.intercept = lambda variables: None if variables == spared else Response(502, b"")
+    with pytest.raises(GhcrawlError, match=error):
         rig.sync()
     assert watched(rig) == rows(*repos)
 

@@ -12,7 +12,6 @@ from sqlalchemy import (
     Index,
     Integer,
     Numeric,
-    String,
     Text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
@@ -115,7 +114,6 @@ crawl_absences = table(
     _crawl_id(),
     column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
     column("outcome", Text, "recovered, left, gone or undecided"),
-    column("language", String(255), "The language with which it last matched the query", nullable=True),
 )
 
 table(

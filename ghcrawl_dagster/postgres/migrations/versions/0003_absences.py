@@ -10,11 +10,10 @@ create table crawl_absences (
     crawl_id integer references crawls,
     database_id bigint references repositories (database_id),
     outcome text not null,
-    language varchar(255),
     primary key (crawl_id, database_id)
 );
 insert into crawl_absences
-select c.id, r.database_id, 'gone', r.language
+select c.id, r.database_id, 'gone'
 from repositories r join crawls c on r.gone_at between c.started_at and c.finished_at;
 
 create table ghcrawl_server (
