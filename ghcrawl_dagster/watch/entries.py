@@ -19,11 +19,20 @@ _REPOSITORY_HEADINGS = {
     "ownername",
     "ownerrepo",
 }
-_NAME_HEADINGS = {"repo", "repository", "name", "reponame", "repositoryname"}
+_NAME_HEADINGS = {
+    "repo",
+    "repos",
+    "repository",
+    "repositories",
+    "project",
+    "tool",
+    "package",
+    "name",
+    "reponame",
+    "repositoryname",
+}
 _OWNER_HEADINGS = {"owner", "owners", "org", "organization", "organisation", "user", "login", "repoowner"}
-_HEADINGS = (
-    _REPOSITORY_HEADINGS | _NAME_HEADINGS | _OWNER_HEADINGS | {"names", "url", "urls", "link", "project", "repourl"}
-)
+_HEADINGS = _REPOSITORY_HEADINGS | _NAME_HEADINGS | _OWNER_HEADINGS | {"names", "url", "urls", "link", "repourl"}
 _NO_ENTRY = {"", "-", "n/a", "#n/a", "tbd", "none", "null", "total", "totals", "sum"}  # in a table
 
 
@@ -60,8 +69,14 @@ def read_entries(path: Path) -> list[Entry]:
 
 
 def _entries(rows: Rows, place: str, is_table: bool) -> list[Entry]:
-    if not is_table and all(sum(map(bool, cells)) == 1 for _, cells in rows):
-        return [Entry(f"{place}{line}: ", read_name("".join(cells))) for line, cells in rows]
+    widths = [sum(map(bool, cells)) for _, cells in rows]
+    if (
+        not is_table
+        and min(widths) == 1
+        and not any(width > 1 and _heads(cells) for width, (_, cells) in zip(widths, rows, strict=True))
+    ):
+        # Plain lines. One that holds several things is no name, and is reported as such.
+        return [Entry(f"{place}{line}: ", read_name(", ".join(filter(None, cells)))) for line, cells in rows]
     headings, rows = _split_at_headings(rows)
     columns = _columns(headings, rows)
     if len(columns) > 1:
@@ -109,8 +124,11 @@ def _columns(headings: list[str], rows: Rows) -> dict[str, list[str]]:
         if repositories and repositories >= len(filled) / 2:
             found[heading or f"number {n + 1}"] = texts
     owners, names = _under(headings, rows, _OWNER_HEADINGS), _under(headings, rows, _NAME_HEADINGS)
-    if owners and names and not any("/" in name for name in names):
-        joined = [f"{owner}/{name}".strip("/") if owner else "" for owner, name in zip(owners, names, strict=True)]
+    if owners and names and not any(map(_is_repository, names)):
+        names = ["(no name)" if name.lower() in ("", "-", "n/a", "#n/a") else name for name in names]
+        joined = [
+            f"{owner}/{name}" * (owner.lower() not in _NO_ENTRY) for owner, name in zip(owners, names, strict=True)
+        ]
         if "githubid" in map(_plain, headings):
             return {"owner, name": joined}
         found["owner, name"] = joined

@@ -67,6 +67,19 @@ def test_owners_stand_among_names_or_in_a_column_of_their_own(tmp_path):
     assert names(tmp_path, "list.csv", "Organisation,note\nacme,x\n") == ["acme"]
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "meant"),
+    [
+        ("list.csv", "owner,name\na,b\nc,N/A\nd,\n", ["a/b", None, None]),
+        ("list.csv", "org,project\na,b\n", ["a/b"]),
+        ("list.txt", "acme\ntools, misc\na/b\nc/d, e/f\n", ["acme", None, "a/b", None]),
+    ],
+)
+def test_a_row_that_is_odd_is_reported_and_never_widens_to_a_whole_owner(tmp_path, file, content, meant):
+    (tmp_path / file).write_text(content)
+    assert [str(entry.name) if entry.name.is_valid else None for entry in read_entries(tmp_path / file)] == meant
+
+
 def test_a_workbook_gives_the_sheet_that_holds_names_and_its_rows_numbers(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me first"])
