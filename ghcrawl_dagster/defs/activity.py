@@ -11,10 +11,9 @@ from ghcrawl_dagster.defs.io_manager import IO_MANAGER, Stored, Stream, is_wante
 from ghcrawl_dagster.defs.reporting import reporting
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
 from ghcrawl_dagster.defs.top import is_selected
-from ghcrawl_dagster.defs.watch import WATCH_GROUP, after_the_export, part_of
+from ghcrawl_dagster.defs.watch import WATCH_GROUP, after_the_export, part_of, take_up
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
-from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.postgres.watched import WatchStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.activity import too_different
@@ -57,16 +56,19 @@ def activity(
     ghcrawl_db: DatabaseParam,
 ) -> Iterator[dg.Output[Any]]:
     """An exact copy for each watched repository. Beside the list, only with GHCRAWL_ACTIVITY."""
-    sync_id = watched_repositories.sync_id or 0
+    sync_id = 0
 
     def stream(table: str) -> Stream:
+        nonlocal sync_id
         database = ghcrawl_db.connect()
         if table != TABLES[0]:  # whose stream has filled them all
             return Stored(table, sync_id=sync_id), {"dagster/row_count": count_rows(database, table)}
-        dispatcher, sync = github.connect(ghcrawl_settings, database), SyncStore(database).take_up(sync_id, table)
-        batches = Copier(sync, ghcrawl_settings.activity, database, dispatcher).batches(
-            WatchStore(database, sync_id).members()
+        dispatcher, sync = (
+            github.connect(ghcrawl_settings, database),
+            take_up(context, watched_repositories, table, database),
         )
+        copier, sync_id = Copier(sync, ghcrawl_settings.activity, database, dispatcher), sync.id
+        batches = copier.batches(WatchStore(database, sync.id).members())
         return (yield from part_of(sync, table, batches, dispatcher, database, ghcrawl_settings))
 
     if is_wanted(context, _wants_activity):

@@ -38,13 +38,17 @@ def after_the_export(place: int) -> dict[str, Any]:
     return {"dagster/priority": -place}
 
 
+def _is_crawling(context: dg.AssetExecutionContext) -> bool:
+    return any(is_selected(context, asset) for asset in ("star_ranges", "repositories", "export_csv"))
+
+
 def _wants_details(context: dg.AssetExecutionContext, settings: Settings) -> bool:
     """To materialize it without a crawl is to ask for it."""
-    return not is_selected(context, "repositories") or settings.details.wanted
+    return not _is_crawling(context) or settings.details.wanted
 
 
 def _has_list(context: dg.AssetExecutionContext, settings: Settings) -> bool:
-    return bool(settings.watch_list) or not is_selected(context, "repositories")
+    return bool(settings.watch_list) or not _is_crawling(context)
 
 
 @streaming_asset(_wants_details, group_name=GROUP, kinds=_KINDS, deps=[export_csv], op_tags=after_the_export(4))
@@ -111,9 +115,15 @@ def star_arrivals(
     """Today's stargazers by the day that they starred, back to each repository's creation."""
     database = ghcrawl_db.connect()
     dispatcher = github.connect(ghcrawl_settings, database)
-    sync = SyncStore(database).take_up(watched_repositories.sync_id or 0, "star_arrivals")
-    batches = ArrivalReader(sync, ArrivalStore(database), dispatcher).batches(WatchStore(database, sync.id).members())
+    sync = take_up(context, watched_repositories, "star_arrivals", database)
+    batches = ArrivalReader(sync, WatchStore(database, sync.id).members(), ArrivalStore(database), dispatcher).batches()
     return (yield from part_of(sync, "star_arrivals", batches, dispatcher, database, ghcrawl_settings))
+
+
+def take_up(context: dg.AssetExecutionContext, upstream: Stored, asset: str, database: Database) -> Sync:
+    """In a run of its own, an asset means the watched set, and not the names that were last synced."""
+    in_this_run = is_selected(context, "watched_repositories")
+    return SyncStore(database).take_up(upstream.sync_id if in_this_run else None, asset)
 
 
 def part_of(

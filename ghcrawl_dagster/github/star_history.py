@@ -45,10 +45,14 @@ class StarHistory(RestAsk[Weeks | Unread]):
 
     def read(self, status: int, value: Any, has_next: bool) -> Weeks | Unread | None:
         if status != 200:
-            return {403: Unread.DENIED, 404: Unread.NOT_FOUND, 410: Unread.NOT_FOUND, 451: Unread.DENIED}.get(status)
+            return (
+                Unread.DENIED if status in (403, 451) else Unread.NOT_FOUND if status in (404, 405, 410, 501) else None
+            )
         try:
             weeks = _WEEKS.validate_python(value)
         except ValidationError:
+            return None
+        if not weeks and self.page > 1:  # the page before said that there was more
             return None
         days = {week.sunday + timedelta(days=n): stars for week in weeks for n, stars in enumerate(week.days)}
         return Weeks(days, has_next and bool(weeks) and self.page < LAST_PAGE)

@@ -7,6 +7,11 @@ from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.syncs import MEMBER
 from ghcrawl_dagster.values.syncs import Member
 
+_AMONG = """
+select database_id from crawl_ranks where crawl_id = :crawl
+union all select database_id from sync_members where sync_id = :sync
+"""
+
 
 class DueDetails:
     """Of a crawl's top N, or of a sync's members. Those read in the future are due too: some clock was wrong."""
@@ -18,6 +23,9 @@ class DueDetails:
     def count(self) -> int:
         return int(self._rows("count(*)")[0][0])
 
+    def among(self) -> int:
+        return int(self._database.value(f"select count(*) from ({_AMONG}) ids", **self._parameters))
+
     def oldest(self, limit: int, but: Collection[int]) -> list[Member]:
         order = (
             "and database_id <> all(cast(:but as bigint[])) order by read_at nulls first, star_count desc limit :limit"
@@ -27,9 +35,7 @@ class DueDetails:
     def _rows(self, selected: str, rest: str = "", **parameters: object) -> list[Row]:
         sql = f"""
             select {selected} from repositories r left join repository_details using (database_id)
-            where database_id in (
-                select database_id from crawl_ranks where crawl_id = :crawl
-                union all select database_id from sync_members where sync_id = :sync
-            ) and (read_at is null or read_at not between :fresh_after and :now + interval '1 hour') {rest}
+            where database_id in ({_AMONG})
+            and (read_at is null or read_at not between :fresh_after and :now + interval '1 hour') {rest}
         """
         return self._database.rows(sql, now=self._database.clock.utcnow(), **self._parameters, **parameters)

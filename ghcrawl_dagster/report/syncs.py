@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.report.summary import cost_record, describe_cost
 from ghcrawl_dagster.values.syncs import Sync
 
@@ -13,7 +13,6 @@ log = logging.getLogger(__name__)
 _SUBJECTS = {"list": "the watch list", "names": "the names given", "details": "details of the top N"}
 _PARTS = ("Repositories", "Details", "Past stars", "Activity")
 _MOST_NOTES, _NOTES_SHOWN = 500, 5
-_SKIPPED_PERCENT, _SKIPPED_ANYWAY = 5, 10
 
 
 class Notes:
@@ -35,12 +34,6 @@ class Notes:
     def take(self) -> list[str]:
         fresh, self._fresh = self._fresh, []
         return fresh
-
-
-def require_few_skipped(what: str, skipped: int, expected: int) -> None:
-    """A few are named. Many have one cause, which must not pass for success."""
-    if skipped > max(expected * _SKIPPED_PERCENT / 100, _SKIPPED_ANYWAY):
-        raise GhcrawlError(f"The {what} of {skipped:,} of {expected:,} repositories could not be read.")
 
 
 def sync_summary(sync: Sync) -> dict[str, str]:

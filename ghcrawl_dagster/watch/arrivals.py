@@ -13,50 +13,55 @@ from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import Batch, Statement
-from ghcrawl_dagster.report.syncs import Notes, require_few_skipped
+from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
+from ghcrawl_dagster.watch.skips import Skips
 
 _ENOUGH_NOT_FOUND = 5  # with none found, the server has no such endpoint
 _USUAL_EXCESS = 2
 
 
 class ArrivalReader:
-    def __init__(self, sync: Sync, store: ArrivalStore, github: Dispatcher) -> None:
+    def __init__(self, sync: Sync, members: Sequence[Member], store: ArrivalStore, github: Dispatcher) -> None:
+        """`members` come most starred first."""
         self._sync, self._store, self._github = sync, store, github
         self._backfills, self._notes = store.backfills(), Notes()
+        self._members, self._skips = members, Skips("past stars", len(members), self._notes)
         self._statements: list[Statement] = []
         self._not_found: list[Member] = []
-        self._done = self._whole = self._updated = self._skipped = 0
+        self._done = self._whole = self._updated = 0
 
-    def batches(self, members: Sequence[Member]) -> Iterator[Batch]:
-        """`members` come most starred first. Those never read go before the others, so that every sync gets further."""
-        due = sorted(filter(self._is_due, members), key=lambda member: member.database_id in self._backfills)
+    def batches(self) -> Iterator[Batch]:
+        """Those never read go first, so that every sync gets further."""
+        due = sorted(filter(self._is_due, self._members), key=lambda member: member.database_id in self._backfills)
         work = ((1, self._read(member)) for member in takewhile(lambda _: not self._lacks_endpoint(), due))
         for _ in side_by_side(self._github, work, 2 * self._github.slots, lambda: self._statements or self._notes):
             statements, self._statements = self._statements, []
             progress = Progress("star histories", self._done, len(due))
             yield Batch([*statements, syncs.record(self._sync.id, self._notes.take())], progress)
-            require_few_skipped("past stars", self._skipped, len(due))
+            self._skips.require_few()
 
-        if self._not_found and not self._whole + self._updated:
+        if self._lacks_endpoint(enough=1):
             self._notes.add("This server has no star history (`stargazers/history` is not found), so none is read.")
             line = "Not on this server."
         else:
             for member in self._not_found:
-                self._skip(member, Unread.NOT_FOUND.reason)
+                self._skips.add(member, Unread.NOT_FOUND)
             line = f"{self._whole:,} read whole, {self._updated:,} brought up to date"
-            line += f", {self._skipped:,} skipped." if self._skipped else "."
+            line += f", {len(self._skips.ids):,} skipped." if self._skips.ids else "."
         yield Batch([syncs.record(self._sync.id, self._notes.take(), {"Past stars": line})])
-        require_few_skipped("past stars", self._skipped, len(due))
+        self._skips.require_few()
 
     def _is_due(self, member: Member) -> bool:
         known = self._backfills.get(member.database_id)
         read_at = known and (known.read_whole_at if self._sync.is_full else known.read_at)
         return not read_at or not self._sync.fresh_after <= read_at <= self._github.clock.utcnow()
 
-    def _lacks_endpoint(self) -> bool:
-        return len(self._not_found) >= _ENOUGH_NOT_FOUND and not self._whole + self._updated
+    def _lacks_endpoint(self, enough: int = _ENOUGH_NOT_FOUND) -> bool:
+        """Once some history was read, only those that were can show that the endpoint has gone."""
+        evidence = [each for each in self._not_found if not self._backfills or each.database_id in self._backfills]
+        return len(evidence) >= enough and not self._whole + self._updated
 
     def _read(self, member: Member) -> Steps[None]:
         known = None if self._sync.is_full else self._backfills.get(member.database_id)
@@ -67,7 +72,7 @@ class ArrivalReader:
                 self._not_found.append(member)
                 break
             if isinstance(weeks, Unread) or (not weeks.stars_by_day and not days and member.star_count):
-                self._skip(member, weeks.reason if isinstance(weeks, Unread) else "empty for now")
+                self._skips.add(member, weeks if isinstance(weeks, Unread) else Unread.BROKEN)
                 break
             days |= weeks.stars_by_day  # by day, since a new week shifts every page
             if not weeks.has_older:
@@ -100,7 +105,3 @@ class ArrivalReader:
         now = yield from fetch_node(RepositoryById(member.github_id))
         low, high = sorted([member.star_count, now.star_count if isinstance(now, Repository) else member.star_count])
         return total - min(max(total, low), high)
-
-    def _skip(self, member: Member, why: str) -> None:
-        self._skipped += 1
-        self._notes.add(f"The past stars of {member.name} are skipped: its history is {why}.")

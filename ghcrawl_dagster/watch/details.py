@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ghcrawl_dagster.github.details import Details, DetailsById
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.nodes import fetch_node
+from ghcrawl_dagster.github.nodes import Unread, fetch_node
 from ghcrawl_dagster.github.steps import Steps, together
 from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
@@ -13,9 +13,10 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.details import DueDetails
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.report.syncs import Notes, require_few_skipped
+from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
+from ghcrawl_dagster.watch.skips import Skips
 
 _AT_ONCE, _BATCH_ROWS = 20_000, 200
 
@@ -23,7 +24,7 @@ _AT_ONCE, _BATCH_ROWS = 20_000, 200
 def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[Batch]:
     expected, notes, size = due.count(), Notes(), DetailsById.kind.most
     rows: list[dict[str, object]] = []
-    skipped: list[int] = []
+    skips = Skips("details", due.among(), notes)
     done = 0
 
     def read(members: Sequence[Member]) -> Steps[None]:
@@ -32,18 +33,16 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
             if isinstance(details, Details) and not details.is_private:
                 rows.append(dict(details) | {"read_at": github.clock.utcnow()})
             else:
-                skipped.append(member.database_id)
-                why = "private" if isinstance(details, Details) else details.reason
-                notes.add(f"The details of {member.name} are skipped: it is {why}.")
+                skips.add(member, details if isinstance(details, Unread) else Unread.NOT_FOUND)
 
     for _ in range(math.ceil(expected / _AT_ONCE)):
-        members = due.oldest(_AT_ONCE, but=skipped)
+        members = due.oldest(_AT_ONCE, but=skips.ids)
         work = ((1, read(members[start : start + size])) for start in range(0, len(members), size))
         for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(rows) >= _BATCH_ROWS):
             done += len(rows)
-            progress = Progress("repositories' details", done + len(skipped), expected)
+            progress = Progress("repositories' details", done + len(skips.ids), expected)
             yield Batch([upsert(repository_details, rows), syncs.record(sync_id, notes.take())], progress)
             rows.clear()
-            require_few_skipped("details", len(skipped), expected)
-    line = f"{done:,} read" + (f", {len(skipped):,} skipped." if skipped else ".") if expected else "All are fresh."
+            skips.require_few()
+    line = f"{done:,} read" + (f", {len(skips.ids):,} skipped." if skips.ids else ".") if expected else "All are fresh."
     yield Batch([syncs.record(sync_id, results={"Details": line})])

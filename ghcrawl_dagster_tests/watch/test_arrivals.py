@@ -88,15 +88,33 @@ def test_one_history_that_cannot_be_read_is_named_and_the_rest_go_on(rig, repos,
     assert (is_exact(rig, repos[1:]), name_of(repos[0]) in note) == (True, True)
 
 
-def test_histories_that_are_all_refused_soon_end_the_sync(rig):
-    rig.watch(*rig.world.top(60))
-    asked = []
-    rig.api.intercept = lambda request: (
-        asked.append(1) or Response(403, {"message": "No"}) if "path" in request else None
-    )
-    with pytest.raises(GhcrawlError, match="past stars of 11 of 60"):
+def answer(rig, repos, response, page=""):
+    paths = tuple(f"/repositories/{repo.id}/" for repo in repos)
+    rig.api.intercept = lambda r: response if r.get("path", "").startswith(paths) and r["path"].endswith(page) else None
+
+
+@pytest.mark.parametrize("status", [404, 451])
+def test_many_that_are_refused_for_good_starve_no_other(rig, status):
+    rig.watch(*(repos := rig.world.top(2_000)[-14:]))
+    answer(rig, repos[2:], Response(status, {"message": "No"}))
+    rig.sync()
+    assert rig.sync().results["Past stars"] == "0 read whole, 2 brought up to date, 12 skipped."
+
+
+def test_histories_that_all_fail_end_the_sync_and_a_run_of_that_asset_mends_it(rig, repos):
+    answer(rig, repos, Response(500, b""))
+    with pytest.raises(GhcrawlError, match="past stars of 4 of 4"):
         rig.sync()
-    assert len(asked) < 25
+    rig.calm()
+    rig.sync(name_of(other := rig.world.top(2_000)[-1]))
+    assert rig.materialize(["star_arrivals"]).success
+    assert (is_exact(rig, [*repos, other]), rig.cli("status", "--syncs", "--check").exit_code) == (True, 0)
+
+
+def test_an_empty_page_in_the_middle_loses_nothing(rig, repos):
+    rig.sync()
+    answer(rig, repos[:1], Response(200, []), page="page=3")
+    assert (len(rig.sync(full=True).notes), is_exact(rig, repos)) == (1, True)
 
 
 def test_a_server_without_the_endpoint_gets_one_warning_and_few_requests(rig):

@@ -69,18 +69,26 @@ def test_one_that_always_times_out_or_is_forbidden_is_named_and_skipped(rig):
     assert stored(rig) == ids(rig.world.top(300)) - {slow.id, forbidden.id}
     assert sorted(rig.json("status", "--syncs")[0]["warnings"], key=len) == sorted(
         [
-            f"The details of {name_of(slow)} are skipped: it is timing out or failing.",
-            f"The details of {name_of(forbidden)} are skipped: it is forbidden to this token.",
+            f"The details of {name_of(slow)} are skipped: timing out or failing.",
+            f"The details of {name_of(forbidden)} are skipped: forbidden to this token.",
         ],
         key=len,
     )
 
 
-def test_details_that_mostly_cannot_be_read_fail_the_run(rig):
+def test_those_that_are_forbidden_for_good_fail_no_run_unless_they_are_all(rig):
     rig.crawl(GHCRAWL_DETAILS="false")
-    for repo in rig.world.top(40):
-        repo.forbidden = True
-    assert not rig.materialize(["repository_details"]).success
+    top = rig.world.top(300)
+    for count, passes in ((300, False), (40, True), (40, True)):
+        for rank, repo in enumerate(top):
+            repo.forbidden = rank < count
+        assert rig.materialize(["repository_details"]).success is passes
+
+
+def test_what_lies_downstream_of_the_export_does_not_ask_for_details(rig):
+    rig.crawl(GHCRAWL_DETAILS="false")
+    assert rig.materialize(["export_csv", "repository_details"], GHCRAWL_DETAILS="false").success
+    assert stored(rig) == set()
 
 
 def test_plan_says_what_details_will_cost(rig):
