@@ -9,7 +9,7 @@ from datetime import datetime
 from ghcrawl_dagster.activity import mending
 from ghcrawl_dagster.activity.tracker import Outbox, Tracker
 from ghcrawl_dagster.activity.walks import Walker, new_walk
-from ghcrawl_dagster.github.connections import PAGE_SIZE
+from ghcrawl_dagster.github.comments import MOST_PARENTS
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.items import ISSUES, PULL_REQUESTS
 from ghcrawl_dagster.github.nodes import Unread, fetch_node
@@ -57,31 +57,36 @@ class Copier:
             ]
             for member in members
         ]
-        yield from self._run((1, self._glance(*pair)) for pair in pairs)
+        yield from self._run((1, self._glance(pair, afresh=True)) for pair in pairs)
         walks = self._first_walks()
         self._announce(walks)
         # A walk that was long, or was begun by an earlier run, has left changes behind it.
         behind = {tracker for tracker, walk in walks.items() if walk.is_whole or walk is tracker.bookmark.walk}
         yield from self._walk(walks)
 
-        yield from self._run((1, self._glance(*pair)) for pair in pairs if behind.intersection(pair))
+        yield from self._run((1, self._glance(pair)) for pair in pairs if behind.intersection(pair))
         changes = {each: self._changes(each) for each in behind if each in self._glances and not each.bookmark.walk}
         yield from self._walk({tracker: walk for tracker, walk in changes.items() if walk})
         yield from self._mend({tracker for tracker, walk in walks.items() if walk.is_whole})
         yield self._verdict(len(members))
 
-    def _glance(self, issues: Tracker, pulls: Tracker) -> Steps[None]:
+    def _glance(self, pair: Sequence[Tracker], afresh: bool = False) -> Steps[None]:
+        issues = pair[0]
         found = yield from fetch_node(GlanceAt(issues.repository.github_id, issues.narrowed_to))
-        for tracker in (issues, pulls):
+        for tracker in pair:
             self._glances.pop(tracker, None)
+            if afresh:
+                tracker.save(problem=None, is_failing=False)
             if isinstance(found, Unread) or found.is_private:
-                tracker.save(problem=found.reason if isinstance(found, Unread) else "private")
+                tracker.stop(found if isinstance(found, Unread) else Unread.NOT_FOUND)
             elif tracker is issues and not found.has_issues_enabled:  # hidden, perhaps, but not deleted
-                tracker.save(counted=None, problem=None)
+                tracker.save(counted=None, walk=None, glanced_at=self._github.clock.utcnow())
             else:
                 glance = found.issues if tracker is issues else found.pull_requests
                 self._glances[tracker], tracker.size = (glance, self._github.utcnow()), glance.total_count
-                tracker.save(counted=glance.total_count if tracker.is_countable else None, problem=None)
+                tracker.save(
+                    counted=tracker.size if tracker.is_countable else None, glanced_at=self._github.clock.utcnow()
+                )
 
     def _first_walks(self) -> dict[Tracker, Walk]:
         now, large = self._github.clock.utcnow(), sum(tracker.size for tracker in self._glances) / 8
@@ -89,6 +94,8 @@ class Copier:
         for tracker, (_, github_now) in self._glances.items():
             mark, wanted = tracker.bookmark, max(self._settings.since or THE_BEGINNING, THE_BEGINNING)
             since = min(wanted, mark.covered_from or wanted)
+            if not tracker.size and tracker.stored:
+                continue  # walking an empty list would pass off what it hides as read
             if (
                 mark.walk
                 and mark.walk.is_whole
@@ -98,16 +105,18 @@ class Copier:
                 walks[tracker] = mark.walk
             elif since != mark.covered_from or not mark.read_whole_at or not self._is_recent(mark.read_whole_at):
                 if tracker.narrowed_to and since < tracker.narrowed_to:
-                    tracker.size = max(tracker.size, PAGE_SIZE)  # the glance counted too few
+                    tracker.size = max(tracker.size, MOST_PARENTS)  # the glance counted too few
                 walks[tracker] = new_walk(True, since, github_now, now, tracker.size > max(large, _LEAST_FOR_BOTH_ENDS))
             else:
                 walks[tracker] = mark.walk or self._changes(tracker)
         return {tracker: walk for tracker, walk in walks.items() if walk}
 
     def _is_recent(self, whole_reading: datetime) -> bool:
-        if self._sync.is_full and whole_reading < self._sync.fresh_after:
-            return False
-        return abs(self._github.clock.utcnow() - whole_reading) < self._settings.full_every
+        """One that lies in the future is a wrong clock's."""
+        now = self._github.clock.utcnow()
+        return (
+            (self._sync.fresh_after if self._sync.is_full else now - self._settings.full_every) < whole_reading <= now
+        )
 
     def _changes(self, tracker: Tracker) -> Walk | None:
         (glance, github_now), mark = self._glances[tracker], tracker.bookmark
@@ -139,16 +148,21 @@ class Copier:
             for database_id, parent, _ in (row for table in tables for row in self._proof.of_parents(items, table)):
                 doubted[database_id, items][parent] = None
         parents = ((tracker, list(doubted[tracker.repository.database_id, tracker.of.table])) for tracker in ready)
-        yield from self._run((min(len(ids), PAGE_SIZE), mending.read_again(each, ids)) for each, ids in parents if ids)
         yield from self._run(
-            (PAGE_SIZE // 2, work) for each in ready if (work := self._mending(each, each in read_whole))
+            (min(len(ids), MOST_PARENTS), mending.read_again(each, ids)) for each, ids in parents if ids
+        )
+        yield from self._run(
+            (MOST_PARENTS // 2, work) for each in ready if (work := self._mending(each, each in read_whole))
         )
 
     def _mending(self, tracker: Tracker, was_read_whole: bool) -> Steps[None] | None:
-        stored, mark = self._store.count(tracker.of.table, tracker.repository.github_id), tracker.bookmark
+        stored, mark = tracker.stored, tracker.bookmark
         if stored and tracker.of is PULL_REQUESTS and not tracker.size:
             tracker.save(counted=None, problem="GitHub lists none, as when they are turned off")
-        elif mark.unread or (mark.counted is not None and mark.counted != stored):
+        # A difference that comparing every id has not explained is looked into again only when it changes.
+        elif mark.unread or (
+            mark.counted is not None and mark.counted - stored not in (0, mark.unexplained * (not was_read_whole))
+        ):
             return mending.sweep(tracker, stored)
         elif was_read_whole and not tracker.is_countable:
             return mending.look_for_each(tracker)
@@ -156,7 +170,7 @@ class Copier:
 
     def _run(self, work: Iterable[tuple[int, Steps[None]]]) -> Iterator[Batch]:
         # A little more than a page for each slot: a large tracker's walk is serial, and must not queue behind many.
-        width = (self._github.slots + 2) * PAGE_SIZE
+        width = (self._github.slots + 2) * MOST_PARENTS
         for _ in side_by_side(self._github, work, width, lambda: self._outbox.statements):
             done = self._outbox.read.total()
             progress = Progress("issues and pull requests", min(done, self._expected), self._expected)

@@ -31,7 +31,7 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
     while not pager.done:
         page = yield from pager.next_page()
         if page.lost:
-            tracker.save(problem=page.lost.reason)
+            tracker.stop(page.lost)
             return
         low = None if pager.done else page.whole[-1].created_at if page.whole else high
         known = tracker.store.stamps(items, repository_id, low, high) if page.whole or pager.done else {}
@@ -46,12 +46,13 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
         ]
         unread += len(page.nodes) - len(page.whole)
         for start in range(0, len(doubted := [*stale, *absent]), PAGE_SIZE):
-            there, gone = yield from read_by_id(tracker, doubted[start : start + PAGE_SIZE])
+            there, gone, failed = yield from read_by_id(tracker, doubted[start : start + PAGE_SIZE])
             stored += sum(each not in known for each in there) - sum(each in known for each in gone)
+            unread += len(failed)
         listed, high = {each: created for each, created in listed.items() if created == low}, low
-        if stored == page.count and not tracker.bookmark.unread:
+        if stored == page.count and not tracker.bookmark.unread + unread:
             break
-    tracker.save(counted=page.count if tracker.is_countable else None, unread=unread if pager.done else 0)
+    tracker.save(counted=page.count if tracker.is_countable else None, unread=unread, unexplained=page.count - stored)
 
 
 def look_for_each(tracker: Tracker) -> Steps[None]:

@@ -49,8 +49,8 @@ def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]
     return [*save_posts(rows), *(statement for each in marks for statement in each)]
 
 
-def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str], list[str]]]:
-    """Saves those that are there and marks those that are gone. Returns the ids of each."""
+def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str], list[str], list[str]]]:
+    """Saves those that are there and marks those that are gone. Returns the ids of each, and of the unread."""
     found = dict(
         zip(ids, (yield from together(fetch_node(ItemById(each, of=tracker.of)) for each in ids)), strict=True)
     )
@@ -61,7 +61,7 @@ def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str],
     statements = yield from read_items(tracker, items)
     statements += mark_gone(tracker.of.table, tracker.repository.github_id, gone)
     tracker.save([*statements, mark_unverified(tracker.of.table, unread)])
-    return there, gone
+    return there, gone, unread
 
 
 def vanished(ids: Collection[str]) -> Steps[list[str]]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from ghcrawl_dagster.github.items import ISSUES, ItemType
+from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.postgres.activity import ActivityStore, save_bookmark
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark
@@ -48,6 +49,13 @@ class Tracker:
     def is_countable(self) -> bool:
         """GitHub cannot count the pull requests that were updated since a date."""
         return self.of is ISSUES or not self.narrowed_to
+
+    @property
+    def stored(self) -> int:
+        return self.store.count(self.of.table, self.repository.github_id)
+
+    def stop(self, why: Unread) -> None:
+        self.save(problem=why.reason, is_failing=why.is_fault)
 
     def save(self, statements: Iterable[Statement] = (), **changes: Any) -> None:
         """The rows, and with them the bookmark that vouches for them."""

@@ -10,14 +10,17 @@ from datetime import datetime, timedelta
 
 from ghcrawl_dagster.activity.reading import read_items
 from ghcrawl_dagster.activity.tracker import Tracker
-from ghcrawl_dagster.github.connections import PAGE_SIZE, Pager
-from ghcrawl_dagster.github.items import ItemPage
+from ghcrawl_dagster.github.comments import MOST_PARENTS
+from ghcrawl_dagster.github.connections import Page, Pager, fetch_page
+from ghcrawl_dagster.github.items import Item, ItemPage, StampPage
+from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Walk
 
 # Stamps have whole seconds, and can trail their change by some.
 OVERLAP = timedelta(minutes=10)
 _FIRST_CHANGES = 5
+_STEPPED_OVER = 3  # in one walk; more have a cause that stepping does not mend
 
 
 def new_walk(is_whole: bool, since: datetime, github_now: datetime, now: datetime, both_ends: bool = False) -> Walk:
@@ -31,25 +34,26 @@ class Walker:
         self._tracker, self._walk = tracker, walk
         self._reached = dict(walk.reached)  # ahead of the checkpoint, by the pages in hand
         self._walking, self._is_through = len(walk.cursors), not tracker.size
+        self._stepped_over = 0
 
     def ends(self) -> Iterator[tuple[int, Steps[None]]]:
         """Each with its weight: the items that it has in hand at a time."""
-        weight = min(self._tracker.size + 1, PAGE_SIZE if self._walk.is_whole else 2 * _FIRST_CHANGES)
+        weight = min(self._tracker.size + 1, MOST_PARENTS if self._walk.is_whole else 2 * _FIRST_CHANGES)
         return ((weight, self._from(direction)) for direction in self._walk.cursors)
 
     def _from(self, direction: str) -> Steps[None]:
         tracker, since = self._tracker, self._walk.since
         order = "UPDATED_AT" if since > THE_BEGINNING else "CREATED_AT"
-        pager = Pager(
-            ItemPage(tracker.repository.github_id, order, direction, of=tracker.of, after=self._walk.cursors[direction])
+        first = ItemPage(
+            tracker.repository.github_id, order, direction, of=tracker.of, after=self._walk.cursors[direction]
         )
-        seen, problem = 0, None
+        pager, seen, problem = Pager(first, self._page), 0, Unread.BROKEN
         while not pager.done and not self._is_through:
             # Changes are few as a rule, so their pages start small and double.
             expected = tracker.size - seen + 2 if order == "CREATED_AT" else seen + _FIRST_CHANGES
-            page = yield from pager.next_page(min(expected, PAGE_SIZE) if expected > 0 else PAGE_SIZE)
+            page = yield from pager.next_page(min(expected, MOST_PARENTS) if expected > 0 else MOST_PARENTS)
             if page.lost or (pager.done and page.has_next):
-                problem = page.lost.reason if page.lost else "its pages do not end"
+                problem = page.lost or problem
                 break
             seen += len(page.nodes)
             items = [item for item in page.whole if item.updated_at >= since]
@@ -69,10 +73,21 @@ class Walker:
         if not self._walking:
             self._finish(problem)
 
-    def _finish(self, problem: str | None) -> None:
+    def _page(self, ask: ItemPage) -> Steps[Page[Item]]:
+        """An item that fails even alone is stepped over by its cursor, and left to the mending."""
+        page = yield from fetch_page(ask)
+        if page.lost is not Unread.FAILING or self._stepped_over == _STEPPED_OVER:
+            return page
+        self._stepped_over += 1
+        step = yield from fetch_page(
+            StampPage(ask.github_id, ask.of, None, ask.order, ask.direction, first=1, after=ask.after)
+        )
+        return Page(step.count, [Unread.FAILING] * len(step.nodes), step.cursors, step.has_next, step.lost)
+
+    def _finish(self, problem: Unread) -> None:
         walk = self._walk
         if not self._is_through:
-            self._tracker.save(problem=problem or "it could not be read to its end")
+            self._tracker.stop(problem)
             return
         whole = {"covered_from": walk.since, "read_whole_at": walk.started_here} if walk.is_whole else {}
         self._tracker.save([], walk=None, changes_from=walk.started - OVERLAP, **whole)

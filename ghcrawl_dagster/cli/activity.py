@@ -1,13 +1,25 @@
 """`ghcrawl activity`."""
 
+from datetime import timedelta
+
 import click
 
-from ghcrawl_dagster.cli.common import LIMIT, demo_option, json_option, print_json, print_table, say, settings_from
+from ghcrawl_dagster.cli.common import (
+    LIMIT,
+    clock,
+    demo_option,
+    json_option,
+    print_json,
+    print_table,
+    say,
+    settings_from,
+)
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.values.activity import THE_BEGINNING
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
 _MONTHS_SHOWN = 24
+_OLD = timedelta(days=1.5)
 
 
 @click.command()
@@ -29,14 +41,17 @@ def activity(repository: str, months: int | None, as_json: bool, demo: bool) -> 
     with open_database(settings_from(demo)) as database:
         database_id, store = named(HistoryStore(database), repository), ActivityStore(database)
         marks = [mark for mark in store.bookmarks().values() if mark.database_id == database_id]
+        stored = {mark.items: store.count(mark.items, HistoryStore(database).github_id(database_id)) for mark in marks}
         rows = store.months(database_id)[-(months or (0 if as_json else _MONTHS_SHOWN)) :]
     if not marks:
         raise GhcrawlError(f"Its activity was never read: `ghcrawl sync --activity {one_line(repository)}` does that.")
     for mark in marks:
         what = mark.items.replace("_", " ")
-        if mark.walk or mark.problem or not mark.covered_from:
-            say(f"The copy of its {what} is not complete: {mark.problem or 'a sync has yet to finish it'}.")
-        elif mark.covered_from > THE_BEGINNING:
+        if mark.walk or mark.problem or mark.unread or mark.counted not in (None, stored[mark.items]):
+            say(f"The copy of its {what} is not complete; `ghcrawl status --syncs` says more.")
+        if mark.glanced_at and clock().utcnow() - mark.glanced_at > _OLD:
+            say(f"Its {what} were last synced on {mark.glanced_at:%Y-%m-%d}.")
+        if mark.covered_from and mark.covered_from > THE_BEGINNING:
             say(f"Only the {what} updated since {mark.covered_from:%Y-%m-%d} were read, so earlier months are partial.")
 
     def time(hours: float | None) -> str:

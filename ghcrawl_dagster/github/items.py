@@ -10,7 +10,17 @@ from pydantic import AwareDatetime, Field
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.github.asks import Json, Kind
-from ghcrawl_dagster.github.comments import COMMENTS, LABELS, POST, REVIEWS, THREADS, ChildList, Identified, Post
+from ghcrawl_dagster.github.comments import (
+    COMMENTS,
+    LABELS,
+    MOST_PARENTS,
+    POST,
+    REVIEWS,
+    THREADS,
+    ChildList,
+    Identified,
+    Post,
+)
 from ghcrawl_dagster.github.connections import ListOf, page_of, read_page
 from ghcrawl_dagster.github.nodes import (
     ById,
@@ -72,7 +82,9 @@ class ItemType:
         return item
 
 
-ISSUES = ItemType("issues", "Issue", "issues", Item, _FIELDS, (LABELS, COMMENTS), Kind("issues", 50, 1, 200, 10))
+ISSUES = ItemType(
+    "issues", "Issue", "issues", Item, _FIELDS, (LABELS, COMMENTS), Kind("issues", 50, 1, MOST_PARENTS, 10)
+)
 PULL_REQUESTS = ItemType(
     "pull_requests",
     "PullRequest",
@@ -80,7 +92,7 @@ PULL_REQUESTS = ItemType(
     PullRequest,
     f"{_FIELDS} mergedAt",
     (LABELS, COMMENTS, REVIEWS, THREADS),
-    Kind("pull_requests", 25, 1, 110, 10),
+    Kind("pull_requests", 25, 1, MOST_PARENTS, 10),
 )
 
 
@@ -142,10 +154,12 @@ class Stamp(Identified):
 
 @dataclass(frozen=True)
 class StampPage(ListOf[Stamp]):
-    """Ids and times alone, the newest first. Only issues can be narrowed to those updated `since`."""
+    """Ids and times alone. Only issues can be narrowed to those updated `since`."""
 
     of: ItemType
-    since: datetime | None
+    since: datetime | None = None
+    order: str = "CREATED_AT"
+    direction: str = "DESC"
 
     kind = Kind("stamps", start=100, least=1, most=300)
     model = Stamp
@@ -156,7 +170,11 @@ class StampPage(ListOf[Stamp]):
 
     def variables(self) -> Mapping[str, tuple[str, object]]:
         since = {"since": ("DateTime", iso(self.since))} if self.since else {}
-        return {"order": ("IssueOrder!", {"field": "CREATED_AT", "direction": "DESC"}), **since, **super().variables()}
+        return {
+            "order": ("IssueOrder!", {"field": self.order, "direction": self.direction}),
+            **since,
+            **super().variables(),
+        }
 
 
 def _list_selection(of: ItemType, fields: str, arguments: str = "") -> str:

@@ -44,10 +44,11 @@ class ActivityProof:
 
     def _of_repositories(self, items: str) -> list[Difference]:
         sql = f"""
-            select {_NAME} || coalesce(' (' || problem || ')', ''), case when counted <> stored then counted end, stored
+            select {_NAME} || coalesce(' (' || problem || ')', ''), case when counted <> stored then counted end,
+                stored, is_failing
             from {_MEMBERS}, lateral (
                 select count(*) as stored from {items} where repository_id = r.github_id and gone_at is null
             ) living
-            where counted <> stored or unread > 0 or problem is not null order by 1
+            where counted <> stored or unread > 0 or problem is not null or walk is not null order by 1
         """
         return [Difference(items, *row) for row in self._database.rows(sql, items=items, sync=self._sync_id)]

@@ -42,6 +42,9 @@ class HistoryStore:
         )
         return {database_id: present for database_id, present in rows}  # noqa: C416
 
+    def github_id(self, database_id: int) -> str:
+        return str(self._database.value("select github_id from repositories where database_id = :id", id=database_id))
+
     def best_known_names(self) -> list[str]:
         sql = "select array(select owner || '/' || name from repositories order by star_count desc limit :limit)"
         return list(self._database.value(sql, limit=_NAMES_COMPARED))

@@ -30,7 +30,10 @@ class Bookmark:
     walk: Walk | None = None
     counted: int | None = None
     unread: int = 0
+    unexplained: int = 0
     problem: str | None = None
+    is_failing: bool = False
+    glanced_at: datetime | None = None
 
 
 class Difference(NamedTuple):
@@ -40,6 +43,7 @@ class Difference(NamedTuple):
     place: str
     counted: int | None
     stored: int
+    is_failing: bool = False
 
     @property
     def size(self) -> int:
@@ -54,4 +58,4 @@ class Difference(NamedTuple):
 
 def too_different(differences: list[Difference], rows: int) -> bool:
     """A few are named and no more: GitHub's own counts can include what it hides."""
-    return sum(each.size for each in differences) > max(rows // 100, 10)
+    return any(each.is_failing for each in differences) or sum(each.size for each in differences) > max(rows // 100, 10)

@@ -6,6 +6,7 @@ import pytest
 
 from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
@@ -187,6 +188,89 @@ def test_one_huge_thread_blocks_nothing(rig):
 
     rig.api._execute = time_out_on_many_of_its_comments
     assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+
+
+def fail_on(rig, is_poison):
+    execute = rig.api._execute
+
+    def poisoned(request, new_ids):
+        response = execute(request, new_ids)
+        return Response(500, b"") if is_poison(request["query"], str(response.body)) else response
+
+    rig.api._execute = poisoned
+
+
+@pytest.mark.parametrize("since", ["", "2001-01-01"])
+def test_an_item_that_always_fails_is_stepped_over_and_named_every_day(rig, since):
+    (tracker,) = watch_trackers(rig, 16)
+    poison = tracker.items("PullRequest")[2]
+    fail_on(rig, lambda query, body: "fragment item" in query and f"'{poison.node_id}'" in body)
+    for _ in range(2):
+        tracker.add("IssueComment", tracker.items("PullRequest")[-1], now(rig))
+        assert len(differences(rig.sync(GHCRAWL_ACTIVITY_SINCE=since))) == 1
+        assert stored(rig) == {
+            key: row for key, row in truth(rig).items() if tracker.posts[int(key.split("_")[2])].item is not poison
+        }
+        rig.clock.advance(DAY)
+    assert "is not complete" in rig.cli("activity", name_of(rig.world.top(1)[0])).stderr
+
+
+def test_a_walk_that_cannot_go_on_fails_every_sync_until_it_can(rig):
+    (tracker,) = watch_trackers(rig, 16)
+    rig.sync()
+    tracker.happen("comment", now(rig))
+    broken = [True]
+    fail_on(rig, lambda query, _: broken and "list:" in query)
+    for _ in range(2):
+        with pytest.raises(GhcrawlError, match=r"failed its proof.*timing out or failing"):
+            rig.sync()
+    broken.clear()
+    assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+
+
+def test_changes_are_not_lost_to_a_day_on_which_the_list_was_empty_or_to_a_clock_that_was_ahead(rig):
+    (tracker,) = watch_trackers(rig, 16)
+    rig.clock.advance(9 * DAY)
+    rig.sync()
+    pulls = tracker.items("PullRequest")
+    tracker.add("IssueComment", pulls[0], now(rig))
+    for hidden in (True, False):
+        rig.clock.advance(DAY)
+        for pull in pulls:
+            pull.hidden = hidden
+        rig.sync(full=hidden)
+    assert stored(rig) == truth(rig)
+    rig.clock.advance(-11 * DAY)
+    tracker.happen("edit_review_comment", now(rig))
+    rig.sync(full=True)
+    assert stored(rig) == truth(rig)
+
+
+def test_a_count_that_stays_too_high_is_named_each_day_and_looked_into_once(rig):
+    (tracker,) = watch_trackers(rig, 60)
+    execute, count = rig.api._execute, f"'totalCount': {len(tracker.items('Issue'))},"
+
+    def one_too_many(request, new_ids):
+        response = execute(request, new_ids)
+        for answer in filter(None, response.body["data"].values()):
+            listed = answer.get("list" if "list: issues" in request["query"] else "issues", {})
+            if count in f"{listed}".replace("}", ","):
+                listed["totalCount"] += 1
+        return response
+
+    rig.api._execute = one_too_many
+    rig.sync()
+    sync, cost = spent(rig)
+    assert (len(differences(sync)), cost["items"]) == (1, 2)
+
+
+@pytest.mark.slow
+def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
+    watch_trackers(rig, 5)
+    rig.sync()
+    SyncStore(rig.database).take_up(1, "star_arrivals")
+    assert rig.materialize(WATCHED[2:]).success
+    assert "Another sync is already running" in rig.cli("sync").stderr
 
 
 @pytest.mark.slow

@@ -97,6 +97,9 @@ activity_bookmarks = table(
     column("read_whole_at", Time, "When the last whole reading began", nullable=True),
     column("walk", JSONB, "The pass that is under way, with its cursors", nullable=True),
     column("counted", Integer, "GitHub's count, if it has one for what is covered", nullable=True),
-    column("unread", Integer, "Items that were listed as null"),
+    column("unread", Integer, "Items that were listed and could not be read"),
+    column("unexplained", Integer, "The count less the stored rows, when every id was last compared"),
     column("problem", Text, "Why it could not be read", nullable=True),
+    column("is_failing", Boolean, "Whether that is a fault, and not GitHub's lasting answer"),
+    column("glanced_at", Time, "When a sync last looked at it", nullable=True),
 )

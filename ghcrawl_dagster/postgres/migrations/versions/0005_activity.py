@@ -73,7 +73,10 @@ create table activity_bookmarks (
     walk jsonb,
     counted integer,
     unread integer not null,
+    unexplained integer not null,
     problem text,
+    is_failing boolean not null,
+    glanced_at timestamptz,
     primary key (database_id, items)
 );
 """
