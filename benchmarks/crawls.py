@@ -47,7 +47,8 @@ def limited(stage: Stage) -> Iterator[str]:
 
 
 def size(stage: Stage) -> Iterator[str]:
-    api = Api(World(TARGET * 11), points=None)
+    """With some latency, or requests would leave before they are full, and cost more points."""
+    api = Api(World(TARGET * 11), points=None, pace=PACE / 2)
     with serving(api) as url:
         usual = stage.run(stage.settings(url), "crawl", f"--target={TARGET}")
         api.stats.clear()
