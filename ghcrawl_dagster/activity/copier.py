@@ -9,9 +9,8 @@ from datetime import datetime
 from ghcrawl_dagster.activity import mending
 from ghcrawl_dagster.activity.tracker import Outbox, Tracker
 from ghcrawl_dagster.activity.walks import Walker, new_walk
-from ghcrawl_dagster.github.comments import MOST_PARENTS
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.items import ISSUES, PULL_REQUESTS
+from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS
 from ghcrawl_dagster.github.nodes import Unread, fetch_node
 from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.github.tasks import side_by_side

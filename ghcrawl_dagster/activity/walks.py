@@ -10,11 +10,10 @@ from datetime import datetime, timedelta
 
 from ghcrawl_dagster.activity.reading import read_items
 from ghcrawl_dagster.activity.tracker import Tracker
-from ghcrawl_dagster.github.comments import MOST_PARENTS
 from ghcrawl_dagster.github.connections import Page, Pager, fetch_page
-from ghcrawl_dagster.github.items import Item, ItemPage, StampPage
+from ghcrawl_dagster.github.items import MOST_PARENTS, Item, ItemPage, StampPage
 from ghcrawl_dagster.github.nodes import Unread
-from ghcrawl_dagster.github.steps import Steps
+from ghcrawl_dagster.github.steps import Steps, both
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Walk
 
 # Stamps have whole seconds, and can trail their change by some.
@@ -48,10 +47,16 @@ class Walker:
             tracker.repository.github_id, order, direction, of=tracker.of, after=self._walk.cursors[direction]
         )
         pager, seen, problem = Pager(first, self._page), 0, Unread.BROKEN
-        while not pager.done and not self._is_through:
+
+        def next_page() -> Steps[Page[Item] | None]:
+            if self._is_through:
+                return None
             # Changes are few as a rule, so their pages start small and double.
             expected = tracker.size - seen + 2 if order == "CREATED_AT" else seen + _FIRST_CHANGES
-            page = yield from pager.next_page(min(expected, MOST_PARENTS) if expected > 0 else MOST_PARENTS)
+            return (yield from pager.next_page(min(expected, MOST_PARENTS) if expected > 0 else MOST_PARENTS))
+
+        page = yield from next_page()
+        while page:
             if page.lost or (pager.done and page.has_next):
                 problem = page.lost or problem
                 break
@@ -62,13 +67,15 @@ class Walker:
             have_met = len(self._reached) == 2 and self._reached["ASC"] > self._reached["DESC"]
             self._is_through |= pager.done or have_met or len(items) < len(page.whole)
 
-            statements = yield from read_items(tracker, items)
+            # The next page is on its way while this one's lists are read to their end.
+            statements, following = yield from both(read_items(tracker, items), next_page())
             if not self._is_through:
                 cursors = {**self._walk.cursors, direction: page.cursors[-1]}
                 self._walk = replace(self._walk, cursors=cursors, reached={**self._walk.reached, **reached})
             tracker.save(
                 statements, walk=self._walk, unread=tracker.bookmark.unread + len(page.nodes) - len(page.whole)
             )
+            page = following
         self._walking -= 1
         if not self._walking:
             self._finish(problem)

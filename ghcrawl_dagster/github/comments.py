@@ -11,7 +11,6 @@ from ghcrawl_dagster.github.nodes import ById, Name, Node, Text, as_object, insi
 
 # `databaseId` is deprecated on most of these, and has passed 2^31.
 POST = "id fullDatabaseId author { __typename login } body"
-MOST_PARENTS = 59  # from 60 in a request, lists under them are reported to lose nodes, and their counts, unseen
 
 
 class Identified(Node):
@@ -73,7 +72,7 @@ class Children(ListOf[Any]):
     parent: str
     of: ChildList
 
-    kind = Kind("children", start=50, least=1, most=MOST_PARENTS, fewest_asks=MOST_PARENTS)
+    kind = Kind("children", start=50, least=1, most=100, fewest_asks=100)
 
     @property
     def selection(self) -> str:

@@ -13,7 +13,6 @@ from ghcrawl_dagster.github.asks import Json, Kind
 from ghcrawl_dagster.github.comments import (
     COMMENTS,
     LABELS,
-    MOST_PARENTS,
     POST,
     REVIEWS,
     THREADS,
@@ -36,6 +35,7 @@ from ghcrawl_dagster.github.nodes import (
 )
 
 _FIELDS = f"{POST} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
+MOST_PARENTS = 59  # from 60 in a request, the lists under them are reported to lose nodes, and their counts, unseen
 _INLINE = 40  # children of each list; about one item in a hundred has more
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 from ghcrawl_dagster.github.asks import Answer, Ask
 
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 Steps: TypeAlias = Generator[Sequence[Ask[Any]], Sequence[Any], Result]
 
 
@@ -35,3 +36,9 @@ def together(tasks: Iterable[Steps[Result]]) -> Steps[list[Result]]:
             return [results[n] for n in sorted(results)]
         arrived = iter((yield [ask for asks in asked.values() for ask in asks]))
         answers = {n: list(islice(arrived, len(asks))) for n, asks in asked.items()}
+
+
+def both(first: Steps[Result], second: Steps[Other]) -> Steps[tuple[Result, Other]]:
+    tasks: list[Steps[Any]] = [first, second]
+    results = yield from together(tasks)
+    return results[0], results[1]
