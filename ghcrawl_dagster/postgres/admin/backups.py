@@ -1,13 +1,10 @@
 """Backups in pg_dump's custom format. They hold ghcrawl's own tables and views, and nothing else."""
 
-import os
 import subprocess
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import psycopg2
-from psycopg2.extensions import make_dsn
 from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
@@ -24,15 +21,13 @@ _LOCAL = "ghcrawl_references"  # paths that mean nothing on another machine
 
 def backup(database: Database, path: Path) -> None:
     address = database.address
-    # Without the password, which other users could read from the list of processes.
-    place: dict[str, Any] = {"host": address.host, "port": address.port, "dbname": address.name, "user": address.user}
-    source = make_dsn(**place | dict(address.options))
+    source, environment = programs.connecting_to(address)
     tables = [f"--table={name}" for name in (*metadata.tables, *views.tables, VERSION_TABLE)]
     tables.append(f"--exclude-table-data={_LOCAL}")
     with replacing(path, "backup") as draft:
         done = subprocess.run(
             [_pg_dump(database), "--no-password", "--format=custom", "-EUTF8", f"--file={draft}", *tables, source],
-            env={**os.environ, "PGPASSWORD": address.password} if address.password else None,
+            env=environment,
             capture_output=True,
             text=True,
             errors="replace",

@@ -4,8 +4,12 @@ import os
 import re
 import subprocess
 from pathlib import Path
+from typing import Any
+
+from psycopg2.extensions import make_dsn
 
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.settings import DatabaseAddress
 
 # Where Debian, Red Hat and Homebrew keep programs that are not on PATH.
 _FOLDERS = (
@@ -29,6 +33,13 @@ def installed(program: str) -> dict[int, Path]:
             if version := re.search(r"\(PostgreSQL\) (\d+)", printed):
                 found[int(version[1])] = path.parent
     return found
+
+
+def connecting_to(address: DatabaseAddress) -> tuple[str, dict[str, str]]:
+    """A program's argument, and its environment. The password is in that, as others can read the list of processes."""
+    place: dict[str, Any] = {"host": address.host, "port": address.port, "dbname": address.name, "user": address.user}
+    password = {"PGPASSWORD": address.password} if address.password else {}
+    return make_dsn(**place | dict(address.options)), {**os.environ, **password}
 
 
 def missing(what: str, debian_package: str, brew_package: str) -> GhcrawlError:
