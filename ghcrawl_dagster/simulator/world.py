@@ -92,7 +92,7 @@ class World:
             self.random.randint(_FIRST_CREATED, _LAST_CREATED),
             self.random.choices(list(_LANGUAGES), list(_LANGUAGES.values()))[0],
             archived=self.random.random() < 0.05,
-            description=f"A {_MOODS[self._last_id % len(_MOODS)]} tool, made up" if self._last_id % 6 else None,
+            description=f"A made-up tool, and {_MOODS[self._last_id % len(_MOODS)]}" if self._last_id % 6 else None,
             commits=self._last_id % 997,
             license=_LICENSES[self._last_id % len(_LICENSES)],
             topics=_TOPICS[self._last_id % len(_TOPICS)],
