@@ -148,3 +148,27 @@ view(
     shown("crawl_id", Integer, "The crawl", "c.id"),
     shown("target", Integer, "Its N", "c.target"),
 )
+
+# Grouped and not joined: PostgreSQL misjudges the size of an unnest, and might compare every rank with every other.
+view(
+    "daily_gains",
+    "Observed: each repository's change in stars between two neighbouring rows of `daily_crawls` that both rank it.",
+    """
+    from (
+        select *, lag(crawl_id) over days as previous_id, lag(day) over days as previous_day
+        from daily_crawls window days as (partition by query order by day)
+    ) d, lateral (
+        select database_id, max(star_count) filter (where crawl_id = d.crawl_id) as stars,
+            max(star_count) filter (where crawl_id = d.previous_id) as previous_stars
+        from crawl_ranks where crawl_id in (d.crawl_id, d.previous_id) group by database_id having count(*) = 2
+    ) g left join repositories r using (database_id)
+    """,
+    shown("query", Text, "The population; empty for all of GitHub", "d.query"),
+    shown("day", Date, "The UTC day", "d.day"),
+    shown("previous_day", Date, "The last day before it that had a crawl", "d.previous_day"),
+    shown("database_id", BigInteger, "The repository", "g.database_id"),
+    shown("owner", Text, "Its present owner", "r.owner"),
+    shown("name", Text, "Its present name", "r.name"),
+    shown("star_count", Integer, "Its stars on the day", "g.stars"),
+    shown("gained", Integer, "Since the previous day; negative for a loss", "g.stars - g.previous_stars"),
+)
