@@ -11,8 +11,21 @@ from ghcrawl_dagster.settings import Settings
 
 LIMIT = click.IntRange(1, 10**9)
 query_option = click.option("--query", help="A GitHub search that narrows the population.  [env: GHCRAWL_QUERY]")
-target_option = click.option("--target", help="How many repositories, such as 5000 or 100k.  [env: GHCRAWL_TARGET]")
+target_option = click.option(
+    "--target", help="How many repositories, such as 5000, 100k or all.  [env: GHCRAWL_TARGET]"
+)
 concurrency_option = click.option("--concurrency", help="Requests in flight.  [env: GHCRAWL_CONCURRENCY]")
+filter_option = click.option(
+    "--filter",
+    "filters",
+    multiple=True,
+    metavar="SEARCH",
+    help="Only the stored rows that match, such as 'language:rust stars:>1k license:mit'.",
+)
+watched_option = click.option("--watched", is_flag=True, help="The watch list in place of the top N.")
+since_option = click.option(
+    "--since", help="A span such as 7d, 2w, 3mo or 1y, or a date.  [default: the crawl before; 7d for the watch list]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 demo_option = click.option("--demo", is_flag=True, help="Use the made-up data that `ghcrawl demo` left.")
 

@@ -25,7 +25,7 @@ _details_option = click.option(
 @target_option
 @query_option
 @_details_option
-@click.option("--output", help="The file to export to: .csv, .csv.gz, .jsonl or .xlsx.  [env: GHCRAWL_OUTPUT]")
+@click.option("--output", help="A .csv, .csv.gz, .jsonl, .parquet or .xlsx file.  [env: GHCRAWL_OUTPUT]")
 @concurrency_option
 @click.option("--fresh", is_flag=True, help="Abandon an unfinished crawl instead of resuming it.")
 @click.option(

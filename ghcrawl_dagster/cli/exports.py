@@ -1,60 +1,133 @@
-"""Commands that write a stored crawl to a file."""
+"""Commands that write stored rows to a file."""
 
 import sys
-from pathlib import Path
+from collections.abc import Sequence
 
 import click
 
-from ghcrawl_dagster.cli.common import demo_option, query_option, say, settings_from
+from ghcrawl_dagster.cli.common import (
+    demo_option,
+    filter_option,
+    query_option,
+    say,
+    settings_from,
+    since_option,
+    watched_option,
+)
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.query import parse_count
 
 _as_of_option = click.option("--as-of", help="A UTC date, or a crawl's number.  [default: the latest finished crawl]")
 
 
 @click.command()
 @_as_of_option
-@click.option("--output", help="A .csv, .csv.gz, .jsonl or .xlsx file, or - for CSV on stdout.  [env: GHCRAWL_OUTPUT]")
+@click.option("--output", help="A .csv, .csv.gz, .jsonl, .parquet or .xlsx file, or - for CSV.  [env: GHCRAWL_OUTPUT]")
+@filter_option
+@watched_option
+@click.option("--details", is_flag=True, help="Append the details, with the time that they were read.")
+@click.option("--sample", metavar="N", help="A uniform sample of so many rows.")
+@click.option("--seed", type=int, help="The same seed draws the same sample.  [default: 0]")
+@click.option(
+    "--strata", type=click.Choice(["language", "stars"], case_sensitive=False), help="Sample each in proportion."
+)
 @query_option
 @demo_option
-def export(as_of: str | None, output: str | None, query: str | None, demo: bool) -> None:
-    """Write a finished crawl's top N, with a manifest."""
-    from ghcrawl_dagster.cli import which_crawl
+def export(
+    as_of: str | None,
+    output: str | None,
+    filters: Sequence[str],
+    watched: bool,
+    details: bool,
+    sample: str | None,
+    seed: int | None,
+    strata: str | None,
+    query: str | None,
+    demo: bool,
+) -> None:
+    """Write a finished crawl's top N or the watch list, with a manifest."""
+    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.postgres.access import open_database
-    from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.rankings import EXPORT_HEADER, RankingStore
     from ghcrawl_dagster.report.export import export, manifest_path
     from ghcrawl_dagster.report.formats import write_csv
+    from ghcrawl_dagster.report.samples import draw
 
-    settings = settings_from(demo, query=query, output=output)
+    if sample is None and (strata or seed is not None):
+        raise GhcrawlError("--seed and --strata belong to a sample: add one, such as --sample 400.")
+    size, settings = sample is not None and _sample_size(sample), settings_from(demo, query=query, output=output)
     with open_database(settings) as database:
-        crawl, rankings = which_crawl.as_of(CrawlStore(database), settings, as_of), RankingStore(database)
-        if not as_of:
-            which_crawl.warn(CrawlStore(database), crawl)
+        chosen, _ = which_rows.chosen(database, settings, filters, watched, as_of, details=details)
+        drawn = draw(chosen, size, seed or 0, strata) if size else None
+        if drawn:
+            say(f"Drew {size:,} of {chosen.size:,} with seed {seed or 0}.")
         if str(settings.output) == "-":
-            write_csv(EXPORT_HEADER, rankings.rows(crawl), sys.stdout.buffer)
+            rows = chosen.rows(details=details, only=drawn.ids if drawn else None)
+            write_csv(chosen.fields(details), rows, sys.stdout.buffer)
             return
-        export(rankings, crawl, settings.output, demo)
-    say(f"Wrote {crawl.rows:,} rows of crawl {crawl.id} to {settings.output}, and {manifest_path(settings.output)}.")
+        written = export(chosen, settings.output, demo, details, drawn)["rows"]
+    source = f"crawl {chosen.crawl.id}" if chosen.crawl else "the watch list"
+    say(f"Wrote {written:,} rows of {source} to {settings.output}, and {manifest_path(settings.output)}.")
+
+
+def _sample_size(typed: str) -> int:
+    try:
+        if size := parse_count(typed):
+            return size
+    except ValueError:
+        pass
+    raise GhcrawlError(f"--sample takes a number of rows, such as 400, not '{one_line(typed)}'.")
 
 
 @click.command()
 @_as_of_option
-@click.option("--output", type=click.Path(path_type=Path), help="The file to write.  [default: report.html]")
+@since_option
+@click.option("--output", metavar="FILE", help="An .html file, or - for stdout.  [default: report.html]")
+@filter_option
+@watched_option
 @query_option
 @demo_option
-def report(as_of: str | None, output: Path | None, query: str | None, demo: bool) -> None:
-    """Write one HTML file about a crawl, which works offline."""
-    from ghcrawl_dagster.cli import which_crawl
-    from ghcrawl_dagster.files import replacing, usable_path
+def report(
+    as_of: str | None,
+    since: str | None,
+    output: str | None,
+    filters: Sequence[str],
+    watched: bool,
+    query: str | None,
+    demo: bool,
+) -> None:
+    """Write one HTML file about what changed, which works offline."""
+    from ghcrawl_dagster.cli import which_rows
+    from ghcrawl_dagster.files import replacing, require_writable, usable_path
     from ghcrawl_dagster.postgres.access import open_database
-    from ghcrawl_dagster.postgres.crawls import CrawlStore
+    from ghcrawl_dagster.postgres.selection import Selection
     from ghcrawl_dagster.report.page import render_report
 
     settings = settings_from(demo, query=query)
     path = usable_path(output or ("demo-report.html" if demo else "report.html"), "--output")
-    with replacing(path, "--output") as draft, open_database(settings) as database:
-        crawl = which_crawl.as_of(CrawlStore(database), settings, as_of)
-        notices = [] if as_of else which_crawl.warn(CrawlStore(database), crawl)
-        draft.write_text(render_report(database, crawl, demo, notices), encoding="utf-8")
+    if path.suffix.lower() not in ("", ".html", ".htm"):
+        raise GhcrawlError(
+            f"--output: the report is HTML, so '{one_line(path)}' must end in .html. For a PDF, print it from a "
+            "browser; for rows, use `ghcrawl export`."
+        )
+    if output != "-":
+        require_writable(path, "--output")
+    with open_database(settings) as database:
+        chosen, notices = which_rows.chosen(database, settings, filters, watched, as_of)
+        listed = chosen if watched else Selection(database, None, chosen.filter)
+        endpoint = chosen.crawl.endpoint if chosen.crawl else settings.variables.text("GITHUB_GRAPHQL_URL")
+        page = render_report(
+            chosen,
+            which_rows.comparison(chosen, since),
+            which_rows.watched_gains(listed, since, watched) if not as_of and listed.size else None,
+            notices,
+            endpoint=None if demo else endpoint,
+            is_past=bool(as_of),
+        )
+    if output == "-":
+        sys.stdout.buffer.write(page.encode())
+        return
+    with replacing(path, "--output") as draft:
+        draft.write_text(page, encoding="utf-8")
     say(f"Wrote the report to {path}.")
 
 

@@ -11,7 +11,19 @@ from typing import Any
 import click
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.cli import activity, crawling, database, demo, exports, history, services, status, sync, trending
+from ghcrawl_dagster.cli import (
+    activity,
+    chart,
+    crawling,
+    database,
+    demo,
+    exports,
+    history,
+    services,
+    status,
+    sync,
+    trending,
+)
 from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import env_file
@@ -52,7 +64,7 @@ def ghcrawl(file: Path | None) -> None:
         say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
-for _module in (crawling, sync, demo, trending, history, activity, status, exports, database, services):
+for _module in (crawling, sync, demo, trending, history, chart, activity, status, exports, database, services):
     for _command in _module.COMMANDS:
         ghcrawl.add_command(_command)
 

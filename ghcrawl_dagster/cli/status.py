@@ -17,7 +17,7 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawls import ALL, Crawl
 from ghcrawl_dagster.values.syncs import Sync
 
 _MAX_AGE_HOURS = 36
@@ -82,7 +82,8 @@ def _print_crawls(crawls: Sequence[Crawl]) -> None:
             str(crawl.id),
             f"{crawl.started_at:%Y-%m-%d %H:%M}",
             crawl.verdict if crawl.state == "finished" else state_of(crawl),
-            *(f"{number:,}" for number in (crawl.target, crawl.read, crawl.total("points"))),
+            "all" if crawl.target == ALL else f"{crawl.target:,}",
+            *(f"{number:,}" for number in (crawl.read, crawl.total("points"))),
             duration(crawl.seconds),
             crawl.query,
         ]

@@ -1,13 +1,13 @@
 """Which crawl a user means."""
 
+import calendar
 import re
 from datetime import date, timedelta
 
-from ghcrawl_dagster.cli.common import clock, say
+from ghcrawl_dagster.cli.common import clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
-from ghcrawl_dagster.report.notices import notices
 from ghcrawl_dagster.report.summary import population
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
@@ -22,13 +22,6 @@ def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
     if settings.demo:
         hint = "Run `ghcrawl demo` first."
     raise GhcrawlError(f"No crawl of {population(query)} has finished. {hint}")
-
-
-def warn(crawls: CrawlStore, crawl: Crawl) -> list[str]:
-    """Say, and return, what is to be known about a crawl that is handed over as the latest."""
-    if found := notices(crawls, crawl, clock().utcnow()):
-        say(" ".join(found))
-    return found
 
 
 def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
@@ -49,13 +42,24 @@ def baseline(crawls: CrawlStore, now: Crawl, since: str | None) -> Crawl | None:
     """What to compare `now` with: a crawl up to that day or, if the history is shorter, its first."""
     if since is None:
         return crawls.baseline(now)
-    if span := re.fullmatch(r"([0-9]{1,4}) ?(d|days?|w|weeks?)", since.strip().lower()):
-        day = now.day - timedelta(days=int(span[1]) * (7 if span[2].startswith("w") else 1))
-    else:
-        day = _date(since, "--since takes a span such as 7d or 2w, or a date such as 2026-01-31")
+    day = since_day(since, now.day)
     if (first := crawls.first_like(now)) and day >= now.day:
         raise GhcrawlError(f"--since must lie before the day of the latest crawl, {now.day}.")
     return crawls.baseline(now, day) or first
+
+
+def since_day(since: str, last: date) -> date:
+    """A date, or a span back from `last`. Months and years are the calendar's."""
+    span = re.fullmatch(
+        r"([0-9]{1,4}) ?(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)( ago)?", since.strip().lower()
+    )
+    if not span:
+        return _date(since, "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31")
+    count, unit = int(span[1]), span[2][0]
+    if unit in "dw":
+        return last - timedelta(days=count * (7 if unit == "w" else 1))
+    year, month = divmod(max(last.year * 12 + last.month - 1 - count * (12 if unit == "y" else 1), 12), 12)
+    return date(year, month + 1, min(last.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def _date(text: str, usage: str) -> date:

@@ -23,9 +23,10 @@ from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.proof import ProofStore
 from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.query import parse_query
 from ghcrawl_dagster.settings import Settings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawls import ALL, Crawl
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ class Crawler:
         crawl = replace(self.crawl, rows=min(self._proof.distinct(), self.crawl.target))
         statements = [lifecycle.finish(crawl, will_export)]
         if not crawl.disproved and (baseline := self._crawls.baseline(crawl)):
-            statements.append(Comparison(self._database, crawl, baseline).save_changes())
+            statements.append(Comparison(Selection(self._database, crawl), baseline).save_changes())
         return Batch(statements)
 
     def _while_open(self, batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -129,7 +130,8 @@ class Crawler:
             yield Batch([lifecycle.still_unfinished(self._id), *batch.statements], batch.progress)
 
     def _announce(self, crawl: Crawl) -> None:
-        size, limit = min(crawl.planned, crawl.target) if crawl.exhausted else crawl.target, self._github.rate_limit
+        size = min(crawl.planned, crawl.target) if crawl.exhausted or crawl.target == ALL else crawl.target
+        limit = self._github.rate_limit
         paces, _ = known_paces(self._database, crawl.endpoint, self._github.slots)
         if warning := too_long_for_actions([estimate(size, pace, limit.limit if limit else None) for pace in paces]):
             log.warning(warning)

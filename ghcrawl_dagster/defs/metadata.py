@@ -9,7 +9,7 @@ from dagster import MetadataValue, TableColumn, TableSchema
 
 from ghcrawl_dagster.postgres.columns import columns_of
 from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.rankings import RankingStore
+from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report.export import manifest_path
 from ghcrawl_dagster.report.summary import markdown_text
 from ghcrawl_dagster.values.crawls import Crawl
@@ -30,7 +30,7 @@ def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
     }
 
 
-def crawl_metadata(crawl: Crawl, rankings: RankingStore) -> dict[str, Any]:
+def crawl_metadata(crawl: Crawl, ranked: Selection) -> dict[str, Any]:
     changes = asdict(crawl.changes) if crawl.changes else {}
     return {
         "crawl": crawl.id,
@@ -40,23 +40,23 @@ def crawl_metadata(crawl: Crawl, rankings: RankingStore) -> dict[str, Any]:
         "requests": crawl.total("requests"),
         "seconds": round(crawl.seconds, 1),
         **changes,
-        **_rows_metadata(crawl, rankings),
+        **_rows_metadata(crawl, ranked),
     }
 
 
-def export_metadata(crawl: Crawl, rankings: RankingStore, path: Path, sha256: str) -> dict[str, Any]:
+def export_metadata(crawl: Crawl, ranked: Selection, path: Path, sha256: str) -> dict[str, Any]:
     return {
         "crawl": crawl.id,
         "path": MetadataValue.path(path),
         "manifest": MetadataValue.path(manifest_path(path)),
         "sha256": sha256,
         "bytes": path.stat().st_size,
-        **_rows_metadata(crawl, rankings),
+        **_rows_metadata(crawl, ranked),
     }
 
 
-def _rows_metadata(crawl: Crawl, rankings: RankingStore) -> dict[str, Any]:
-    top = [(r.rank, f"{r.owner}/{r.name}", r.star_count, r.language or "") for r in rankings.rows(crawl, _ROWS_SHOWN)]
+def _rows_metadata(crawl: Crawl, ranked: Selection) -> dict[str, Any]:
+    top = [(r.rank, f"{r.owner}/{r.name}", r.star_count, r.language or "") for r in ranked.rows(_ROWS_SHOWN)]
     return {
         "dagster/row_count": crawl.rows,
         "dagster/column_schema": column_schema("crawl_results", without="crawl_id"),

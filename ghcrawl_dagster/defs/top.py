@@ -19,11 +19,11 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.rankings import RankingStore
-from ghcrawl_dagster.report.export import export, require_exportable
+from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.report.export import export, require_exportable, require_finished
 from ghcrawl_dagster.report.summary import population, summary
 from ghcrawl_dagster.settings import Settings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawls import ALL, Crawl
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         # Any, so that `target: 5000` and `target: 5k` both pass, and a bad value gets our own message.
         target: Any = Field(
             defaults.variables.text("GHCRAWL_TARGET"),
-            description="How many of the most starred repositories to crawl, such as 5000 or 100k.",
+            description="How many of the most starred repositories to crawl, such as 5000, 100k or all.",
         )
         query: Any = Field(
             defaults.variables.text("GHCRAWL_QUERY"),
@@ -45,7 +45,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         )
         output: str | None = Field(
             defaults.variables.text("GHCRAWL_OUTPUT"),
-            description="The file to export to: .csv, .csv.gz, .jsonl or .xlsx.",
+            description="The file to export to: .csv, .csv.gz, .jsonl, .parquet or .xlsx.",
         )
         fresh: bool = Field(False, description="Abandon an unfinished crawl instead of resuming it.")
 
@@ -68,7 +68,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         dispatcher = github.connect(settings, database)
         crawl = lifecycle.begin(database, settings.crawl, settings.github.endpoint, config.fresh)
         verb = "Resuming" if crawl.attempts > 1 else "Starting"
-        log.info("%s crawl %s: the top %s of %s.", verb, crawl.id, f"{crawl.target:,}", population(crawl.query))
+        log.info("%s crawl %s: %s of %s.", verb, crawl.id, crawl.extent, population(crawl.query))
 
         crawler = Crawler(crawl, settings, database, dispatcher)
         yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
@@ -82,7 +82,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
 
 def _check_before_spending(settings: Settings) -> None:
     settings.check_for_crawl()
-    require_exportable(settings.output, settings.crawl.target)
+    require_exportable(settings.output, 0 if settings.crawl.target == ALL else settings.crawl.target)
     if settings.workers:
         require_broker(settings.workers)
 
@@ -109,7 +109,7 @@ def repositories(
     if not crawl.export_pending:
         lifecycle.let_go(database)
     write_step_summary(settings, summary(crawl))
-    return Stored("crawl_results", crawl.id, star_ranges.output), crawl_metadata(crawl, RankingStore(database))
+    return Stored("crawl_results", crawl.id, star_ranges.output), crawl_metadata(crawl, Selection(database, crawl))
 
 
 @streaming_asset(group_name=GROUP, kinds={"csv"})
@@ -118,15 +118,16 @@ def export_csv(
 ) -> Stream:
     """This crawl's top N as a file, which appears whole or not at all, and a manifest to cite it by."""
     database, path = ghcrawl_db.connect(), Path(repositories.output or ghcrawl_settings.output.absolute())
-    crawl, rankings = crawl_of(repositories, database), RankingStore(database)
+    crawl = crawl_of(repositories, database)
     if not is_selected(context, "repositories") and not context.run.parent_run_id:
         # Alone, it must not pass the result before off as that of a crawl which did not finish.
         crawl = CrawlStore(database).latest(1, crawl.query)[0]
-    manifest = export(rankings, crawl, path, ghcrawl_settings.demo)
+    top = Selection(database, require_finished(crawl))
+    manifest = export(top, path, ghcrawl_settings.demo)
     yield Batch([lifecycle.exported(crawl.id)])
     lifecycle.let_go(database)
     context.log.info(f"{crawl.describe_rows()} Exported to {path}.")
-    return path, export_metadata(crawl, rankings, path, manifest["sha256"])
+    return path, export_metadata(crawl, top, path, manifest["sha256"])
 
 
 def crawl_of(stored: Stored, database: Database) -> Crawl:

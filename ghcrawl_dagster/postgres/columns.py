@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import Table
+from sqlalchemy import ARRAY, Boolean, Column, DateTime, Integer, Table
 from sqlalchemy.dialects import postgresql
 
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.views import views
+from ghcrawl_dagster.values.tabular import Field, Kind
+
+_KINDS: dict[type, Kind] = {Integer: "integer", Boolean: "boolean", DateTime: "time", ARRAY: "texts"}
 
 
 class ColumnInfo(NamedTuple):
@@ -24,6 +27,11 @@ def columns_of(name: str) -> list[ColumnInfo]:
 
 def description_of(name: str) -> str:
     return _declared(name).comment or ""
+
+
+def field_of(column: Column[Any]) -> Field:
+    kinds: list[Kind] = [kind for declared, kind in _KINDS.items() if isinstance(column.type, declared)]
+    return Field(column.name, kinds[0] if kinds else "text")
 
 
 def stream_rows(database: Database, name: str, crawl_id: int | None) -> Iterator[dict[str, Any]]:

@@ -1,25 +1,37 @@
 """One finished crawl against an earlier one. Everything is as of those two, so no later crawl changes an answer."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Collection
+from datetime import date
 
 from ghcrawl_dagster.postgres.batches import Statement
-from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.gains import Gains
+from ghcrawl_dagster.postgres.selection import Selection, id_array
 from ghcrawl_dagster.values.crawls import Changes, Crawl
-from ghcrawl_dagster.values.growth import Mover
+from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
 
 
-def _outcome(crawl: str, outcome: str) -> str:
-    return f"(select database_id from crawl_absences where crawl_id = :{crawl} and outcome = '{outcome}')"
+def _undecided(crawl: str) -> str:
+    return f"(select database_id from crawl_absences where crawl_id = :{crawl} and outcome = 'undecided')"
 
 
+# Only the first crawl that misses a repository looks it up, and that may lie anywhere between the two.
+_GONE = """(
+    select database_id from (
+        select distinct on (database_id) database_id, outcome from crawl_absences join crawls c on c.id = crawl_id
+        join crawls now on now.id = :crawl and now.query = c.query join crawls earlier on earlier.id = :earlier
+        where c.state = 'finished' and c.finished_in > earlier.finished_in and c.finished_in <= now.finished_in
+        order by database_id, c.finished_in desc
+    ) latest where outcome = 'gone'
+)"""
 # A full join, since PostgreSQL cannot plan that as a nested loop, however it misjudges the size of an unnest.
 _MOVES = f"""
 with moves as materialized (
-    select database_id, a.rank, a.star_count, b.rank as old_rank, b.star_count as old_stars,
-        a.star_count - b.star_count as gained,
-        b.rank is null and a.rank <= :reach and database_id not in {_outcome("earlier", "undecided")} as is_new,
-        a.rank is null and b.rank <= :target and database_id not in {_outcome("crawl", "undecided")} as has_left,
-        database_id in {_outcome("crawl", "gone")} as is_gone
+    select database_id, a.rank, a.star_count, b.rank as old_rank,
+        a.star_count - b.star_count as gained, :since as since, '{OBSERVED}'::text as source,
+        b.rank is null and a.rank <= :reach and database_id not in {_undecided("earlier")} as is_new,
+        a.rank is null and b.rank <= :target and database_id not in {_undecided("crawl")} as has_left,
+        database_id in {_GONE} as is_gone
     from (select * from crawl_ranks where crawl_id = :crawl) a
     full join (select * from crawl_ranks where crawl_id = :earlier) b using (database_id)
 )"""
@@ -42,51 +54,66 @@ select jsonb_build_object(
     'gone', count(*) filter (where has_left and is_gone)
 ) from moves
 """
+# Reading every day's ranks would take seconds. A count holds until it changes, or a crawl finds the repository absent.
+_CHANGED_COUNTS = """
+select database_id, json_agg(made_in order by made_in), json_agg(star_count order by made_in) from (
+    select database_id, observed_in, star_count from star_history
+    where database_id = any(cast(:ids as bigint[]))
+    union all
+    select database_id, finished_in, null from crawl_absences join crawls c on c.id = crawl_id
+    where database_id in (select unnest(cast(:ids as bigint[]))) and outcome <> 'recovered'
+        and query = :query and state = 'finished'
+) changes (database_id, made_in, star_count) group by database_id
+"""
+_CRAWLS = """
+select finished_at::date, finished_in, lowest_stars from crawls
+where query = :query and state = 'finished' and ranked > 0 and finished_at::date >= :first and finished_in <= :last
+order by finished_in
+"""
 
 
-class Comparison:
+class Comparison(Gains):
     """A newcomer lies within the ranks that the earlier crawl covered. An undecided one neither comes nor goes."""
 
-    def __init__(self, database: Database, crawl: Crawl, earlier: Crawl) -> None:
-        self._database = database
-        self._crawls = {"crawl": crawl.id, "target": crawl.target, "earlier": earlier.id, "reach": earlier.reach}
+    def __init__(self, chosen: Selection, earlier: Crawl) -> None:
+        assert chosen.crawl, "the watch list has no crawls to compare"
+        self.crawl, self.earlier = chosen.crawl, earlier
+        self._chosen_earlier = Selection(chosen.database, earlier, chosen.filter)
+        crawls = {"crawl": self.crawl.id, "target": self.crawl.target, "earlier": earlier.id, "reach": earlier.reach}
+        super().__init__(chosen, earlier.day, self.crawl.day, _MOVES, **crawls)
 
     def changes(self) -> Changes:
-        return Changes(**self._database.value(_CHANGES, **self._crawls))
+        """A filter judges those that left by what they were."""
+        now, then = self.chosen, self._chosen_earlier
+        saved = self.crawl.changes
+        if saved and saved.since_crawl == self.earlier.id and not now.filter.conditions:
+            return saved
+        sql = f"{_CHANGES} where case when rank is null then {then.condition} else {now.condition} end"
+        return Changes(**self._database.value(sql, **self._parameters, **now.parameters, **then.parameters))
 
     def save_changes(self) -> Statement:
-        return Statement(f"update crawls set changes = ({_CHANGES}) where id = :crawl", self._crawls)
+        return Statement(f"update crawls set changes = ({_CHANGES}) where id = :crawl", self._parameters)
 
-    def gainers(self, limit: int, *, by_percent: bool = False, languages: Sequence[str] = ()) -> list[Mover]:
-        order = "gained::numeric / nullif(old_stars, 0) desc nulls last" if by_percent else "gained desc"
-        return self._movers("crawl", "gained > 0", f"{order}, rank", limit, languages)
-
-    def newcomers(self, limit: int, languages: Sequence[str] = ()) -> list[Mover]:
-        return self._movers("crawl", "is_new", "rank", limit, languages)
+    def newcomers(self, limit: int | None) -> list[Mover]:
+        return self._movers(self.chosen, "is_new", "rank", limit)
 
     def departures(self, limit: int) -> list[Mover]:
         """As they last ranked."""
-        return self._movers("earlier", "has_left", "old_rank", limit, ())
+        return self._movers(self._chosen_earlier, "has_left", "old_rank", limit)
 
     def gone(self) -> set[int]:
-        return {database_id for (database_id,) in self._database.rows(_outcome("crawl", "gone"), **self._crawls)}
+        return {database_id for (database_id,) in self._database.rows(_GONE, **self._parameters)}
 
-    def _movers(self, as_of: str, condition: str, order: str, limit: int, languages: Sequence[str]) -> list[Mover]:
-        results = f"select * from crawl_results where crawl_id = :{as_of}"
-        if languages:
-            condition += f" and database_id in (select database_id from ({results}) r where language = any(:languages))"
-        rows = self._database.rows(
-            f"""
-            {_MOVES}, chosen as materialized (
-                select *, row_number() over (order by {order}) as place from moves
-                where {condition} order by place limit :limit
-            ), described as materialized ({results} and database_id = any(array(select database_id from chosen)))
-            select d.rank, owner, name, language, d.star_count, gained,
-                round(100.0 * gained / nullif(old_stars, 0), 2)::float8, github_id, database_id
-            from chosen join described d using (database_id) order by place
-            """,
-            limit=limit,
-            languages=list(languages),
-            **self._crawls,
-        )
-        return [Mover(*row) for row in rows]
+    def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
+        """A crawl knows nothing of a repository below its lowest count."""
+        query, ids = self.crawl.query, id_array([mover.database_id for mover in movers])
+        crawls = list(map(tuple, self._database.rows(_CRAWLS, query=query, first=first, last=self.crawl.finished_in)))
+        return {
+            database_id: {
+                day: stars
+                for day, commit, lowest in crawls
+                if (known := bisect_right(commits, commit)) and (stars := counts[known - 1]) is not None
+                if stars >= lowest
+            }
+            for database_id, commits, counts in self._database.rows(_CHANGED_COUNTS, query=query, ids=ids)
+        }

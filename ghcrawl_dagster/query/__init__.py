@@ -14,6 +14,7 @@ from ghcrawl_dagster.query.spelling import mended
 from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Span
 
 OWNER_KEYS = ("org", "user", "owner")
+_SETTING = "GHCRAWL_QUERY (--query)"
 _NUMBERS = {"stars", "forks", "size", "followers", "topics", "good-first-issues", "help-wanted-issues"}
 _DATES = {"created", "pushed"}
 _FLAGS = {"archived", "mirror", "template", "deployable", "deployed"}
@@ -36,7 +37,11 @@ class Query:
 
     def __str__(self) -> str:
         """The one spelling that names this population in the database."""
-        return " ".join([*self.terms, *_qualifiers(self.span)])
+        return " ".join([*self.terms, *self.span_terms])
+
+    @property
+    def span_terms(self) -> list[str]:
+        return _qualifiers(self.span)
 
     def values(self, key: str) -> list[str]:
         """Those of one qualifier, such as `language` or `-language`."""
@@ -46,13 +51,13 @@ class Query:
         return " ".join([*self.terms, "is:public", *_qualifiers(span)])
 
 
-def read_query(typed: str) -> Query:
+def read_query(typed: str, setting: str = _SETTING) -> Query:
     """As people type or paste it. What GitHub would ignore or misread is refused."""
     try:
         query = _parse(mended(_tidy(typed), _KNOWN))
         _check_values(query)
     except ValueError as error:
-        raise query_refusal(error) from None
+        raise query_refusal(error, setting) from None
     return query
 
 
@@ -74,8 +79,13 @@ def stored_spelling(typed: str, stored: Collection[str]) -> str:
     return str(read_query(typed))
 
 
-def query_refusal(reason: object) -> GhcrawlError:
-    return GhcrawlError(f"GHCRAWL_QUERY (--query): {one_line(reason)}.")
+def query_refusal(reason: object, setting: str = _SETTING) -> GhcrawlError:
+    return GhcrawlError(f"{setting}: {one_line(reason)}.")
+
+
+def range_of(key: str, value: str) -> tuple[int, int]:
+    """Both ends of a qualifier's range. Those of a date are epoch seconds."""
+    return _intersect({f"{key}:{_lower(value)}"}, key, END_OF_TIME if key in _DATES else MAX_STARS)
 
 
 def parse_count(text: str) -> int:

@@ -5,46 +5,75 @@ import gzip
 import io
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from types import SimpleNamespace
+from typing import Any, BinaryIO, TextIO, cast
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import OUTPUT_SETTING
+from ghcrawl_dagster.values.tabular import Field, Rows
 
-Rows = Iterable[Sequence[object]]
-Writer = Callable[[Sequence[str], Rows, BinaryIO], None]
-SHEET_ROWS = 2**20 - 1  # after the header
+Writer = Callable[[Sequence[Field], Rows, BinaryIO], None]
+SHEET_ROWS, _CELL_CHARACTERS = 2**20 - 1, 32_767  # after the header
+_BATCH_ROWS, _ROW_GROUP_BYTES = 2_000, 16 * 2**20
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def write_csv(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+def write_csv(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
     with _as_text(file) as text:
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(
-            ["true" if cell is True else "false" if cell is False else cell for cell in row] for row in rows
-        )
+        # Before Python 3.13, a lone CR is quoted only if it is part of the line's ending.
+        writer = csv.writer(SimpleNamespace(write=lambda line: text.write(f"{line[:-2]}\n")), lineterminator="\r\n")
+        writer.writerow(field.name for field in fields)
+        writer.writerows(_converted(fields, rows, boolean=lambda cell: "true" if cell else "false", texts=_to_json))
 
 
-def _write_gzipped_csv(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+def _write_gzipped_csv(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
     with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as packed:
-        write_csv(header, rows, cast(BinaryIO, packed))
+        write_csv(fields, rows, cast(BinaryIO, packed))
 
 
-def _write_json_lines(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+def _write_json_lines(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
+    header = [field.name for field in fields]
     with _as_text(file) as text:
-        text.writelines(json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) + "\n" for row in rows)
+        text.writelines(_to_json(dict(zip(header, row, strict=True))) + "\n" for row in rows)
 
 
-def _write_xlsx(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+def _write_parquet(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    sent = {"texts": pa.list_(pa.string()), "integer": pa.int64(), "number": pa.float64(), "boolean": pa.bool_()}
+    sent["date"] = pa.date32()
+    stored = {**sent, "time": pa.timestamp("us", "UTC")}
+    as_sent, schema = (pa.schema((n, types.get(kind, pa.string())) for n, kind in fields) for types in (sent, stored))
+    rest, group = iter(rows), []
+    try:
+        with ParquetWriter(file, schema, compression="zstd") as writer:
+            while batch := list(islice(rest, _BATCH_ROWS)):
+                group.append(pa.record_batch(list(zip(*batch, strict=True)), schema=as_sent).cast(schema))
+                if sum(each.nbytes for each in group) >= _ROW_GROUP_BYTES:
+                    writer.write_table(pa.Table.from_batches(group))
+                    group = []
+            if group:
+                writer.write_table(pa.Table.from_batches(group))
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise GhcrawlError(
+            f"{OUTPUT_SETTING}: Parquet cannot hold a value; cast it to text: {one_line(error)}"
+        ) from None
+
+
+def _write_xlsx(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
     packed = io.BytesIO()  # on a disk that fills up, XlsxWriter would leave its archive open
     try:
         with tempfile.TemporaryDirectory(prefix="ghcrawl-xlsx-") as scratch:
-            _fill_workbook(header, rows, packed, scratch)
+            cells = _converted(fields, rows, texts=_to_json, date=str)
+            _fill_workbook([field.name for field in fields], cells, packed, scratch)
     except (FileCreateError, OSError) as error:
         raise GhcrawlError(f"TMPDIR: cannot build the sheet in {tempfile.gettempdir()}: {one_line(error)}.") from None
     file.write(packed.getbuffer())
@@ -59,24 +88,48 @@ def _fill_workbook(header: Sequence[str], rows: Rows, file: BinaryIO, scratch: s
         as_text = workbook.add_format({"num_format": "@"})  # so that it stays text when the cell is edited
         sheet.set_column(0, len(header) - 1, 21)
         sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, header, workbook.add_format({"bold": True}))
+        bold = workbook.add_format({"bold": True})
+        for column, name in enumerate(header):
+            sheet.write_string(0, column, name, bold)
         for line, row in enumerate(rows, 1):
+            if line > SHEET_ROWS:
+                raise GhcrawlError(
+                    f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, and there are more. Use .csv.gz."
+                )
             for column, value in enumerate(row):
-                if isinstance(value, str):
-                    sheet.write_string(line, column, value, as_text)
-                else:
+                if not isinstance(value, str):
                     sheet.write(line, column, value)
+                elif len(value) > _CELL_CHARACTERS:
+                    raise GhcrawlError(
+                        f"{OUTPUT_SETTING}: a cell holds {_CELL_CHARACTERS:,} characters, and {header[column]} has "
+                        f"{len(value):,} in row {line:,}. Use another format."
+                    )
+                elif value.startswith("<r>"):  # whole, XlsxWriter would take it for its own markup
+                    sheet.write_rich_string(line, column, value[0], value[1], value[2:], as_text)
+                else:
+                    sheet.write_string(line, column, value, as_text)
+
+
+def _converted(fields: Sequence[Field], rows: Rows, **by_kind: Callable[[Any], object]) -> Rows:
+    converters = [(place, by_kind[field.kind]) for place, field in enumerate(fields) if field.kind in by_kind]
+    for row in rows:
+        cells = list(row)
+        for place, convert in converters:
+            if cells[place] is not None:
+                cells[place] = convert(cells[place])
+        yield cells
 
 
 _WRITERS: dict[str, Writer] = {
     ".csv": write_csv,
     ".csv.gz": _write_gzipped_csv,
     ".jsonl": _write_json_lines,
+    ".parquet": _write_parquet,
     ".xlsx": _write_xlsx,
 }
 
 
-def writer_for(path: Path, rows: int) -> Writer:
+def writer_for(path: Path, rows: int = 0) -> Writer:
     if str(path).encode(errors="replace").decode() != str(path):  # the manifest and the database must hold it
         raise GhcrawlError(f"{OUTPUT_SETTING}: the name '{one_line(path)}' is not UTF-8.")
     writer = next((writer for suffix, writer in _WRITERS.items() if path.name.lower().endswith(suffix)), None)

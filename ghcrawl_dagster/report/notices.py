@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report.summary import duration, state_of
 from ghcrawl_dagster.values.crawls import Crawl
 
@@ -38,3 +39,17 @@ def coverage(crawl: Crawl, earlier: Crawl) -> list[str]:
     if earlier.reach >= (crawl.rows or 0):
         return []
     return [f"Crawl {earlier.id} covers only the top {earlier.target:,}, so nothing below that has a known gain."]
+
+
+def stale_list(watched: Selection, now: datetime) -> list[str]:
+    if not watched.synced_at or (age := now - watched.synced_at) <= _OLD:
+        return []
+    return [f"The watch list was last synced on {watched.synced_at:%Y-%m-%d}, {duration(age.total_seconds())} ago."]
+
+
+def unjudged(chosen: Selection) -> list[str]:
+    if not chosen.unjudged:
+        return []
+    return [
+        f"The filter could not judge {chosen.unjudged:,} of the rows, whose details were not read. They are left out."
+    ]

@@ -1,66 +1,165 @@
-"""The HTML report. Every list in it is bounded, so its size does not grow with the target."""
+"""The HTML report. Every list and every text in it is bounded, so its size does not grow with the target."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import pairwise
+from typing import Any
 from urllib.parse import urlsplit
 
 import jinja2
 
+from ghcrawl_dagster import __version__
 from ghcrawl_dagster.postgres.comparison import Comparison
-from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.histories import HistoryStore
-from ghcrawl_dagster.postgres.rankings import RankingStore
-from ghcrawl_dagster.report import charts
+from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.watched_gains import WatchedGains
 from ghcrawl_dagster.report.notices import coverage
-from ghcrawl_dagster.report.summary import describe_proof, duration
+from ghcrawl_dagster.values.bursts import RULE
 from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.growth import Mover
+from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover
 
-_MOVERS, _LEADERS, _LANGUAGES, _CURVE_CRAWLS = 10, 2_000, 10, 30
+_MOVERS, _WATCHED, _LEADERS, _LANGUAGES, _CURVE_POINTS = 10, 200, 2_000, 10, 60
+_WATCHED_CURVE = timedelta(days=365)
 _BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 5))][:-1]
 
 
-def render_report(database: Database, crawl: Crawl, made_up: bool, notices: Sequence[str]) -> str:
-    rankings, previous = RankingStore(database), CrawlStore(database).baseline(crawl)
-    comparison = previous and Comparison(database, crawl, previous)
+def render_report(
+    chosen: Selection,
+    comparison: Comparison | None,
+    watched: WatchedGains | None,
+    notices: Sequence[str],
+    endpoint: str | None,
+    is_past: bool,
+) -> str:
+    """Made-up data has no `endpoint`. A report of the past shows no details, which are kept only as last read."""
+    growth, listed = comparison and _growth(comparison), watched and _watch_list(watched)
+    shown = [row for part in ("gainers", "newcomers", "departures") for row in (growth or {}).get(part, [])]
+    shown += listed["members"] if listed else []
+    table = _table(chosen, shown, growth["departures"] if growth else [])
+    gains = comparison if chosen.crawl else watched
+    if comparison:
+        notices = [*notices, *coverage(comparison.crawl, comparison.earlier)]
+    template = _environment().get_template("page.html.jinja")
+    return template.render(
+        chosen=chosen,
+        crawl=chosen.crawl,
+        site=endpoint and f"https://{_host(endpoint).removeprefix('api.')}",
+        is_past=is_past,
+        notices=[re.sub(r"; `ghcrawl [^.]*", "", notice) for notice in notices],  # its readers have no ghcrawl
+        verdict=chosen.crawl and _verdict(chosen.crawl),
+        gains=gains,
+        growth=growth,
+        listed=listed,
+        owners=gains.owners(_MOVERS) if gains else [],
+        charts=_charts(chosen) if chosen.size else {},
+        table=table,
+        leaders=min(chosen.size, _LEADERS),
+        details={} if is_past else chosen.descriptions([row.database_id for row, _ in table]),
+        burst_rule=RULE if any(mover.burst for mover in shown) else "",
+        sources=SOURCES,
+        version=chosen.crawl.version if chosen.crawl else __version__,
+    )
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ghcrawl_dagster", "report"), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("ghcrawl_dagster.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters["n"] = "{:,}".format
-    return environment.get_template("page.html.jinja").render(
-        crawl=crawl,
-        previous=previous,
-        made_up=made_up,
-        notices=[*notices, *(coverage(crawl, previous) if previous else [])],
-        site=None if made_up else f"https://{(urlsplit(crawl.endpoint).hostname or '').removeprefix('api.')}",
-        proof=describe_proof(crawl),
-        took=duration(crawl.seconds),
-        changes=comparison and comparison.changes(),
-        gainers=comparison and [(mover, _curve(database, crawl, mover)) for mover in comparison.gainers(_MOVERS)],
-        newcomers=comparison and comparison.newcomers(_MOVERS),
-        departures=comparison and comparison.departures(_MOVERS),
-        gone=comparison and comparison.gone(),
-        star_chart=_star_chart(rankings, crawl) if crawl.rows else "",
-        language_chart=_language_chart(rankings, crawl) if crawl.rows else "",
-        leaders=list(rankings.rows(crawl, _LEADERS)),
-    )
+    environment.filters |= {"n": "{:,}".format, "signed": "{:+,}".format, "web_address": _web_address}
+    return environment
 
 
-def _curve(database: Database, crawl: Crawl, mover: Mover) -> str:
-    shown = HistoryStore(database).observations(mover.database_id, crawl.query, crawl.finished_in)[-_CURVE_CRAWLS:]
-    return charts.curve([seen.finished_at for seen in shown], [seen.observed_star_count for seen in shown])
+def _growth(comparison: Comparison) -> dict[str, Any]:
+    gainers = comparison.gainers(_MOVERS)
+    counts = comparison.counts(gainers, comparison.since)
+    return {
+        "changes": comparison.changes(),
+        "gainers": gainers,
+        "curves": {mover.database_id: _polyline(_between(mover, counts[mover.database_id])) for mover in gainers},
+        "newcomers": comparison.newcomers(_MOVERS),
+        "departures": comparison.departures(_MOVERS),
+        "gone": comparison.gone(),
+    }
 
 
-def _star_chart(rankings: RankingStore, crawl: Crawl) -> str:
-    counts = rankings.star_bands(crawl, _BAND_STARTS)
-    bands = [(start, end) for start, end in pairwise(_BAND_STARTS) if min(counts) <= start <= max(counts)]
-    return charts.bars({f"{start:,} to {end - 1:,}": counts.get(start, 0) for start, end in reversed(bands)})
+def _between(mover: Mover, counts: Counts) -> list[tuple[float, int]]:
+    """From the one crawl to the other, whatever else was crawled on their days."""
+    days = (mover.until - mover.since).days
+    inner = [((day - mover.since).days / days, n) for day, n in counts.items() if mover.since < day < mover.until]
+    return [(0, mover.star_count - (mover.gained or 0)), *inner, (1, mover.star_count)]
 
 
-def _language_chart(rankings: RankingStore, crawl: Crawl) -> str:
-    counts = rankings.languages(crawl)
-    none = counts.pop(None, 0)
-    named = [(str(language), count) for language, count in counts.items()]
-    rest = {"Other": sum(count for _, count in named[_LANGUAGES:]), "None detected": none}
-    return charts.bars(dict(named[:_LANGUAGES]) | {label: count for label, count in rest.items() if count})
+def _watch_list(watched: WatchedGains) -> dict[str, Any]:
+    members, first = watched.members(_WATCHED), watched.until - _WATCHED_CURVE
+    curves = {
+        database_id: _polyline([((day - first) / _WATCHED_CURVE, n) for day, n in counts.items()])
+        for database_id, counts in watched.counts(members, first).items()
+    }
+    return {"gains": watched, "members": members, "curves": curves, "activity": watched.activity(members)}
+
+
+def _polyline(points: Sequence[tuple[float, int]]) -> str:
+    """In a box of 100 by 100, from shares of the period and counts."""
+    if len(points) < 2:
+        return ""
+    low, high = min(n for _, n in points), max(n for _, n in points)
+    kept = [*points[: -1 : -(-len(points) // _CURVE_POINTS)], points[-1]]
+    return " ".join(f"{100 * x:.1f},{100 * (high - n) / (high - low) if high > low else 50:.0f}" for x, n in kept)
+
+
+def _table(chosen: Selection, shown: Sequence[Mover], departures: Sequence[Mover]) -> list[tuple[Any, str]]:
+    """The leaders and all else that the page names, so that a search finds them. One with no rank has a reason."""
+    rows = {row.database_id: row for row in chosen.rows(_LEADERS)}
+    rows |= {row.database_id: row for row in chosen.rows(only={mover.database_id for mover in shown} - rows.keys())}
+    left = {mover.database_id for mover in departures}
+    others = {mover.database_id: mover for mover in shown if mover.database_id not in rows}
+    return [(row, "") for row in sorted(rows.values(), key=lambda row: row.rank)] + [
+        (mover, "left" if database_id in left else "watched") for database_id, mover in others.items()
+    ]
+
+
+def _charts(chosen: Selection) -> dict[str, list[tuple[str, int]]]:
+    bands, languages = Counter[int](), Counter[str]()
+    for language, start, count in chosen.tally(_BAND_STARTS):
+        bands[start] += count
+        languages[language or ""] += count
+    none, named = languages.pop("", 0), sorted(languages.items(), key=lambda pair: (-pair[1], pair[0]))
+    rest = [("Other", sum(count for _, count in named[_LANGUAGES:])), ("None detected", none)]
+    spans = [(start, end) for start, end in pairwise(_BAND_STARTS) if min(bands) <= start <= max(bands)]
+    return {
+        "stars": [(f"{start:,} to {end - 1:,}", bands[start]) for start, end in reversed(spans)],
+        "language": named[:_LANGUAGES] + [(label, count) for label, count in rest if count],
+    }
+
+
+def _verdict(crawl: Crawl) -> str:
+    if not crawl.rows and crawl.verdict == "complete":
+        return crawl.describe_rows()
+    if crawl.verdict == "complete":
+        return "Every repository that GitHub counted was read."
+    reasons = {
+        "counted by GitHub but never returned": crawl.missing,
+        "closed to the account that read them": crawl.unreadable,
+        "known before but no longer found by search": crawl.undecided,
+    }
+    listed = "; ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+    return f"Up to {sum(reasons.values()):,} may be missing from the ranking ({listed})."
+
+
+def _host(address: str) -> str:
+    try:
+        return urlsplit(address).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _web_address(homepage: str | None) -> str:
+    """Empty unless it is plainly one. Owners often leave out the scheme."""
+    text = (homepage or "").strip()
+    found = re.fullmatch(r"(?i)(https?://)?[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?", text) if len(text) <= 200 else None
+    return "" if not found else text if found[1] else f"https://{text}"

@@ -26,7 +26,7 @@ def duration(seconds: float) -> str:
 
 
 def summary(crawl: Crawl) -> dict[str, str]:
-    lines = {"Crawl": f"{crawl.id}, the top {crawl.target:,} of {population(crawl.query)}"}
+    lines = {"Crawl": f"{crawl.id}, {crawl.extent} of {population(crawl.query)}"}
     if crawl.state == "finished":
         lowest = "" if crawl.lowest_stars is None else f" The lowest has {crawl.lowest_stars:,} stars."
         lines["Result"] = crawl.describe_rows() + lowest

@@ -19,6 +19,7 @@ from ghcrawl_dagster.query import Query, read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
 from ghcrawl_dagster.settings.variables import Variables
+from ghcrawl_dagster.values.crawls import ALL
 
 __all__ = [
     "OUTPUT_SETTING",
@@ -97,8 +98,9 @@ class Settings:
 
     @cached_property
     def crawl(self) -> CrawlSettings:
+        is_whole = self.variables.text("GHCRAWL_TARGET").lower() == "all"
         return CrawlSettings(
-            target=self.variables.count("GHCRAWL_TARGET", 10**9, "--target"),
+            target=ALL if is_whole else self.variables.count("GHCRAWL_TARGET", ALL, "--target"),
             query=self.query,
             gap_percent=self.variables.amount("GHCRAWL_GAP_PERCENT", 100, "%"),
             stale_after=self.stale_after,

@@ -11,6 +11,7 @@ from ghcrawl_dagster.values.usage import Costed
 
 UNREADABLE_PERCENT = 1
 GAPS_NAMED = 5
+ALL = 10**9  # the target that stands for a whole population
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,11 @@ class Crawl(Costed):
     def expected(self) -> int:
         """The target, or the whole population if that is smaller. Limits are shares of this."""
         return min(self.target, self.counted)
+
+    @property
+    def extent(self) -> str:
+        """What goes before "of the population"."""
+        return "the whole" if self.target == ALL else f"the top {self.target:,}"
 
     @property
     def missing(self) -> int:
@@ -154,5 +160,7 @@ class Crawl(Costed):
             if not (size := rows + self.unreadable + self.missing):
                 return "Nothing matches: no public repository that is not a fork fits the query."
             ranked = f"all {rows:,}" if rows == size else f"{rows:,} of its {size:,}"
+            if self.target == ALL:
+                return f"The whole population was read: {ranked} are ranked."
             return f"The population is smaller than the target of {self.target:,}: {ranked} are ranked."
         return f"{rows:,} of {self.target:,} repositories are ranked."

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
+
+OBSERVED, PAST_STARS = "observed", "past stars"
+SOURCES = {
+    OBSERVED: "Observed: the counts that GitHub showed when they were read.",
+    PAST_STARS: "Past stars: today's stargazers by the day that they starred, not the counts that were shown then.",
+}
+Counts = dict[date, int]  # stars at the end of each day on which they are known, in order
 
 
-@dataclass(frozen=True)
-class Mover:
+class Mover(NamedTuple):
     """`gained` and `percent` are None where there is no earlier count to grow from."""
 
     rank: int
@@ -18,6 +25,23 @@ class Mover:
     percent: float | None
     github_id: str
     database_id: int
+    since: date
+    until: date
+    source: str
+    burst: date | None = None
+
+
+class OwnerGain(NamedTuple):
+    """The sum, losses included, over those of an owner's repositories whose gain is known."""
+
+    owner: str
+    repositories: int
+    star_count: int
+    gained: int
+    percent: float | None
+    since: date
+    until: date
+    source: str
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import charset_normalizer
@@ -20,7 +20,7 @@ _DELIMITERS = ",;\t|"
 
 
 def is_sheet(path: Path) -> bool:
-    return path.name.lower().endswith((".csv", ".csv.gz", ".tsv", ".jsonl", ".xlsx"))
+    return path.name.lower().endswith((".csv", ".csv.gz", ".tsv", ".jsonl", ".parquet", ".xlsx"))
 
 
 def read_sheets(path: Path) -> list[Rows]:
@@ -33,6 +33,8 @@ def read_sheets(path: Path) -> list[Rows]:
             raise ValueError(f"it is larger than {MOST_BYTES // 10**6} MB")
         if name.endswith(".xlsx"):
             return _workbook(data)
+        if name.endswith(".parquet"):
+            return [_parquet(data)]
         text = str(charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=9).best())
         if "\x00" in text or data.startswith(b"PK\x03\x04"):
             raise ValueError("it is neither text nor an .xlsx workbook")
@@ -82,6 +84,18 @@ def _json_lines(text: str) -> Iterable[tuple[int, list[object]]]:
     for line, row in enumerate(text.split("\n"), 1):
         if row.strip() and isinstance(record := json.loads(row), dict):
             yield line, [record.get(column) for column in columns]
+
+
+def _parquet(data: bytes) -> Rows:
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(io.BytesIO(data))
+        rows = (record.values() for batch in file.iter_batches() for record in batch.to_pylist())
+        return _kept(enumerate(chain([file.schema_arrow.names], rows)))
+    except ArrowException as error:
+        raise EOFError(error) from None
 
 
 def _workbook(data: bytes) -> list[Rows]:

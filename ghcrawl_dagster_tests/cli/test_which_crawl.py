@@ -61,7 +61,9 @@ def test_a_past_report_stays_the_same_whatever_happens_later(rig):
     rig.world.repos[deleted.id], faller.stars = deleted, 3_000
     for repo in (gainer, faller, born, deleted):
         repo.name, repo.language = f"{repo.name}-later", "Zig"
-    rig.next_day()
+    rig.next_day(GHCRAWL_DETAILS=True)
+    rig.watch(gainer)
+    rig.sync()
     del rig.world.repos[faller.id]
     rig.next_day()
     assert report(rig, "--as-of", "2")[1] == then

@@ -2,9 +2,11 @@ import csv
 import gzip
 import hashlib
 import json
+from datetime import UTC, datetime
 
 import openpyxl
 import pytest
+from pyarrow import parquet
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
@@ -88,3 +90,24 @@ def test_each_column_holds_githubs_value_or_the_time_of_our_reading(rig):
     assert days == [(str(first), str(day)) for day in (first, second, first)]
     expected = {"database_id": str(still.id), "created_at": iso(still.created), "language": ""}
     assert expected.items() <= rows[2].items()
+
+
+def test_parquet_is_typed_and_a_sheet_keeps_any_description_as_text(rig):
+    top, texts = rig.world.top(4), ["=HYPERLINK(1)", "<r><t>a & b</r>", "http://x.example", None]
+    for repo, text in zip(top, texts, strict=True):
+        repo.name, repo.description, repo.topics = "NaN", text, ("cli",)
+    rig.crawl(GHCRAWL_TARGET=4, GHCRAWL_DETAILS=True, GHCRAWL_OUTPUT="first.parquet")
+    for name, *more in (["again.parquet"], ["all.parquet", "--details"], ["all.xlsx", "--details"]):
+        rig.cli("export", "--output", name, *more)
+    assert (rig.folder / "first.parquet").read_bytes() == (rig.folder / "again.parquet").read_bytes()
+
+    rows = parquet.read_table(rig.folder / "all.parquet").to_pylist()
+    columns = ("name", "star_count", "created_at", "is_archived", "topics", "description")
+    assert [tuple(map(row.get, columns)) for row in rows] == [
+        ("NaN", r.stars, datetime.fromtimestamp(r.created, UTC), r.archived, ["cli"], r.description) for r in top
+    ]
+    cells = openpyxl.load_workbook(rig.folder / "all.xlsx").active["L"][1:4]
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in cells] == [(t, "s", None) for t in texts[:3]]
+
+    rig.cli("export", "--output", "none.parquet", "--filter", "stars:0")
+    assert parquet.read_table(rig.folder / "none.parquet").schema == parquet.read_schema(rig.folder / "first.parquet")

@@ -1,46 +1,136 @@
+import re
 import shutil
+from collections import Counter
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-HOSTILE = "$x^$<img src=x onerror=alert(1)>"
+from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster_tests.rig import DAY, name_of
+
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll("main *")]
+    .filter((each) => each.innerText && each.offsetWidth).map((each) => parseFloat(getComputedStyle(each).fontSize)))"""
 
 
-def test_the_first_day_makes_sense(rig):
+def test_the_first_day_makes_sense_and_gaps_are_told_in_plain_words(rig):
+    rig.crawl(GHCRAWL_QUERY="stars:>10")
+    page = rig.cli("report", "--query", "stars:>10", "--filter", "language:go", "--output", "-").stdout
+    assert re.search(r"<title>stars:&gt;=11 language:go: GitHub stars on [\d-]+</title>", page)
+    assert f"<h1>{sum(r.language == 'Go' for r in rig.world.top(1_200))} of the top 1,200 " in re.sub(r"> +", ">", page)
+    assert ("This is the first crawl" in page, "Complete." in page, "Made-up" in page) == (True, True, False)
+
+    rig.world.top(500)[-1].phantom = True
     rig.crawl()
-    assert rig.cli("report").exit_code == 0
-    page = (rig.folder / "report.html").read_text()
-    assert "This is the first crawl" in page
-    assert "Proof: complete" in page
-    assert "Made-up" not in page
+    page = rig.cli("report", "--output", "-").stdout.partition("<script>")[0]
+    assert "Up to 1 may be missing" in page
+    assert not re.search("`|GHCRAWL_|points\\b", page)
+    assert "No repository matches" in rig.cli("report", "--filter", "stars:0", "--output", "-").stdout
+    assert all("must end in .html" in rig.cli("report", "--output", name).stderr for name in ("r.pdf", "x.csv"))
+    assert not [path for path in rig.folder.iterdir() if not path.name.startswith("top.csv")]
+
+
+def cells(page, section):
+    return [row.split("\t") for row in page.locator(f"#{section} tbody tr").all_inner_texts()]
+
+
+def names(page, section):
+    return page.locator(f"#{section} .name:visible").all_text_contents()
 
 
 @pytest.mark.slow
-def test_in_a_browser_it_works_offline_fits_a_phone_and_keeps_text_as_text(rig):
-    rig.crawl()
-    rig.world.next_day()
-    for repo in rig.world.top(300):
-        repo.language = HOSTILE
-    star = rig.world.top(40)[-1]
-    star.name, star.stars = "<b>needle" + "x" * 90, star.stars + 5_000
+def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
+    world = rig.api.world = World(2_600, most_stars=2_000)
+    rig.set(GHCRAWL_TARGET=2_300)
+    first, before = rig.crawl().day, {repo.id: repo.stars for repo in world.top(2_300)}
+    world.next_day()
     rig.next_day()
-    rig.cli("report")
+    for repo in world.top(2_600):
+        repo.description = "&" * 2_000
+    for repo in world.top(400):
+        repo.language = HOSTILE
+    star, low, beyond, outside = (world.top(rank)[-1] for rank in (40, 2_250, 2_200, 2_500))
+    star.name, star.stars, low.stars = "<b>needle" + "x" * 90, star.stars + 5_000, low.stars + 9
+    star.description, star.homepage, outside.homepage = HOSTILE, "javascript:alert(1)//a.example", "made-up.example/a"
+    last = rig.next_day(GHCRAWL_DETAILS=True).day
+    now = int(rig.clock.now())
+    tracker = world.tracker(outside.id).fill(40, now - 5 * DAY, now - 3_600)
+    rig.watch(low, outside)
+    rig.sync(GHCRAWL_ACTIVITY=True)
+    rig.cli("report", "--since", "2d")
+    file, top = rig.folder / "report.html", world.top(2_300)
+    assert file.stat().st_size < 3e6
 
-    url, problems, requests = (rig.folder / "report.html").as_uri(), [], []
+    problems, requests = [], []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 360, "height": 740}
-        )
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.on("console", problems.append)
         page.on("pageerror", problems.append)
         page.on("request", lambda request: requests.append(request.url))
-        page.goto(url)
-        assert page.locator("img").count() == 0
-        assert page.locator("svg text", has_text=HOSTILE).count() == 1
-        assert page.locator("td.curve svg").count() == 10
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.goto(file.as_uri())
+        assert (problems, requests, page.locator("img").count()) == ([], [file.as_uri()], 0)
+        assert {link.get_attribute("href") for link in page.get_by_text("Homepage").all()} == {
+            "https://made-up.example/a"
+        }
+        assert page.locator("#gainers small").first.text_content() == HOSTILE
 
-        page.fill("#search", "<B>NEEDLE")
-        assert page.locator("#leaders tr:visible td:nth-child(2)").all_text_contents() == [f"{star.owner}/{star.name}"]
-        assert page.text_content("#shown") == "1 of 1200 match"
-    assert (problems, requests) == ([], [url])
+        gained, owners = {repo.id: repo.stars - before[repo.id] for repo in top if repo.id in before}, Counter()
+        for repo in top:
+            owners[repo.owner] += gained.get(repo.id, 0)
+        assert page.locator("h2").first.inner_text() == f"What changed from {first} to {last}"
+        figures = [sum(map(bool, gained.values())), 2_300 - len(gained)]
+        assert page.locator(".figures b").all_text_contents()[:2] == [f"{n:,}" for n in figures]
+        assert names(page, "gainers") == [name_of(r) for r in sorted(top, key=lambda r: -gained.get(r.id, 0))[:10]]
+        assert page.locator("#gainers polyline").first.get_attribute("points") == "0.0,100 50.0,100 100.0,0"
+        assert [row[-1] for row in cells(page, "owners")] == [f"{n:+,}" for _, n in owners.most_common(10)]
+        languages = Counter(repo.language or "None detected" for repo in top)
+        assert {row[0]: row[-1].strip() for row in cells(page, "by-language")} == {
+            k: f"{n:,}" for k, n in languages.items()
+        }
+        assert (set(names(page, "watched")), page.locator("#watched polyline").count()) == (
+            {name_of(low), name_of(outside)},
+            2,
+        )
+        start = datetime.combine(first + timedelta(days=1), datetime.min.time(), UTC).timestamp()
+        counts = [
+            str(count)
+            for kind, state in (("Issue", "CLOSED"), ("PullRequest", "MERGED"))
+            for count in (
+                sum(item.created >= start for item in tracker.items(kind)),
+                sum(item.state == state and item.closed >= start for item in tracker.items(kind)),
+            )
+        ]
+        assert [name_of(outside), *counts] in cells(page, "activity")
+
+        backgrounds = set()
+        for scheme, width in (("light", 360), ("dark", 360), ("dark", 1_200), ("light", 1_200)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 740})
+            backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert page.evaluate(SMALLEST_TEXT) >= 13
+        assert len(backgrounds) == 2
+
+        table = page.locator(".scroll")
+        table.evaluate("table => table.scrollTop = 5000")
+        assert table.locator("thead").bounding_box()["y"] == pytest.approx(table.bounding_box()["y"], abs=1)
+        page.fill("#search", "e")
+        assert table.evaluate("table => table.scrollTop") == 0
+        page.fill("#search", "")
+        everything = set(page.locator(".name").all_text_contents())
+        assert everything == set(page.locator("#leaders .name").all_text_contents())
+        pasted = [f"https://github.com/{name_of(low).upper()}/issues/5?x#y", f" git@github.com:{name_of(low)}.git"]
+        for typed, repo in [("<B>NEEDLE", star), (name_of(outside), outside), *((text, low) for text in pasted)]:
+            page.fill("#search", typed)
+            assert names(page, "leaders") == [name_of(repo)]
+        page.goto("about:blank")
+        page.go_back()
+        expect(page.locator("#shown")).to_have_text(f"1 of {len(everything):,} match")
+        assert (page.input_value("#search"), names(page, "leaders")) == (pasted[-1], [name_of(low)])
+        page.fill("#search", name_of(beyond))
+        assert "only the first 2,000 of 2,300" in page.text_content("#shown")
+
+        page.fill("#search", "")
+        page.emulate_media(media="print")
+        assert table.evaluate("table => table.scrollHeight - table.clientHeight") == 0
