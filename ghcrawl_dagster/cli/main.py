@@ -20,6 +20,7 @@ from ghcrawl_dagster.cli import (
     exports,
     history,
     services,
+    sql,
     status,
     sync,
     trending,
@@ -64,7 +65,7 @@ def ghcrawl(file: Path | None) -> None:
         say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
-for _module in (crawling, sync, demo, trending, history, chart, activity, status, exports, database, services):
+for _module in (crawling, sync, demo, trending, history, chart, activity, status, exports, sql, database, services):
     for _command in _module.COMMANDS:
         ghcrawl.add_command(_command)
 

@@ -94,7 +94,16 @@ def test_questions_need_no_token_and_no_dagster_and_a_closed_pipe_is_no_error(ri
     rig.crawl()
     rig.set(GITHUB_TOKEN="")
     _, owner, name, _ = rig.truth(1)[0]
-    for words in (["--help"], ["trending"], ["history", f"{owner}/{name}"], ["status"], ["export"], ["report"]):
+    for words in (
+        ["--help"],
+        ["trending"],
+        ["history", f"{owner}/{name}"],
+        ["status"],
+        ["export"],
+        ["report"],
+        ["sql", "select 1"],
+        ["chart", f"{owner}/{name}"],
+    ):
         done = subprocess.run([sys.executable, "-X", "importtime", BIN / "ghcrawl", *words], capture_output=True)
         assert (done.returncode, b"| dagster\n" in done.stderr.replace(b"  ", b"")) == (0, False)
         assert b" dagster." not in done.stderr
