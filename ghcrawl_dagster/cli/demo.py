@@ -1,53 +1,90 @@
 """`ghcrawl demo`."""
 
+import logging
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
 import click
 
-from ghcrawl_dagster.cli.common import say, settings_from
+from ghcrawl_dagster.cli import activity, chart, exports, trending
+from ghcrawl_dagster.cli.common import print_labelled, say, settings_from
+from ghcrawl_dagster.files import replacing
 
-_DEMO_DAYS, _DEMO_WORLD, _DEMO_TARGET = 7, 8_000, 5_000
+_DAYS, _WORLD, _TARGET = 8, 8_000, 5_000
+_WATCHED_RANKS, _BURST_RANK, _BURST_STARS = (700, 900, 1_300, 2_100, 3_400, 6_500), 1_300, 6_000
+_LIST = Path("demo-watchlist.txt")
 
 
 @click.command()
 @click.pass_context
 def demo(context: click.Context) -> None:
     """Crawl a week of made-up data. Needs no token and no network."""
-    import logging
-    import shlex
-    import shutil
-    import sys
-
-    from ghcrawl_dagster.cli import exports, trending
-    from ghcrawl_dagster.cli.job import run_crawl
+    say(f"All of this data is made up: a simulated GitHub, read over HTTP on {_DAYS} simulated days.")
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.admin.backups import erase
+
+    with open_database(settings_from(demo=True)) as database:
+        erase(database)
+        watched, week = _live_the_week(), f"{_DAYS - 1}d"
+        say("")
+        context.invoke(trending.trending, demo=True, since=week, limit=10)
+        say("")
+        context.invoke(trending.trending, demo=True, since=week, watched=True)
+        say("")
+        say(f"The activity of {watched[0]}:")
+        context.invoke(activity.activity, demo=True, repository=watched[0], months=4)
+        say("")
+        context.invoke(chart.chart, demo=True, repositories=watched[:3])
+        context.invoke(exports.report, demo=True, since=week)
+    program = "ghcrawl" if shutil.which("ghcrawl") else shlex.quote(sys.argv[0])  # `make demo` activates no venv
+    suggestions = [
+        "trending --demo --since 1w --per owner --filter language:rust",
+        f"history --demo {watched[0]}",
+        "export --demo --details --filter license:mit --sample 400 --seed 7 --output demo-sample.xlsx",
+        "sql --demo 'select * from daily_gains order by gained desc limit 5'",
+        "status --demo",
+    ]
+    say("\nTry next, on the same made-up data:" + "".join(f"\n  {program} {words}" for words in suggestions))
+
+
+def _live_the_week() -> list[str]:
+    """A crawl on each day; on the last, details too, and a sync with activity. Returns the watched names."""
+    from ghcrawl_dagster.cli.job import run_crawl, run_sync
+    from ghcrawl_dagster.report.syncs import sync_summary
     from ghcrawl_dagster.simulator.api import TOKEN, Api
     from ghcrawl_dagster.simulator.server import SimulatedClock, serving
     from ghcrawl_dagster.simulator.world import World
 
-    settings, world, clock = settings_from(demo=True), World(_DEMO_WORLD), SimulatedClock()
-    say(f"All of this data is made up: a simulated GitHub, crawled over HTTP on {_DEMO_DAYS} simulated days.")
-    clock.advance(-_DEMO_DAYS * 86_400)
-    with open_database(settings) as database, serving(Api(world, clock)) as url:
-        erase(database)
-        simulated = settings.overridden(GITHUB_GRAPHQL_URL=url, GITHUB_TOKEN=TOKEN, GHCRAWL_TARGET=_DEMO_TARGET)
-        for _ in range(_DEMO_DAYS):
+    world, clock = World(_WORLD), SimulatedClock()
+    clock.advance(-_DAYS * 86_400)
+    with serving(Api(world, clock)) as url:
+        settings = settings_from(demo=True).overridden(
+            GITHUB_GRAPHQL_URL=url, GITHUB_TOKEN=TOKEN, GHCRAWL_TARGET=_TARGET
+        )
+        for day in range(1, _DAYS + 1):
             world.next_day()
-            clock.advance(86_400 - 60)
-            finished = run_crawl(simulated, clock=clock, level=logging.WARNING)
-            say(f"{clock.utcnow().date()}: crawl {finished.id} is {finished.verdict}. {finished.describe_rows()}")
-        say("")
-        context.invoke(trending.trending, demo=True, since=f"{_DEMO_DAYS - 1}d", limit=10)
-        say("")
-        context.invoke(exports.report, demo=True)
-    star = next(repo for repo in world.top(_DEMO_TARGET) if repo.owner.endswith("-labs"))
-    program = "ghcrawl" if shutil.which("ghcrawl") else shlex.quote(sys.argv[0])  # `make demo` activates no venv
-    say(
-        f"Wrote {settings.output}. Try next, on the same made-up data:\n"
-        f"  {program} trending --demo --by percent --language rust\n"
-        f"  {program} history --demo {star.owner}/{star.name}\n"
-        f"  {program} export --demo --as-of 1 --output demo-first-day.xlsx\n"
-        f"  {program} status --demo"
-    )
+            clock.advance(86_400)
+            if is_last := day == _DAYS:
+                watched = [world.top(rank)[-1] for rank in _WATCHED_RANKS]
+                bursting = world.top(_BURST_RANK)[-1]
+                world.arrivals(bursting, clock.utcnow().date())  # so that the new stars fall on this day
+                bursting.stars += _BURST_STARS
+                world.reindex()
+            finished = run_crawl(settings.overridden(GHCRAWL_DETAILS=is_last), clock=clock, level=logging.WARNING)
+            say(f"{finished.day}: crawl {finished.id} is {finished.verdict}. {finished.describe_rows()}")
+        for repo in watched:
+            world.tracker(repo.id).fill(repo.stars // 300, int(clock.now()) - 120 * 86_400, int(clock.now()) - 3_600)
+        names = [f"{repo.owner}/{repo.name}" for repo in watched]
+        with replacing(_LIST, "demo") as draft:
+            draft.write_text("".join(f"{name}\n" for name in names))
+        say(f"Wrote {settings.output}, and read the details. Now a sync of {_LIST}:\n")
+        synced = run_sync(
+            settings.overridden(GHCRAWL_WATCH=_LIST, GHCRAWL_ACTIVITY=True), clock=clock, level=logging.WARNING
+        )
+        print_labelled(sync_summary(synced))
+    return names
 
 
 COMMANDS = (demo,)

@@ -80,7 +80,10 @@ def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
     assert (code, "made up" in output, "Gained" in output) == (0, True, True)
     assert "Made-up data" in (rig.folder / "demo-report.html").read_text()
     suggestions = re.findall(r"^  (\S*/ghcrawl .*)", output, re.MULTILINE)
-    assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 4
+    assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 5
+    winner = re.search(r"Percent.*\n *[\d,]+ +(\S+)", output)[1]
+    assert f"{winner}</span> gained the most" in (rig.folder / "demo-report.html").read_text()
+    assert all(shown in output for shown in ("past stars", "A burst is", "Issues opened", "demo-stars.svg"))
     assert (rig.output.exists(), rig.api.stats["requests"], rig.sql("select to_regclass('crawls')")) == (
         False,
         0,
