@@ -1,26 +1,61 @@
 """The database alone: 90 days go through the real stores, without HTTP. Then the questions are timed."""
 
+import shlex
 import time
 from collections.abc import Iterator
+from datetime import date
 from itertools import pairwise
 
 from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import FILL
-from ghcrawl_dagster.github.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.access import open_database
+from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import commit
+from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
+from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.tables.watch import repository_details
+from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.watched import WatchStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
 
-DAYS = 90
+DAYS, WATCHED, _WATCHED_EVERY = 90, 200, 100
+_QUESTIONS = [
+    "--help",
+    "trending",
+    "trending --since 80d --by percent --language rust",
+    "trending --since 1mo --filter 'topic:cli license:mit stars:>1k'",
+    "trending --since 1mo --per owner",
+    "trending --watched --since 1y",
+    "trending --since 3mo --output gains.csv",
+    "history C",
+    "status",
+    "export",
+    "export --as-of 45",
+    "export --output top.parquet",
+    "export --output top.xlsx",
+    "export --details",
+    "export --filter 'language:rust forks:>100'",
+    "export --sample 400 --seed 7 --strata language",
+    "sql 'select language, count(*) from repositories group by 1'",
+    "sql 'select * from repositories' --output all.parquet",
+    "sql 'select * from daily_gains where day = current_date order by gained desc limit 10'",
+    "chart A B C",
+    "chart A B C --log --align --output stars.png",
+    "report --watched",
+    "report --since 1mo --filter language:rust",
+    "report --since 1mo",
+    "report",
+    "backup",
+]
 
 
 def history(stage: Stage) -> Iterator[str]:
@@ -39,13 +74,39 @@ def history(stage: Stage) -> Iterator[str]:
     mean, worst = (sizes[-1] - sizes[0]) / (len(sizes) - 1), max(b - a for a, b in pairwise(sizes))
     yield f"a day adds {mean:.1f} MB on average and {worst:.1f} MB at most; {sizes[-1]:.0f} MB after {DAYS} days"
 
-    repo = world.top(TARGET // 2)[-1]
-    name = f"{repo.owner}/{repo.name}"
-    questions = ["--help", "trending", "trending --since 80d --by percent --language rust", f"history {name}"]
-    for words in [*questions, "status", "export", "export --as-of 45", "report", "backup"]:
-        yield f"`ghcrawl {words.replace(name, 'OWNER/NAME')}` takes {stage.run(settings, *words.split()).seconds:.1f} s"
+    _store_details_and_list(settings, world, clock)
+    yield from _questions(stage, settings, world)
+
+
+def _questions(stage: Stage, settings: Settings, world: World) -> Iterator[str]:
+    top = world.top(TARGET // 2)
+    names = {"A": top[0], "B": top[_WATCHED_EVERY], "C": top[-1]}
+    for question in _QUESTIONS:
+        words = [f"{names[w].owner}/{names[w].name}" if w in names else w for w in shlex.split(question)]
+        yield f"`ghcrawl {question}` takes {stage.run(settings, *words).seconds:.1f} s"
     sizes_mb = [(stage.folder / file).stat().st_size / 1e6 for file in ("report.html", "ghcrawl.dump")]
     yield "the report has {:.1f} MB and the backup {:.0f} MB".format(*sizes_mb)
+
+
+def _store_details_and_list(settings: Settings, world: World, clock: SimulatedClock) -> None:
+    """Details of every repository, and a watch list with past stars."""
+    top, now = world.top(TARGET), clock.utcnow()
+    details = [
+        {"database_id": r.id, "description": r.description, "license": r.license, "topics": r.topics, "read_at": now}
+        | {"fork_count": r.stars // 9, "size_kb": r.id % 90_000, "pushed_at": iso(r.created), "commit_count": r.commits}
+        | dict.fromkeys(("issue_count", "open_issue_count", "pull_request_count"), 0)
+        for r in top
+    ]
+    watched = top[::_WATCHED_EVERY][:WATCHED]
+    with open_database(settings, clock) as database:
+        commit(database, [upsert(repository_details, details)])
+        sync = SyncStore(database).begin("list", False, [], settings.stale_after)
+        store = WatchStore(database, sync.id)
+        commit(database, [store.add_members([repo.node_id for repo in watched]), store.replace_watched([])])
+        for repo in watched:
+            backfill = Backfill(repo.id, now.date(), 0, now, now)
+            commit(database, ArrivalStore(database).save(backfill, world.arrivals(repo, now.date()), date.min))
+        database.execute("analyze")  # as autovacuum would have within a minute
 
 
 def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float:
@@ -63,16 +124,19 @@ def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float
         queue.claim(ranges, [])
         started = time.perf_counter()
         for start in range(0, TARGET, 1000):
-            pages = [_page(rows, n) for n in range(start, start + 1000, 100)]
-            commit(database, [save_repositories(rows[start : start + 1000]), queue.save(pages)])
+            checkpoints = list(_checkpoints(rows, start, start + 1000))
+            commit(database, [save_repositories(rows[start : start + 1000]), queue.save(checkpoints)])
         seconds = time.perf_counter() - started
         commit(database, [lifecycle.finish(crawl, will_export=False)])
+        assert CrawlStore(database).get(crawl.id).rows == TARGET
     return seconds
 
 
-def _page(rows: list[dict], start: int) -> Checkpoint:
-    ids = [row["database_id"] for row in rows[start : start + PAGE_SIZE]]
-    return Checkpoint(start // FILL + 1, ids, "cursor", FILL, 0, [], done=(start + PAGE_SIZE) % FILL == 0)
+def _checkpoints(rows: list[dict], start: int, end: int) -> Iterator[Checkpoint]:
+    """A batch has one for each range that it touches."""
+    for first, last in pairwise(sorted({start, end, *(n for n in range(start, end) if n % FILL == 0)})):
+        ids = [row["database_id"] for row in rows[first:last]]
+        yield Checkpoint(first // FILL + 1, ids, "cursor", FILL, 0, [], done=last % FILL == 0)
 
 
 def _megabytes(settings: Settings) -> float:
