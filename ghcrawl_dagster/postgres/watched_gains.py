@@ -62,7 +62,8 @@ select database_id, is_whole,
     {_ITEMS.format("issues", "closed_at")} || {_ITEMS.format("pull_requests", "merged_at")} as counts
 from repositories r join (
     select database_id, count(*) filter (
-        where walk is null and problem is null and covered_from <= :since + 1 and changes_from >= :until - 1
+        where walk is null and problem is null and unread = 0 and glanced_at >= :until - 1
+            and coalesce(covered_from <= :since + 1, counted is null) -- issues that are turned off have neither
     ) = 2 as is_whole
     from activity_bookmarks where database_id = any(cast(:ids as bigint[])) group by 1
 ) copies using (database_id)

@@ -1,5 +1,7 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
+from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.watched_gains import WatchedGains
 from ghcrawl_dagster_tests.activity.truth import watch_trackers
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
@@ -37,3 +39,17 @@ def test_months_count_events_and_people_and_time_replies_by_others_who_are_not_b
         ["2025-04-01", 0, 1, 0, 1, None, 72, 1, 0],
     ]
     assert rig.cli("activity", name).stdout.splitlines()[2].split() == "2025-04 0 1 0 1 3 days 1 0".split()  # noqa: SIM905
+
+
+def test_the_report_takes_a_copy_for_whole_while_it_is_synced_however_quiet_it_is(rig):
+    def whole():
+        today = rig.clock.utcnow().date()
+        gains = WatchedGains(Selection(rig.database, None), today - timedelta(days=7), today)
+        return [row.is_whole for row in gains.activity(gains.members(9)).values()]
+
+    _, without_issues = watch_trackers(rig, 5, 5)
+    without_issues.has_issues = False
+    for activity, expected in (("true", True), ("true", True), ("false", False)):
+        rig.clock.advance(5 * DAY)
+        rig.sync(GHCRAWL_ACTIVITY=activity)
+        assert whole() == [expected] * 2
