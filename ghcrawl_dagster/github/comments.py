@@ -72,7 +72,7 @@ class Children(ListOf[Any]):
     parent: str
     of: ChildList
 
-    kind = Kind("children", start=50, least=1, most=100, fewest_asks=100)
+    kind = Kind("children", start=50, least=1, most=120, fewest_asks=120)  # more may exceed resource limits
 
     @property
     def selection(self) -> str:
