@@ -1,6 +1,7 @@
 import logging
 import os
 import shutil
+import signal
 import tempfile
 import uuid
 from contextlib import closing
@@ -27,6 +28,8 @@ for name in list(os.environ):
     if name.startswith(("GITHUB_", "GH_", "GHCRAWL_", "DB_", "DATABASE_", "DAGSTER_", "PG")):
         del os.environ[name]
 os.environ.update(DAGSTER_DISABLE_TELEMETRY="1", GITHUB_GRAPHQL_URL="http://127.0.0.1:9/graphql")
+# A shell's background job ignores SIGINT, and so would every program that a test starts and then stops.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # As every run does. caplog follows it only if it is so from a test's start.
 logging.getLogger("ghcrawl_dagster").propagate = False
 

@@ -27,11 +27,13 @@ class Daemon:
 
     def sense(self, **variables):
         sensor = build_automation(self.rig.settings(**variables), self.rig.clock)[1]
-        return sensor(dg.build_sensor_context(self.instance))
+        with dg.build_sensor_context(self.instance) as context:
+            return sensor(context)
 
     def tick(self, **variables):
         schedule = build_automation(self.rig.settings(**variables), self.rig.clock)[0]
-        return schedule(dg.build_schedule_context(self.instance))
+        with dg.build_schedule_context(self.instance) as context:
+            return schedule(context)
 
     def ended(self, request, status="FAILURE"):
         tags = {"dagster/run_key": request.run_key}
