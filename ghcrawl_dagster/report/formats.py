@@ -66,10 +66,17 @@ def _write_parquet(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
         ) from None
 
 
+class _Archive(io.BytesIO):
+    """Where XlsxWriter packs. After an error it leaves its ZipFile open, which writes once more when collected."""
+
+    def close(self) -> None:
+        pass
+
+
 def _write_xlsx(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
-    packed = io.BytesIO()  # on a disk that fills up, XlsxWriter would leave its archive open
+    packed = _Archive()
     try:
         with tempfile.TemporaryDirectory(prefix="ghcrawl-xlsx-") as scratch:
             cells = _converted(fields, rows, texts=_to_json, date=str)
