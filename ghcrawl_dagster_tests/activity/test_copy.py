@@ -13,6 +13,8 @@ from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
 from ghcrawl_dagster_tests.activity.truth import now, stored, truth, watch_trackers, writers
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
+pytestmark = pytest.mark.slow
+
 
 def spent(rig, *names, **options):
     before = rig.api.stats.copy()
@@ -264,7 +266,6 @@ def test_a_count_that_stays_too_high_is_named_each_day_and_looked_into_once(rig)
     assert (len(differences(sync)), cost["items"]) == (1, 2)
 
 
-@pytest.mark.slow
 def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
     watch_trackers(rig, 5)
     rig.sync()
@@ -273,7 +274,6 @@ def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
     assert "Another sync is already running" in rig.cli("sync").stderr
 
 
-@pytest.mark.slow
 def test_a_large_copy_that_is_cut_short_goes_on_from_both_ends_and_catches_up(rig):
     (tracker,) = watch_trackers(rig, 2_600)
     rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["items"] > 1_300 else None
@@ -289,7 +289,6 @@ def test_a_large_copy_that_is_cut_short_goes_on_from_both_ends_and_catches_up(ri
     assert (stored(rig), rig.api.stats["items"] < 2_600 + 800) == (truth(rig), True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_events_between_and_during_syncs(rig, seed):
     draw, trackers = random.Random(seed), watch_trackers(rig, 150, 25, 1)

@@ -5,6 +5,8 @@ import pytest
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster_tests.rig import DAY
 
+pytestmark = pytest.mark.slow
+
 
 def report(rig, *options):
     said = rig.cli("report", *options).stderr

@@ -5,6 +5,8 @@ import pytest
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.world import World
 
+pytestmark = pytest.mark.slow
+
 
 def alter_searches(rig, alter):
     """`alter` gets each search's text and its true matches."""

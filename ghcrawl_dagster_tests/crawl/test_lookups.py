@@ -2,8 +2,9 @@ import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize(
     ("query", "change", "outcome"),
     [

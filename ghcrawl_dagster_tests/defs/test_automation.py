@@ -16,6 +16,8 @@ from ghcrawl_dagster.simulator.api import TOKEN, Response
 from ghcrawl_dagster_tests.rig import BIN, DAY, until
 from ghcrawl_dagster_tests.servers import free_port
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 
 
@@ -159,7 +161,6 @@ def living(processes):
     return list(filter(lives, processes))
 
 
-@pytest.mark.slow
 def test_a_ui_that_is_killed_in_mid_run_leaves_nothing_and_the_next_one_finishes_the_crawl(rig):
     rig.clock.advance(time.time() - rig.clock.now() - 60)
     (rig.folder / ".env").write_text("GHCRAWL_TARGET=7\nGHCRAWL_QUERY=language:rust\n")

@@ -5,6 +5,8 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import once
 
+pytestmark = pytest.mark.slow
+
 
 def failed_checks(result):
     return {check.check_name: check.severity for check in result.get_asset_check_evaluations() if not check.passed}
@@ -67,7 +69,6 @@ def test_a_gap_that_has_closed_by_the_recount_is_no_gap(rig):
     assert rig.exported() == rig.truth()
 
 
-@pytest.mark.slow
 def test_the_recount_finds_a_repository_that_crossed_into_a_finished_range(rig):
     rig.api.world = World(30_000, most_stars=40_000)
     riser = rig.world.top(25_000)[-1]
@@ -81,7 +82,6 @@ def test_the_recount_finds_a_repository_that_crossed_into_a_finished_range(rig):
     assert rig.exported() == rig.truth(26_000)
 
 
-@pytest.mark.slow
 def test_a_crawl_ends_and_misses_nobody_while_stars_keep_arriving(rig):
     rig.api.world = World(8_000, most_stars=3_000)
     safely_inside = {row[0] for row in rig.truth(5_000)}

@@ -12,6 +12,8 @@ from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import ROOT, once
 
+pytestmark = pytest.mark.slow
+
 LAUNCHPAD = {"ops": {"star_ranges": {"config": {"query": "language:go", "target": 40, "output": "go.csv"}}}}
 
 
@@ -23,7 +25,6 @@ def everything_under(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
-@pytest.mark.slow
 def test_the_documented_project_runs_with_its_own_io_manager_and_executor(rig):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/dagster.md").read_text(), re.DOTALL)
     (rig.folder / "theirs.py").write_text(example)

@@ -14,6 +14,8 @@ from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import DAY, once, until
 
+pytestmark = pytest.mark.slow
+
 OUTAGE = Response(503, {"message": "No server"})
 
 
@@ -49,7 +51,6 @@ def test_after_an_outage_the_next_run_resumes_and_reads_only_the_seams_twice(rig
         (0, {"GHCRAWL_TARGET": 5}, ["unfinished", "finished"]),
     ],
 )
-@pytest.mark.slow
 def test_only_a_recent_crawl_of_the_same_target_is_resumed(rig, hours, options, states):
     interrupt(rig)
     rig.clock.advance(hours * 3600)
@@ -74,7 +75,6 @@ def test_a_failed_export_is_all_that_the_next_run_repeats(rig):
     assert rig.exported() == rig.truth()
 
 
-@pytest.mark.slow
 def test_a_lost_connection_is_replaced_with_its_locks(rig):
     rig.api.world, rig.api.shuffle = World(6_000), 0
     others = "from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()"
@@ -95,7 +95,6 @@ def test_a_database_that_stays_away_is_named(rig, server):
     admin.close()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_killed_process_is_resumed_by_the_same_command(rig, how):
     rig.api.world = World(22_000)
@@ -112,7 +111,6 @@ def test_a_killed_process_is_resumed_by_the_same_command(rig, how):
     assert rig.api.stats["nodes"] <= 25_000
 
 
-@pytest.mark.slow
 def test_a_wait_is_shown_obeyed_by_the_next_process_and_ended_by_ctrl_c(rig):
     rig.after(300, lambda _: Response(403, {"message": "secondary rate limit"}, {"retry-after": 3000}))
     requests = []
@@ -125,7 +123,6 @@ def test_a_wait_is_shown_obeyed_by_the_next_process_and_ended_by_ctrl_c(rig):
     assert requests[0] == requests[1]
 
 
-@pytest.mark.slow
 def test_a_second_crawl_of_the_population_says_so_and_leaves(rig):
     held, release = threading.Event(), threading.Event()
     rig.after(300, once(lambda _: held.set() or (release.wait(120) and None)))

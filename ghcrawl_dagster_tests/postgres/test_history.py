@@ -5,13 +5,14 @@ import pytest
 from ghcrawl_dagster.values.crawls import Changes
 from ghcrawl_dagster_tests.rig import DAY, ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def stars_of(rig, repo):
     sql = "select star_count from star_history where database_id = :id order by observed_at"
     return [stars for (stars,) in rig.sql(sql, id=repo.id)]
 
 
-@pytest.mark.slow
 def test_a_count_is_written_only_when_it_changes_up_or_down(rig):
     moving, still = rig.world.top(2)
     start = moving.stars
@@ -48,7 +49,6 @@ def test_a_repository_that_search_omits_is_exported_with_live_values_day_after_d
         assert rig.exported() == rig.truth()
 
 
-@pytest.mark.slow
 def test_a_gone_repository_keeps_its_row_costs_one_lookup_and_can_come_back(rig):
     rig.crawl()
     repo = rig.world.repos.pop(rig.world.top(1)[0].id)
@@ -100,7 +100,6 @@ def test_the_documented_queries_find_rows(rig):
         assert rig.sql(example), example
 
 
-@pytest.mark.slow
 def test_thirty_days_with_a_move_to_another_database_each_equal_the_truth(rig, new_database):
     days = {}
     for day in range(30):

@@ -6,8 +6,12 @@ import io
 import json
 from collections import Counter
 
+import pytest
+
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster_tests.rig import name_of
+
+pytestmark = pytest.mark.slow
 
 FILTERS = {
     "language:rust": lambda r: r.language == "Rust",

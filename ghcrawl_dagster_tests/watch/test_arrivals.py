@@ -5,6 +5,8 @@ from ghcrawl_dagster.github.client import rest_root
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def repos(rig):

@@ -4,6 +4,8 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
+pytestmark = pytest.mark.slow
+
 TEXT = "\U0001f468\u200d\U0001f4bb a\r\nb :now %s \\u0000 " + "x" * 2_000
 
 

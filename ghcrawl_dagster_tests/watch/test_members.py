@@ -4,6 +4,8 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def without_past_stars(rig):
