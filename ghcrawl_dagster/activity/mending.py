@@ -7,15 +7,15 @@ from ghcrawl_dagster.activity.reading import read_by_id, vanished
 from ghcrawl_dagster.activity.tracker import Tracker
 from ghcrawl_dagster.github.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.items import StampPage
-from ghcrawl_dagster.github.steps import Steps
+from ghcrawl_dagster.github.steps import Steps, chunks
 from ghcrawl_dagster.postgres.activity import mark_gone
 
 _IDS_AT_ONCE = 1_000
 
 
 def read_again(tracker: Tracker, ids: Sequence[str]) -> Steps[None]:
-    for start in range(0, len(ids), PAGE_SIZE):
-        yield from read_by_id(tracker, ids[start : start + PAGE_SIZE])
+    for chunk in chunks(ids, PAGE_SIZE):
+        yield from read_by_id(tracker, chunk)
 
 
 def sweep(tracker: Tracker, stored: int) -> Steps[None]:
@@ -45,8 +45,8 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
             and stamp.updated_at >= (covered_from or stamp.updated_at)
         ]
         unread += len(page.nodes) - len(page.whole)
-        for start in range(0, len(doubted := [*stale, *absent]), PAGE_SIZE):
-            there, gone, failed = yield from read_by_id(tracker, doubted[start : start + PAGE_SIZE])
+        for chunk in chunks([*stale, *absent], PAGE_SIZE):
+            there, gone, failed = yield from read_by_id(tracker, chunk)
             stored += sum(each not in known for each in there) - sum(each in known for each in gone)
             unread += len(failed)
         listed, high = {each: created for each, created in listed.items() if created == low}, low

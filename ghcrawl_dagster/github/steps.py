@@ -1,6 +1,6 @@
 """Work that needs GitHub but does no I/O: a generator that yields asks, and is sent their answers in that order."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
@@ -8,6 +8,7 @@ from ghcrawl_dagster.github.asks import Answer, Ask
 
 Result = TypeVar("Result")
 Other = TypeVar("Other")
+Item = TypeVar("Item")
 Steps: TypeAlias = Generator[Sequence[Ask[Any]], Sequence[Any], Result]
 
 
@@ -42,3 +43,7 @@ def both(first: Steps[Result], second: Steps[Other]) -> Steps[tuple[Result, Othe
     tasks: list[Steps[Any]] = [first, second]
     results = yield from together(tasks)
     return results[0], results[1]
+
+
+def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ghcrawl_dagster.github.details import Details, DetailsById
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.nodes import Unread, fetch_node
-from ghcrawl_dagster.github.steps import Steps, together
+from ghcrawl_dagster.github.steps import Steps, chunks, together
 from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
@@ -37,7 +37,7 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
 
     for _ in range(math.ceil(expected / _AT_ONCE)):
         members = due.oldest(_AT_ONCE, but=skips.ids)
-        work = ((1, read(members[start : start + size])) for start in range(0, len(members), size))
+        work = ((1, read(chunk)) for chunk in chunks(members, size))
         for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(rows) >= _BATCH_ROWS):
             done += len(rows)
             progress = Progress("repositories' details", done + len(skips.ids), expected)

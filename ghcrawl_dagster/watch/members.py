@@ -9,7 +9,7 @@ from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.nodes import Unread, fetch_node
 from ghcrawl_dagster.github.owners import OwnedRepositories, OwnerByLogin
 from ghcrawl_dagster.github.repositories import Repository, RepositoryById, RepositoryByName
-from ghcrawl_dagster.github.steps import Steps, fetch, together
+from ghcrawl_dagster.github.steps import Steps, chunks, fetch, together
 from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
@@ -42,8 +42,7 @@ class Resolver:
         entries = list({(entry.key, entry.name.host in self._hosts): entry for entry in reversed(listed)}.values())[
             ::-1
         ]
-        chunks = (entries[start : start + PAGE_SIZE] for start in range(0, len(entries), PAGE_SIZE))
-        work = ((1, self._resolve_all(chunk)) for chunk in chunks)
+        work = ((1, self._resolve_all(chunk)) for chunk in chunks(entries, PAGE_SIZE))
         for _ in side_by_side(self._github, work, 2 * self._github.slots, lambda: len(self._found) >= _BATCH_ROWS):
             yield self._batch(Progress("entries", self._done, len(entries)))
         if self._is_list:
