@@ -7,6 +7,7 @@ from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.admin.backups import backup
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE
+from ghcrawl_dagster.postgres.tables import metadata
 
 
 @pytest.mark.slow
@@ -85,3 +86,18 @@ def test_a_backup_lands_in_the_schema_that_the_connection_reads(rig, new_databas
         assert rig.sql(f"""select count(*), to_regclass('public.crawls') from "{schema}".crawl_results""") == [
             (5, None)
         ]
+
+
+def test_a_table_that_only_the_backups_revision_has_is_loaded_for_the_migrations(rig, new_database, monkeypatch):
+    rig.crawl(GHCRAWL_TARGET=5)
+    rig.cli("backup")
+    saved = rig.sql("select * from crawl_recounts")
+    rig.use(new_database())
+    rig.cli("setup-db")
+    rig.database.execute("drop table crawl_recounts")
+    declared = {name: table for name, table in metadata.tables.items() if name != "crawl_recounts"}
+    monkeypatch.setattr(metadata, "tables", declared)
+
+    assert rig.cli("restore").exit_code == 0
+    assert saved
+    assert rig.sql("select * from crawl_recounts") == saved

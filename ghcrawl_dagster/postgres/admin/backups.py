@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import psycopg2
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, inspect, text
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing
@@ -54,8 +54,11 @@ def restore(database: Database, path: Path, overwrite: bool) -> None:
         _require_replaceable(connection, overwrite)
         connection.exec_driver_sql(f"drop view {', '.join(views.tables)}")
         connection.exec_driver_sql(f"drop table {VERSION_TABLE}, {', '.join(metadata.tables)}")
+        other_tables = _table_names(connection)
         upgrade(connection, revision)
-        _load(connection, pg_restore, path, schema)
+        # The backup's revision may have tables that today's code no longer declares, and migrations need their rows.
+        backup_tables = sorted(_table_names(connection) - other_tables - {VERSION_TABLE})
+        _load(connection, pg_restore, path, schema, backup_tables)
         upgrade(connection)
 
     database.transact(replace)
@@ -74,9 +77,11 @@ def _require_replaceable(connection: Connection, overwrite: bool) -> None:
         raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
 
 
-def _load(connection: Connection, pg_restore: Path, path: Path, schema: str) -> None:
-    made = "select to_regclass(name)::text from unnest(:names) name where to_regclass(name) is not null"
-    tables = list(connection.scalars(text(made), {"names": list(metadata.tables)}))
+def _table_names(connection: Connection) -> set[str]:
+    return set(inspect(connection).get_table_names())
+
+
+def _load(connection: Connection, pg_restore: Path, path: Path, schema: str, tables: list[str]) -> None:
     # The tables come in any order, and a key is checked far sooner once than row by row.
     keys = connection.execute(
         text("""
@@ -101,8 +106,17 @@ def _load(connection: Connection, pg_restore: Path, path: Path, schema: str) -> 
     for table, name, definition in keys:
         connection.exec_driver_sql(f"alter table {table} add constraint {name} {definition}")
     for table in tables:
-        if "id" in metadata.tables[table].c:
-            connection.exec_driver_sql(f"select setval(pg_get_serial_sequence('{table}', 'id'), max(id)) from {table}")
+        _continue_numbering(connection, table)
+
+
+def _continue_numbering(connection: Connection, table: str) -> None:
+    """Makes each serial column go on after the highest number that was loaded."""
+    for column in inspect(connection).get_columns(table):
+        if column.get("autoincrement"):
+            name = column["name"]
+            connection.exec_driver_sql(
+                f"select setval(pg_get_serial_sequence('{table}', '{name}'), max({name})) from {table}"
+            )
 
 
 def _pg_dump(database: Database) -> Path:
