@@ -11,14 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
+import pytest
 from click.testing import CliRunner
 
 from ghcrawl_dagster.cli.job import run_crawl, run_sync
 from ghcrawl_dagster.cli.main import ghcrawl
 from ghcrawl_dagster.definitions import build_defs
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, url_of
 from ghcrawl_dagster.settings import Settings
-from ghcrawl_dagster.simulator.api import TOKEN
+from ghcrawl_dagster.simulator.api import TOKEN, Response
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -84,6 +86,13 @@ class Rig:
     def crawl(self, fresh=False, **variables):
         self.world.reindex()
         return run_crawl(self.settings(**variables), fresh, self.clock)
+
+    def fail_a_crawl(self):
+        """Leaves an unfinished crawl that has read nothing."""
+        self.api.intercept = lambda _: Response(503, b"")
+        with pytest.raises(GhcrawlError):
+            self.crawl(GHCRAWL_OUTAGE_S=5)
+        self.calm()
 
     def watch(self, *entries):
         """Each is a repository of the world, or a line."""

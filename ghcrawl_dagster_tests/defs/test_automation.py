@@ -1,20 +1,12 @@
-import os
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import dagster as dg
-import psutil
 import pytest
-import requests
 
 from ghcrawl_dagster.defs.automation import build_automation
-from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Lock
-from ghcrawl_dagster.simulator.api import TOKEN, Response
-from ghcrawl_dagster_tests.rig import BIN, DAY, until
-from ghcrawl_dagster_tests.servers import free_port
+from ghcrawl_dagster_tests.rig import DAY
 
 pytestmark = pytest.mark.slow
 
@@ -47,13 +39,6 @@ def daemon(rig, tmp_path):
     rig.set(GHCRAWL_TARGET=100)
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
         yield Daemon(rig, instance)
-
-
-def fail(rig):
-    rig.api.intercept = lambda _: Response(503, b"")
-    with pytest.raises(GhcrawlError):
-        rig.crawl(GHCRAWL_OUTAGE_S=5)
-    rig.calm()
 
 
 def test_both_are_off_until_asked_and_the_time_can_be_set(rig):
@@ -115,7 +100,7 @@ def test_a_late_schedule_crawls_every_day(rig, daemon):
 
 def test_the_sensor_resumes_at_any_hour_three_times_and_again_once_a_setting_is_mended(rig, daemon):
     rig.set(GHCRAWL_DAILY_AT="23:00")
-    fail(rig)
+    rig.fail_a_crawl()
     with pytest.raises(dg.Failure, match="GITHUB_TOKEN is not set"):
         daemon.sense(GITHUB_TOKEN="")
     for _ in range(3):
@@ -130,7 +115,7 @@ def test_the_sensor_resumes_at_any_hour_three_times_and_again_once_a_setting_is_
 def test_a_terminated_run_stays_away_until_the_next_scheduled_time(rig, daemon):
     rig.clock.advance(time.time() - rig.clock.now())
     rig.set(GHCRAWL_DAILY_AT=f"{rig.clock.utcnow():%H:%M}")
-    fail(rig)
+    rig.fail_a_crawl()
     daemon.ended(daemon.sense(), "CANCELED")
     rig.clock.advance(HOUR)
     assert "terminated" in daemon.sense().skip_message
@@ -151,52 +136,3 @@ def test_a_bad_time_stops_the_ticks_and_nothing_else(rig, daemon):
     for evaluate in (daemon.sense, daemon.tick):
         with pytest.raises(dg.Failure, match="GHCRAWL_DAILY_AT"):
             evaluate()
-
-
-def living(processes):
-    def lives(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    return list(filter(lives, processes))
-
-
-def test_a_ui_that_is_killed_in_mid_run_leaves_nothing_and_the_next_one_finishes_the_crawl(rig):
-    rig.clock.advance(time.time() - rig.clock.now() - 60)
-    (rig.folder / ".env").write_text("GHCRAWL_TARGET=7\nGHCRAWL_QUERY=language:rust\n")
-    rig.set(GHCRAWL_OUTPUT=rig.output.name)
-    fail(rig)
-    port, heard = free_port(), []
-
-    def start():
-        """As a script's `&` does, with SIGINT ignored."""
-        command = 'trap "" INT; exec "$0" ui --daily --port "$1"'
-        return rig.start("/bin/sh", "-c", command, BIN / "ghcrawl", port)
-
-    def ask(query):
-        with suppress(requests.ConnectionError):
-            return requests.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}, timeout=60).text
-        return ""
-
-    def runs():
-        return ask("{ runsOrError { ... on Runs { results { status tags { value } } } } instance { info } }")
-
-    rig.api.intercept = lambda variables: heard.append(variables) or Response(503, b"")
-    ui = start()
-    until(lambda: heard and "STARTED" in runs(), 240)
-    family = psutil.Process(ui.pid).children(recursive=True)
-    ui.kill()
-    until(lambda: not living(family), 30)
-
-    rig.calm()
-    ui = start()
-    shown = until(lambda: "SUCCESS" in (answer := runs()) and answer, 240)
-    assert rig.exported() == rig.truth()
-    assert (shown.count("FAILURE"), shown.count("SUCCESS"), "STARTED" in shown) == (1, 1, False)
-    assert "overdue_crawl" in shown
-    assert "PostgresRunStorage" in shown or "dagster_postgres" in shown
-    assert TOKEN not in shown + ui.log.read_text()
-    family = psutil.Process(ui.pid).children(recursive=True)
-    os.kill(ui.pid, signal.SIGTERM)
-    assert ui.wait(120) == 0
-    until(lambda: not living(family), 30)
