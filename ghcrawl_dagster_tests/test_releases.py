@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.simulator.world import World
 
-RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
+FIRST, SECOND = RELEASES = [Path(__file__).with_name("releases") / commit for commit in ("2c861b9", "0a1249e")]
 
 
 def keeps(old, new):
@@ -31,6 +32,11 @@ def leave_in_place(rig, dump):
     subprocess.run([found[min(found)] / "pg_restore", "--no-owner", *target, dump], check=True)
 
 
+@pytest.fixture(autouse=True)
+def after_the_releases_last_day(rig):
+    rig.clock.advance(datetime(2026, 12, 20, 12, tzinfo=UTC).timestamp() - rig.clock.now())
+
+
 @pytest.mark.parametrize("arrive", [restore, leave_in_place])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_a_releases_data_gives_the_answers_that_it_gave(rig, release, arrive):
@@ -44,15 +50,18 @@ def test_a_releases_data_gives_the_answers_that_it_gave(rig, release, arrive):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_crawling_goes_on_from_a_releases_data_and_leaves_its_past_alone(rig, release):
     restore(rig, release / "ghcrawl.dump")
-    past, last = rig.sql("select * from crawl_results order by crawl_id, rank"), rig.sql("select max(id) from crawls")
+    past = rig.sql("select * from crawl_results order by crawl_id, rank")
+    last_id = rig.database.value("select max(id) from crawls")
     rig.api.world = World(300, most_stars=2_000)
     crawl = rig.crawl(GHCRAWL_TARGET=12)
-    assert (rig.exported(), crawl.id, crawl.changes.since_crawl) == (rig.truth(12), last[0][0] + 1, 3)
+    assert rig.exported() == rig.truth(12)
+    assert crawl.id == last_id + 1
+    assert crawl.changes.since_crawl == 3
     assert rig.sql("select * from crawl_results order by crawl_id, rank")[: len(past)] == past
 
 
 def test_a_table_of_the_users_that_has_a_name_we_now_need_is_named_and_nothing_is_lost(rig):
-    leave_in_place(rig, RELEASES[0] / "ghcrawl.dump")
+    leave_in_place(rig, FIRST / "ghcrawl.dump")
     rig.database.execute("create table comments as select 1 as theirs")
     assert "rename the other table" in rig.cli("status").stderr
     rig.database.execute("alter table comments rename to their_comments")
