@@ -20,7 +20,7 @@ from ghcrawl_dagster.github.connections import Page, Pager
 from ghcrawl_dagster.github.items import Item, ItemById
 from ghcrawl_dagster.github.nodes import Unread, fetch_node
 from ghcrawl_dagster.github.steps import Steps, together
-from ghcrawl_dagster.postgres.activity import CHILDREN, PARENT_COLUMN, mark_gone, mark_unverified, save_posts
+from ghcrawl_dagster.postgres.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
 from ghcrawl_dagster.postgres.batches import Statement
 
 Rows = defaultdict[str, list[dict[str, Any]]]
@@ -83,10 +83,11 @@ def _read_item(tracker: Tracker, item: Item, rows: Rows) -> Steps[None]:
 
     place = {"repository_id": tracker.repository.github_id}
     counts = {CHILDREN[of.table][table]: each.count for table, each in children.items()}
-    values = {name: value for name, value in item if name != "first_pages"}
-    rows[of.table].append(values | place | counts | {"labels": sorted(label.name for label in lists[LABELS].nodes)})
+    labels = sorted(label.name for label in lists[LABELS].nodes)
+    rows[of.table].append(item.model_dump() | place | counts | {"labels": labels})
     for table, each in children.items():
-        rows[table] += [vars(child) | place | {PARENT_COLUMN[of.table]: item.github_id} for child in each.nodes]
+        parent = parent_columns(table, of.table, item.github_id)
+        rows[table] += [child.model_dump() | place | parent for child in each.nodes]
 
 
 def _read_threads(threads: _List) -> Steps[_List]:

@@ -43,7 +43,7 @@ class Review(Post):
 class ReviewComment(Comment):
     review_id: Annotated[Name | None, inside("id")] = Field(alias="pullRequestReview")
     path: Text
-    state: Name
+    state: Name = Field(exclude=True)
 
 
 @dataclass(frozen=True)

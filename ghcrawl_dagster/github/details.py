@@ -20,7 +20,7 @@ def _commits(branch: object) -> object:
 
 class Details(Node):
     database_id: NumericId
-    is_private: StrictBool
+    is_private: StrictBool = Field(exclude=True)
     description: Text | None
     homepage: Annotated[Text | None, AfterValidator(lambda url: url or None)] = Field(alias="homepageUrl")
     license: Annotated[Name | None, inside("spdxId")] = Field(alias="licenseInfo")

@@ -46,8 +46,9 @@ class Item(Post):
     created_at: AwareDatetime
     updated_at: AwareDatetime
     closed_at: AwareDatetime | None
-    home: Annotated[NumericId, inside("databaseId")] = Field(alias="repository")
-    first_pages: dict[ChildList, Any] = Field(default_factory=dict)  # None for one that did not come whole
+    home: Annotated[NumericId, inside("databaseId")] = Field(alias="repository", exclude=True)
+    # A list whose first page did not come whole has None.
+    first_pages: dict[ChildList, Any] = Field(default_factory=dict, exclude=True)
 
 
 class PullRequest(Item):

@@ -21,7 +21,10 @@ NumericId = Annotated[StrictInt, Field(ge=0, lt=2**63)]
 
 
 class Node(BaseModel):
-    """Its fields are named as the columns that they fill. Each is required, so none can drop out of a query unseen."""
+    """Its fields are named as the columns that they fill, and one that fills none is marked with `exclude`.
+
+    Each is required, so none can drop out of a query unseen.
+    """
 
     model_config = ConfigDict(frozen=True, alias_generator=to_camel)
 

@@ -33,8 +33,8 @@ class Repository(Node):
     created_at: AwareDatetime
     language: Annotated[Name | None, inside("name")] = Field(alias="primaryLanguage")
     is_archived: StrictBool
-    is_fork: StrictBool
-    is_private: StrictBool
+    is_fork: StrictBool = Field(exclude=True)
+    is_private: StrictBool = Field(exclude=True)
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class Search(PageAsk[Repository]):
 class LookedUp(Repository):
     """With what else a query can select by."""
 
-    topics: Topics
-    license_key: Annotated[Name | None, inside("key")] = Field(alias="licenseInfo")
+    topics: Topics = Field(exclude=True)
+    license_key: Annotated[Name | None, inside("key")] = Field(alias="licenseInfo", exclude=True)
 
 
 class Lookup(ById[LookedUp]):

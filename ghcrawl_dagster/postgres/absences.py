@@ -38,7 +38,10 @@ class AbsenceStore:
         gone = [absentee.github_id for absentee, outcome in outcomes.items() if outcome is Outcome.GONE]
         recovered = [absentee.database_id for absentee, outcome in outcomes.items() if outcome is Outcome.RECOVERED]
         crawl_id = self._crawl.id
-        rows = [vars(absentee) | {"crawl_id": crawl_id, "outcome": outcome} for absentee, outcome in outcomes.items()]
+        rows = [
+            {"crawl_id": crawl_id, "database_id": absentee.database_id, "outcome": outcome}
+            for absentee, outcome in outcomes.items()
+        ]
         recount = """
             update crawls set undecided = (
                 select count(*) from crawl_absences where crawl_id = id and outcome = 'undecided'

@@ -70,6 +70,13 @@ class ActivityStore:
         )
 
 
+def parent_columns(table: str, items: str, parent_id: str) -> dict[str, str | None]:
+    """How a row of `table` points at its parent in `items`. Its column for the other kind of parent is null."""
+    columns: dict[str, str | None] = {PARENT_COLUMN[each]: None for each in CHILDREN if table in CHILDREN[each]}
+    columns[PARENT_COLUMN[items]] = parent_id
+    return columns
+
+
 def save_posts(rows: Mapping[str, Sequence[object]]) -> list[Statement]:
     """By table, parents first."""
     return [upsert(metadata.tables[table], each) for table, each in rows.items() if each]

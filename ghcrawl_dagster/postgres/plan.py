@@ -31,6 +31,7 @@ class PlanStore:
         rows = [
             {"crawl_id": self._crawl_id, "number": number, "search": query.search_text(part.span), **asdict(part.span)}
             | {"planned": part.count, "counted": part.count, "unreadable": 0}
+            | {"worker": None, "cursor": None, "read_at": None}
             for number, part in enumerate(ranges, before + 1)
         ]
         sql = "update crawls set exhausted = :exhausted where id = :crawl"

@@ -31,7 +31,7 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
         found = yield from together(fetch_node(DetailsById(member.github_id)) for member in members)
         for member, details in zip(members, found, strict=True):
             if isinstance(details, Details) and not details.is_private:
-                rows.append(dict(details) | {"read_at": github.clock.utcnow()})
+                rows.append(details.model_dump() | {"read_at": github.clock.utcnow()})
             else:
                 skips.add(member, details if isinstance(details, Unread) else Unread.NOT_FOUND)
 

@@ -57,3 +57,15 @@ def test_a_commit_whose_answer_was_lost_is_not_applied_again(rig, database, monk
         patch.setattr(database, "transact", lose_the_first_answer)
         commit(database, [Statement("update notes set page = page + 1")])
     assert (lost, rig.sql("select page from notes")) == ([True], [(2,)])
+
+
+@pytest.mark.parametrize(
+    ("row", "complaint"),
+    [
+        ({"book": 1, "page": 2}, r"lacks the keys \['words'\]"),
+        ({"book": 1, "page": 2, "words": [], "colour": "red"}, r"unknown keys \['colour'\]"),
+    ],
+)
+def test_the_upsert_refuses_a_row_whose_keys_are_not_the_columns(row, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        upsert(NOTES, [{"book": 1, "page": 1, "words": None}, row])
