@@ -20,7 +20,7 @@ from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, url_of
 from ghcrawl_dagster.settings import Settings
-from ghcrawl_dagster.simulator.api import TOKEN, Response
+from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -154,8 +154,20 @@ class Rig:
         threshold = self.api.stats["nodes"] + nodes
         self.api.intercept = lambda variables: act(variables) if self.api.stats["nodes"] >= threshold else None
 
+    def fail_on(self, is_poison, response=None):
+        """Fails each GraphQL request for which `is_poison(document, answer)` holds, until `calm`."""
+
+        def poisoned(request, new_ids):
+            answer = Api._execute(self.api, request, new_ids)
+            if is_poison(request["query"], str(answer.body)):
+                return response or Response(500, b"")
+            return answer
+
+        self.api._execute = poisoned
+
     def calm(self):
         self.api.intercept = lambda _: None
+        vars(self.api).pop("_execute", None)
 
     def close(self):
         for process in self._processes:

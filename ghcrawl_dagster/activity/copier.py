@@ -11,10 +11,11 @@ from ghcrawl_dagster.activity.tracker import Outbox, Tracker
 from ghcrawl_dagster.activity.walks import Walker, new_walk
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS
-from ghcrawl_dagster.github.nodes import Unread, fetch_node
+from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.github.trackers import Glance, GlanceAt
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.activity import CHILDREN, ActivityStore
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof

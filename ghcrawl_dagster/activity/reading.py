@@ -18,8 +18,9 @@ from ghcrawl_dagster.github.comments import (
 )
 from ghcrawl_dagster.github.connections import Page, Pager
 from ghcrawl_dagster.github.items import Item, ItemById
-from ghcrawl_dagster.github.nodes import Unread, fetch_node
+from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.steps import Steps, together
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
 from ghcrawl_dagster.postgres.batches import Statement
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from ghcrawl_dagster.github.items import ISSUES, ItemType
-from ghcrawl_dagster.github.nodes import Unread
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.activity import ActivityStore, save_bookmark
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark

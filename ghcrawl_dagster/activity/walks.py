@@ -12,8 +12,8 @@ from ghcrawl_dagster.activity.reading import read_items
 from ghcrawl_dagster.activity.tracker import Tracker
 from ghcrawl_dagster.github.connections import Page, Pager, fetch_page
 from ghcrawl_dagster.github.items import MOST_PARENTS, Item, ItemPage, StampPage
-from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.github.steps import Steps, both
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Walk
 
 # Stamps have whole seconds, and can trail their change by some.
@@ -83,13 +83,13 @@ class Walker:
     def _page(self, ask: ItemPage) -> Steps[Page[Item]]:
         """An item that fails even alone is stepped over by its cursor, and left to the mending."""
         page = yield from fetch_page(ask)
-        if page.lost is not Unread.FAILING or self._stepped_over == _STEPPED_OVER:
+        if not page.lost or not page.lost.was_given_up or self._stepped_over == _STEPPED_OVER:
             return page
         self._stepped_over += 1
         step = yield from fetch_page(
             StampPage(ask.github_id, ask.of, None, ask.order, ask.direction, first=1, after=ask.after)
         )
-        return Page(step.count, [Unread.FAILING] * len(step.nodes), step.cursors, step.has_next, step.lost)
+        return Page(step.count, [page.lost] * len(step.nodes), step.cursors, step.has_next, step.lost)
 
     def _finish(self, problem: Unread) -> None:
         walk = self._walk

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from ghcrawl_dagster.crawl.membership import is_eligible
 from ghcrawl_dagster.github.connections import Page
-from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.github.repositories import Repository, Search
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.values.ranges import Span
 
 REACH = 6  # rows on each side of a seam: ties usually move only a few places

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ghcrawl_dagster.crawl.counting import adds_up, count, count_top, search_page
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.nodes import Unread
 from ghcrawl_dagster.github.owners import OwnerByLogin
 from ghcrawl_dagster.github.repositories import RepositoryByName, Search
 from ghcrawl_dagster.github.steps import Steps, fetch, together
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.query import OWNER_KEYS, Query, query_refusal
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.ranges import Span

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+from ghcrawl_dagster.github.unread import Unread
+
 Json = dict[str, Any]
 Answer = TypeVar("Answer")
 
@@ -45,7 +47,7 @@ class Ask(ABC, Generic[Answer]):
         """What to send in its place when it keeps timing out."""
         return self
 
-    def given_up(self) -> Answer | None:
+    def given_up(self, why: Unread) -> Answer | None:
         """Its answer if it keeps failing while GitHub answers others. None if the work cannot go on without it."""
         return None
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ghcrawl_dagster.github.asks import Ask, Kind, Ping
-from ghcrawl_dagster.github.responses import LIMITS, Fault, Response
+from ghcrawl_dagster.github.responses import LIMITS, REFUSALS, Fault, Response
+from ghcrawl_dagster.github.unread import Unread
 
 _SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
 _STRIKES = 3  # failures alone, with GitHub answering others in between, after which it is given up
@@ -76,7 +77,7 @@ class Backlog:
         for item, sent, answer in zip(request.items, request.asks, response.answers, strict=True):
             self._answers += answer is not None
             if answer is None and response.fault not in LIMITS:
-                answer = self._blame(item, sent, response.fault)
+                answer = self._blame(item, sent, response)
             if answer is None:
                 again.append(item)
             else:
@@ -84,11 +85,11 @@ class Backlog:
         sound = [item for item in again if item.failures < _SUSPECT]
         self._items = [*sound, *self._items, *(item for item in again if item.failures >= _SUSPECT)]
 
-    def _blame(self, item: Waiting, sent: Ask[Any], fault: Fault | None) -> Any:
+    def _blame(self, item: Waiting, sent: Ask[Any], response: Response) -> Any:
         """Returns what stands for its answer, once it is given up."""
         item.failures += 1
-        instead = sent.given_up() if item.failures > _SUSPECT else None
-        may_be_heavy = instead is not None or (item.failures > 1 and fault in _TOO_HEAVY)
+        instead = sent.given_up(_why_unread(response)) if item.failures > _SUSPECT else None
+        may_be_heavy = instead is not None or (item.failures > 1 and response.fault in _TOO_HEAVY)
         if may_be_heavy and (lighter := sent.lighter()) != sent:
             item.ask = lighter
         elif instead is not None:
@@ -116,3 +117,10 @@ class Backlog:
                 break
         self._items = [item for item in self._items if item not in taken]
         return Request(list(taken), list(taken.values()), room)
+
+
+def _why_unread(response: Response) -> Unread:
+    """It keeps GitHub's own words, which name the missing scope or whatever else must be put right."""
+    if response.fault in REFUSALS:
+        return Unread.refused(response.status)
+    return Unread.failing(response.status)

@@ -9,13 +9,13 @@ from ghcrawl_dagster.github.nodes import (
     Model,
     ModelAsk,
     Node,
-    Unread,
     as_object,
     errors_under,
     exceeds_resources,
     read_node,
 )
 from ghcrawl_dagster.github.steps import Steps, fetch
+from ghcrawl_dagster.github.unread import Unread
 
 PAGE_SIZE = 100
 _LEAST_LOAD = 20  # a list takes time however little it returns
@@ -88,8 +88,8 @@ class ListOf(PageAsk[Model]):
             return Page(0, lost=lost) if lost is Unread.DENIED or lost is Unread.NOT_FOUND else None
         return super().read(value["list"], errors_under(errors, "list"))
 
-    def given_up(self) -> Page[Model]:
-        return Page(0, lost=Unread.FAILING)
+    def given_up(self, why: Unread) -> Page[Model]:
+        return Page(0, lost=why)
 
 
 def read_page(

@@ -27,12 +27,12 @@ from ghcrawl_dagster.github.nodes import (
     Name,
     NumericId,
     Text,
-    Unread,
     as_object,
     errors_under,
     inside,
     read_node,
 )
+from ghcrawl_dagster.github.unread import Unread
 
 _FIELDS = f"{POST} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
 MOST_PARENTS = 59  # from 60 in a request, the lists under them are reported to lose nodes, and their counts, unseen

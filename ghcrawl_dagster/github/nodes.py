@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
@@ -11,6 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from ghcrawl_dagster.github.asks import Answer, FieldAsk, Json
 from ghcrawl_dagster.github.steps import Steps, fetch
+from ghcrawl_dagster.github.unread import Unread
 
 Name = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
 # PostgreSQL holds neither NUL nor half of a surrogate pair.
@@ -31,26 +31,6 @@ class Node(BaseModel):
 
 _TRIES = 5
 Model = TypeVar("Model", bound=Node)
-
-
-class Unread(Enum):
-    """Why there is no node where one was due."""
-
-    DENIED = "denied"  # this token may not read it
-    NOT_FOUND = "not_found"
-    BROKEN = "broken"  # null or incomplete for no lasting reason
-    FAILING = "failing"  # every request for it failed, while others were answered
-
-    @property
-    def is_fault(self) -> bool:
-        """As against an answer that will stay the same."""
-        return self in (Unread.BROKEN, Unread.FAILING)
-
-    @property
-    def reason(self) -> str:
-        return {"denied": "forbidden to this token", "not_found": "not found", "broken": "never whole"}.get(
-            self.value, "timing out or failing"
-        )
 
 
 def inside(key: str) -> BeforeValidator:
@@ -112,8 +92,8 @@ class NodeAsk(ModelAsk[Model, Model | Unread]):
         node = self.read_one(value, errors)
         return None if node is Unread.BROKEN and exceeds_resources(errors) else node
 
-    def given_up(self) -> Unread:
-        return Unread.FAILING
+    def given_up(self, why: Unread) -> Unread:
+        return why
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from ghcrawl_dagster.github.asks import FieldAsk, Json, Kind
 from ghcrawl_dagster.github.connections import PAGE_SIZE, ListOf, page_of
-from ghcrawl_dagster.github.nodes import Name, Node, Unread, read_node
+from ghcrawl_dagster.github.nodes import Name, Node, read_node
 from ghcrawl_dagster.github.repositories import FIELDS, Repository
+from ghcrawl_dagster.github.unread import Unread
 
 
 class Owner(Node):

@@ -9,7 +9,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.asks import RestAsk
 from ghcrawl_dagster.github.budget import Budget, Spell
-from ghcrawl_dagster.github.responses import LIMITS, Fault, RateLimit, Response
+from ghcrawl_dagster.github.responses import LIMITS, REFUSALS, Fault, RateLimit, Response
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 
@@ -22,7 +22,6 @@ _LONGEST_BACKOFF_S = 60
 _TROUBLE = 4  # failures in a row from which only one request probes
 _REFUSALS_IN_A_ROW = 5
 _REST_A_MINUTE = 900  # GitHub's documented most
-_REFUSALS = (Fault.UNAUTHORIZED, Fault.FORBIDDEN, Fault.REFUSED)
 
 
 class Pacer:
@@ -113,7 +112,7 @@ class Pacer:
         if not self._refusals:
             self._refused_since = now
         self._failures += 1
-        self._refusals = self._refusals + 1 if response.fault in _REFUSALS else 0
+        self._refusals = self._refusals + 1 if response.fault in REFUSALS else 0
         give_up_at = self._failing_since + self._settings.outage_s
         patience_s = 60 if self._ever_answered else 5
         if self._refusals >= _REFUSALS_IN_A_ROW and now >= self._refused_since + patience_s:
@@ -139,6 +138,8 @@ class Pacer:
                 else "GH_TOKEN, in place of GITHUB_TOKEN"
             )
             return GhcrawlError(f"GitHub rejects {named} ({response.status}). Check that it is whole and not expired.")
+        if self._ever_answered:  # The address and the token have worked, so neither is the cause.
+            return GhcrawlError(f"GitHub refuses the request ({response.status}).")
         return GhcrawlError(
             f"GitHub refuses the request ({response.status}). "
             f"Check GITHUB_GRAPHQL_URL and {self._settings.token_setting}."

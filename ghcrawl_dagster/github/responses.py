@@ -10,7 +10,8 @@ from enum import Enum
 from typing import Any, TypeGuard
 
 from ghcrawl_dagster.github.asks import Ask, FieldAsk, Json, RestAsk
-from ghcrawl_dagster.github.nodes import Unread, as_object, errors_under
+from ghcrawl_dagster.github.nodes import as_object, errors_under
+from ghcrawl_dagster.github.unread import Unread
 
 _SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly|spammed", re.IGNORECASE)
 _PRIMARY = re.compile(r"rate[ _-]?limit", re.IGNORECASE)
@@ -33,6 +34,7 @@ class Fault(Enum):
 
 
 LIMITS = (Fault.PRIMARY_LIMIT, Fault.SECONDARY_LIMIT)
+REFUSALS = (Fault.UNAUTHORIZED, Fault.FORBIDDEN, Fault.REFUSED)
 
 
 @dataclass(frozen=True)

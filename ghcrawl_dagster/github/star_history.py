@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ghcrawl_dagster.github.asks import Kind, RestAsk
-from ghcrawl_dagster.github.nodes import Count, Node, Unread
+from ghcrawl_dagster.github.nodes import Count, Node
+from ghcrawl_dagster.github.unread import Unread
 
 LAST_PAGE = 100
 
@@ -57,5 +58,5 @@ class StarHistory(RestAsk[Weeks | Unread]):
         days = {week.sunday + timedelta(days=n): stars for week in weeks for n, stars in enumerate(week.days)}
         return Weeks(days, has_next and bool(weeks) and self.page < LAST_PAGE)
 
-    def given_up(self) -> Unread:
-        return Unread.FAILING
+    def given_up(self, why: Unread) -> Unread:
+        return why

@@ -5,11 +5,12 @@ from datetime import date, timedelta
 from itertools import count, takewhile
 
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.nodes import Unread, fetch_node
+from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.repositories import Repository, RepositoryById
 from ghcrawl_dagster.github.star_history import StarHistory
 from ghcrawl_dagster.github.steps import Steps, fetch
 from ghcrawl_dagster.github.tasks import side_by_side
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import Batch, Statement

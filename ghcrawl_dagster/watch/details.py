@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from ghcrawl_dagster.github.details import Details, DetailsById
+from ghcrawl_dagster.github.details import Details, DetailsById, fetch_details
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.nodes import Unread, fetch_node
 from ghcrawl_dagster.github.steps import Steps, chunks, together
 from ghcrawl_dagster.github.tasks import side_by_side
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.details import DueDetails
@@ -28,7 +28,7 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
     done = 0
 
     def read(members: Sequence[Member]) -> Steps[None]:
-        found = yield from together(fetch_node(DetailsById(member.github_id)) for member in members)
+        found = yield from together(fetch_details(member.github_id) for member in members)
         for member, details in zip(members, found, strict=True):
             if isinstance(details, Details) and not details.is_private:
                 rows.append(details.model_dump() | {"read_at": github.clock.utcnow()})

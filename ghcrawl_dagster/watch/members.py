@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.nodes import Unread, fetch_node
+from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.owners import OwnedRepositories, OwnerByLogin
 from ghcrawl_dagster.github.repositories import Repository, RepositoryById, RepositoryByName
 from ghcrawl_dagster.github.steps import Steps, chunks, fetch, together
 from ghcrawl_dagster.github.tasks import side_by_side
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database

@@ -192,21 +192,11 @@ def test_one_huge_thread_blocks_nothing(rig):
     assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
 
 
-def fail_on(rig, is_poison):
-    execute = rig.api._execute
-
-    def poisoned(request, new_ids):
-        response = execute(request, new_ids)
-        return Response(500, b"") if is_poison(request["query"], str(response.body)) else response
-
-    rig.api._execute = poisoned
-
-
 @pytest.mark.parametrize("since", ["", "2001-01-01"])
 def test_an_item_that_always_fails_is_stepped_over_and_named_every_day(rig, since):
     (tracker,) = watch_trackers(rig, 16)
     poison = tracker.items("PullRequest")[2]
-    fail_on(rig, lambda query, body: "fragment item" in query and f"'{poison.node_id}'" in body)
+    rig.fail_on(lambda query, body: "fragment item" in query and f"'{poison.node_id}'" in body)
     for _ in range(2):
         tracker.add("IssueComment", tracker.items("PullRequest")[-1], now(rig))
         assert len(differences(rig.sync(GHCRAWL_ACTIVITY_SINCE=since))) == 1
@@ -222,7 +212,7 @@ def test_a_walk_that_cannot_go_on_fails_every_sync_until_it_can(rig):
     rig.sync()
     tracker.happen("comment", now(rig))
     broken = [True]
-    fail_on(rig, lambda query, _: broken and "list:" in query)
+    rig.fail_on(lambda query, _: broken and "list:" in query)
     for _ in range(2):
         with pytest.raises(GhcrawlError, match=r"failed its proof.*timing out or failing"):
             rig.sync()

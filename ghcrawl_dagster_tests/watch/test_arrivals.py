@@ -137,3 +137,13 @@ def test_history_shows_the_past_from_the_creation_apart_from_what_was_observed(r
     past, observed = printed.split("Observed")
     assert ("not the counts that were shown" in past, past.count(" Q") in (11, 12), "2,000" in observed) == (True,) * 3
     assert "Past stars: 4 read whole" in " ".join(rig.cli("status").stdout.split())
+
+
+@pytest.mark.parametrize("watched", [1, 40])
+def test_a_422_is_reported_in_githubs_own_words_and_does_not_blame_the_token(rig, watched):
+    rig.watch(*rig.world.top(watched))
+    rig.api.intercept = lambda request: Response(422, {"message": "Validation Failed"}) if "path" in request else None
+    result = rig.cli("sync")
+    assert result.exit_code == 1
+    assert "HTTP 422: Validation Failed" in result.stderr.splitlines()[-1]
+    assert "TOKEN" not in result.stderr

@@ -71,7 +71,7 @@ def test_one_that_always_times_out_or_is_forbidden_is_named_and_skipped(rig):
     assert stored(rig) == ids(rig.world.top(300)) - {slow.id, forbidden.id}
     assert sorted(rig.json("status", "--syncs")[0]["warnings"], key=len) == sorted(
         [
-            f"The details of {name_of(slow)} are skipped: timing out or failing.",
+            f"The details of {name_of(slow)} are skipped: timing out or failing (HTTP 502: no usable answer).",
             f"The details of {name_of(forbidden)} are skipped: forbidden to this token.",
         ],
         key=len,
@@ -95,3 +95,23 @@ def test_what_lies_downstream_of_the_export_does_not_ask_for_details(rig):
 
 def test_plan_says_what_details_will_cost(rig):
     assert "8 to 13 more points" in rig.cli("plan", "--details").stdout
+
+
+def test_a_commit_count_that_times_out_is_null_and_costs_no_other_detail(rig):
+    rig.set(GHCRAWL_TARGET=30)
+    huge = rig.world.top(5)[-1]
+    rig.fail_on(lambda query, answer: "history" in query and f"'databaseId': {huge.id}," in answer, Response(502, b""))
+    rig.crawl()
+    assert stored(rig) == ids(rig.world.top(30))
+    uncounted = rig.sql("select database_id, fork_count from repository_details where commit_count is null")
+    assert uncounted == [(huge.id, huge.stars // 9)]
+
+
+def test_a_lasting_refusal_is_reported_in_githubs_own_words(rig):
+    rig.set(GHCRAWL_TARGET=2)
+    error = {"type": "INSUFFICIENT_SCOPES", "message": "This needs the scope 'public_repo'."}
+    rig.fail_on(lambda query, _: "forkCount" in query, Response(200, {"errors": [error]}))
+    result = rig.cli("crawl")
+    assert result.exit_code == 1
+    assert "needs the scope 'public_repo'" in result.stderr.splitlines()[-1]
+    assert "timing out" not in result.stderr

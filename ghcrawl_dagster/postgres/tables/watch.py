@@ -24,7 +24,7 @@ repository_details = table(
     column("fork_count", Integer, "Forks"),
     column("size_kb", BigInteger, "On GitHub's disk", nullable=True),
     column("pushed_at", Time, "The last push to any branch", nullable=True),
-    column("commit_count", Integer, "On the default branch; 0 if the repository is empty"),
+    column("commit_count", Integer, "On the default branch; 0 if it is empty, null if uncountable", nullable=True),
     column("issue_count", Integer, "Open and closed, without pull requests"),
     column("open_issue_count", Integer, "Open issues"),
     column("pull_request_count", Integer, "Open, closed and merged"),
