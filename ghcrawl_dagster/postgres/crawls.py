@@ -20,7 +20,8 @@ def _load(connection: Connection, clauses: str, **parameters: object) -> list[Cr
     sql = f"""
         select {REACH} as reach, finished_in, id, query, target, state,
             id in {holders(Lock.CRAWL)} as running, attempts, endpoint, version,
-            started_at, attempted_at, active_at, finished_at, export_pending, error, read, recovered, undecided,
+            started_at, attempted_at, active_at, progressed_at, finished_at,
+            export_pending, error, read, recovered, undecided,
             gap_percent, exhausted, ranked as rows, lowest_stars, changes, token_limit, counters,
             plan.ranges, plan.ranges_done, plan.planned, plan.counted,
             plan.unreadable + (select coalesce(sum(unreadable), 0) from crawl_recounts where crawl_id = c.id)

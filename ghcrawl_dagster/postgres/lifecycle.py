@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.errors import GhcrawlError
@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 _BETWEEN_STEPS = timedelta(minutes=5)  # so that a limit of zero means "never resume", and not "never read"
 _START = """
-insert into crawls (query, target, endpoint, version, gap_percent, started_at, active_at, attempted_at, attempted_in)
-values (:query, :target, :endpoint, :version, :gap_percent, :now, :now, :now, :commit)
+insert into crawls (
+    query, target, endpoint, version, gap_percent, started_at, active_at, progressed_at, attempted_at, attempted_in
+) values (:query, :target, :endpoint, :version, :gap_percent, :now, :now, :now, :now, :commit)
 """
 _RESUME = """
 update crawls set attempts = attempts + 1, attempted_at = :now, attempted_in = :commit, error = null,
@@ -40,6 +41,7 @@ select :crawl, min(rank), min(star_count), max(star_count),
     array_agg(database_id order by rank), array_agg(star_count order by rank)
 from ({_RANKED}) ranked group by (rank - 1) / 1000;
 update crawls set state = 'finished', finished_at = :now, finished_in = :commit, export_pending = :will_export,
+    progressed_at = :now,
     (ranked, lowest_stars) = (
         select coalesce(sum(cardinality(star_counts)), 0), min(min_stars) from rankings where crawl_id = :crawl
     )
@@ -57,7 +59,8 @@ def begin(database: Database, settings: CrawlSettings, endpoint: str, fresh: boo
     crawls, query, resumed = CrawlStore(database), str(settings.query), None
     _hold_population(database, query)
     for crawl in crawls.open(query):
-        if _is_stale(database, crawl, settings.stale_after) or (fresh and crawl.target == settings.target):
+        is_stale = _is_stale(database, crawl.progressed_at, settings.stale_after)
+        if is_stale or (fresh and crawl.target == settings.target):
             _close(database, crawl, "" if fresh else " (GHCRAWL_STALE_HOURS)")
         elif crawl.target == settings.target:
             resumed = crawl.id
@@ -75,7 +78,9 @@ def take_up(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
     crawls = CrawlStore(database)
     _hold_population(database, crawls.get(crawl_id).query)
     crawl = crawls.get(crawl_id)
-    if crawl.state == "unfinished" and _is_stale(database, crawl, max(stale_after, _BETWEEN_STEPS)):
+    # A crawl that `begin` has just resumed gets its chance to make progress.
+    idle_since = max(crawl.progressed_at, crawl.attempted_at)
+    if crawl.state == "unfinished" and _is_stale(database, idle_since, max(stale_after, _BETWEEN_STEPS)):
         _close(database, crawl, " (GHCRAWL_STALE_HOURS)")
         raise GhcrawlError(
             f"Crawl {crawl.id} lay idle beyond GHCRAWL_STALE_HOURS: materialize `star_ranges` to start another."
@@ -86,9 +91,9 @@ def take_up(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
     return crawl
 
 
-def _is_stale(database: Database, crawl: Crawl, stale_after: timedelta) -> bool:
+def _is_stale(database: Database, idle_since: datetime, stale_after: timedelta) -> bool:
     """A crawl that is dated in the future has no known age."""
-    return abs(database.clock.utcnow() - crawl.active_at) > stale_after
+    return abs(database.clock.utcnow() - idle_since) > stale_after
 
 
 def _close(database: Database, crawl: Crawl, reason: str) -> None:

@@ -34,7 +34,7 @@ class PlanStore:
             | {"worker": None, "cursor": None, "read_at": None}
             for number, part in enumerate(ranges, before + 1)
         ]
-        sql = "update crawls set exhausted = :exhausted where id = :crawl"
+        sql = "update crawls set exhausted = :exhausted, progressed_at = :now where id = :crawl"
         return [upsert(crawl_ranges, rows), Statement(sql, {"crawl": self._crawl_id, "exhausted": exhausted})]
 
     def first_overgrown(self) -> int | None:

@@ -71,7 +71,8 @@ class ProofStore:
         counted = """
             insert into crawl_recounts
             values (:crawl, :first_range, :last_range, :search, :count, :held, :unreadable, :now);
-            delete from crawl_gaps where crawl_id = :crawl and range_number between :first_range and :last_range
+            delete from crawl_gaps where crawl_id = :crawl and range_number between :first_range and :last_range;
+            update crawls set progressed_at = :now where id = :crawl
         """
         gap = "insert into crawl_gaps values (:crawl, :first_range, :search, :size)"
         gaps = [Statement(gap, band | asdict(each)) for each in recount.gaps]

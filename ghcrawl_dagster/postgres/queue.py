@@ -28,7 +28,8 @@ with given as (
     insert into crawl_gaps (crawl_id, range_number, search, size)
     select :crawl, number, search, size from mine, json_to_recordset(gaps) as gap (search text, size integer)
 )
-update crawls set read = read + (select coalesce(sum(cardinality(ids)), 0) from mine) where id = :crawl
+update crawls set read = read + (select coalesce(sum(cardinality(ids)), 0) from mine), progressed_at = :now
+where id = :crawl and exists (select from mine where ids <> '{}' or done)
 """
 
 

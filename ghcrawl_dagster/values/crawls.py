@@ -56,6 +56,7 @@ class Crawl(Costed):
     started_at: datetime
     attempted_at: datetime
     active_at: datetime
+    progressed_at: datetime
     finished_at: datetime | None
     finished_in: int | None  # the commit; it orders crawls, which their times may not
     reach: int  # the ranks that it covers, once finished

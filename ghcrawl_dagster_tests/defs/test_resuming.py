@@ -58,6 +58,29 @@ def test_only_a_recent_crawl_of_the_same_target_is_resumed(rig, hours, options, 
     assert [state for (state,) in rig.sql("select state from crawls order by id")] == states
 
 
+@pytest.mark.parametrize("fault", [OUTAGE, Response(401, {"message": "Bad credentials"})])
+def test_retries_that_store_nothing_do_not_keep_a_crawl_alive(rig, fault):
+    interrupt(rig)
+    rig.api.intercept = lambda _: fault
+    rig.clock.advance(7 * 3600)
+    with pytest.raises(GhcrawlError):
+        rig.crawl()
+    rig.calm()
+    rig.clock.advance(7 * 3600)
+    rig.world.next_day()
+    assert rig.crawl().id == 2
+    assert rig.exported() == rig.truth()
+
+
+def test_a_crawl_that_makes_progress_finishes_however_long_it_spans(rig):
+    rig.set(GHCRAWL_CONCURRENCY=1)
+    for _ in range(3):
+        interrupt(rig, after=100)
+        rig.clock.advance(11 * 3600)
+    assert rig.crawl().id == 1
+    assert rig.exported() == rig.truth()
+
+
 def test_a_process_that_slept_through_the_night_does_not_mix_two_days(rig):
     rig.after(300, once(lambda _: rig.clock.advance(20 * 3600)))
     with pytest.raises(GhcrawlError, match="GHCRAWL_STALE_HOURS"):

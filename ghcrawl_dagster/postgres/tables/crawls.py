@@ -31,6 +31,7 @@ crawls = table(
     column("gap_percent", Numeric, "The share of N that may be missing"),
     column("started_at", Time, "When it began"),
     column("active_at", Time, "When it last committed"),
+    column("progressed_at", Time, "When it last stored ranges or repositories; a mere retry does not count"),
     column("finished_at", Time, "When it was judged", nullable=True),
     column("attempts", Integer, "How many runs worked on it", server_default="1"),
     column("attempted_at", Time, "When the last of them began"),
