@@ -154,6 +154,19 @@ class Rig:
         threshold = self.api.stats["nodes"] + nodes
         self.api.intercept = lambda variables: act(variables) if self.api.stats["nodes"] >= threshold else None
 
+    def before_an_answer_with(self, repo, act):
+        """Runs `act` once, after the next answer that holds this repository is made and before it is sent."""
+        pending = [act]
+
+        def answer_late(request, headers):
+            response = Api.answer(self.api, request, headers)
+            if f"'databaseId': {repo.id}," in str(response.body):
+                with suppress(IndexError):
+                    pending.pop()()
+            return response
+
+        self.api.answer = answer_late
+
     def fail_on(self, is_poison, response=None):
         """Fails each GraphQL request for which `is_poison(document, answer)` holds, until `calm`."""
 

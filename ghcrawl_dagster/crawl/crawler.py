@@ -112,7 +112,7 @@ class Crawler:
 
     def _verdict(self, will_export: bool) -> Batch:
         crawl = replace(self.crawl, rows=min(self._proof.distinct(), self.crawl.target))
-        statements = [lifecycle.finish(crawl, will_export)]
+        statements = lifecycle.finish(crawl, will_export)
         if not crawl.disproved and (baseline := self._crawls.baseline(crawl)):
             statements.append(Comparison(Selection(self._database, crawl), baseline).save_changes())
         return Batch(statements)

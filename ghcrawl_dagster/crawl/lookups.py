@@ -29,7 +29,7 @@ def look_up_absentees(
             for absentee, (outcome, _) in zip(absent, found, strict=True)
         }
         live = [repository for _, repository in found if repository and not repository.is_private]
-        yield Batch([save_repositories(live), *store.save(outcomes)])
+        yield Batch([save_repositories(live, store.crawl_id), *store.save(outcomes)])
         after = absent[-1].database_id
 
 

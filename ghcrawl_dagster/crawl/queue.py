@@ -21,6 +21,7 @@ _SPARE_RANGES = 8  # their pages wait in the backlog, and keep the requests goin
 class QueueReader:
     def __init__(self, crawl: Crawl, queue: RangeQueue, github: Dispatcher) -> None:
         self._query, self._queue, self._github = parse_query(crawl.query), queue, github
+        self._crawl_id = crawl.id
         self._read, self._expected = crawl.read, crawl.expected
         self._tasks: Tasks[int] = Tasks(github)
         self._readers: dict[int, Reader] = {}  # by range number, until the range is committed as done
@@ -60,4 +61,4 @@ class QueueReader:
         self._moved.clear()
         self._read += len(repositories)
         progress = Progress("repositories", min(self._read, self._expected), self._expected)
-        return Batch([save_repositories(repositories), self._queue.save(checkpoints)], progress)
+        return Batch([save_repositories(repositories, self._crawl_id), self._queue.save(checkpoints)], progress)

@@ -46,4 +46,4 @@ def recount(query: Query, plan: PlanStore, proof: ProofStore, github: Dispatcher
             found.update(ids)
             search, more_unreadable = query.search_text(band.span), max(reader.unreadable - unreadable, 0)
             result = Recount(first, last, search, reader.count, reader.held_count, more_unreadable, reader.gaps, ids)
-            yield Batch([save_repositories(fresh), *proof.save_recount(result)])
+            yield Batch([save_repositories(fresh, proof.crawl_id), *proof.save_recount(result)])

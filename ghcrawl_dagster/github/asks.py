@@ -51,6 +51,10 @@ class Ask(ABC, Generic[Answer]):
         """Its answer if it keeps failing while GitHub answers others. None if the work cannot go on without it."""
         return None
 
+    def numbered(self, answer: Answer, request_number: int) -> Answer:
+        """The answer, with the number of its request on each node that keeps one."""
+        return answer
+
     def nodes_in(self, answer: Answer) -> int:
         """For the counters."""
         return 1

@@ -13,6 +13,7 @@ from ghcrawl_dagster.github.nodes import (
     errors_under,
     exceeds_resources,
     read_node,
+    with_request_number,
 )
 from ghcrawl_dagster.github.steps import Steps, fetch
 from ghcrawl_dagster.github.unread import Unread
@@ -62,6 +63,9 @@ class PageAsk(ModelAsk[Model, Page[Model]]):
 
     def lighter(self) -> Self:
         return replace(self, first=max(self.first // 3, 1))
+
+    def numbered(self, answer: Page[Model], request_number: int) -> Page[Model]:
+        return replace(answer, nodes=[with_request_number(node, request_number) for node in answer.nodes])
 
     def nodes_in(self, answer: Page[Model]) -> int:
         return len(answer.nodes)

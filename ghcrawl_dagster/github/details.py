@@ -5,7 +5,17 @@ from typing import Annotated
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
 from ghcrawl_dagster.github.asks import Kind
-from ghcrawl_dagster.github.nodes import ById, Count, Name, Node, NumericId, Text, as_object, fetch_node, inside
+from ghcrawl_dagster.github.nodes import (
+    ById,
+    Count,
+    Name,
+    NumberedNode,
+    NumericId,
+    Text,
+    as_object,
+    fetch_node,
+    inside,
+)
 from ghcrawl_dagster.github.repositories import TOPICS, Topics
 from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.github.unread import Unread
@@ -24,7 +34,7 @@ def _commits(branch: object) -> object:
     return count
 
 
-class Details(Node):
+class Details(NumberedNode):
     database_id: NumericId
     is_private: StrictBool = Field(exclude=True)
     description: Text | None

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent import futures
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
@@ -26,7 +27,7 @@ _NAP_S = 0.2
 Pending = futures.Future[Sequence[Any]]
 
 
-class SharedLimits(Protocol):
+class SharedState(Protocol):
     """What other processes, and later runs, get to know."""
 
     def current(self, bucket: str) -> Sequence[Pause]: ...
@@ -37,9 +38,11 @@ class SharedLimits(Protocol):
 
     def learn_share(self, share: float, at: datetime) -> None: ...
 
+    def number_request(self) -> int: ...
+
 
 class Dispatcher:
-    def __init__(self, settings: GitHubSettings, clock: Clock, slots: int, shared: SharedLimits | None = None) -> None:
+    def __init__(self, settings: GitHubSettings, clock: Clock, slots: int, shared: SharedState | None = None) -> None:
         self.slots = slots
         self.clock, self._shared = clock, shared
         self._part = slots / settings.concurrency  # of the token's requests; workers have the rest
@@ -112,9 +115,12 @@ class Dispatcher:
         try:
             with closing(client):
                 while taken := self._next_request():
+                    request, spell = taken
+                    number = self._shared.number_request() if self._shared else 0
                     started = time.perf_counter()
-                    response = client.send(taken[0].asks)
-                    self._settle(*taken, response, time.perf_counter() - started)
+                    response = client.send(request.asks)
+                    seconds = time.perf_counter() - started
+                    self._settle(request, spell, _numbered(request, response, number), seconds)
         except Exception as error:
             with self._changed:
                 if not self._failure.done():
@@ -187,3 +193,9 @@ class Dispatcher:
             self._counters[f"faults.{response.fault.value}"] += 1
         for error_type in response.error_types:
             self._counters[f"errors.{error_type}"] += 1
+
+
+def _numbered(request: Request, response: Response, number: int) -> Response:
+    answered = zip(request.asks, response.answers, strict=True)
+    answers = [None if answer is None else ask.numbered(answer, number) for ask, answer in answered]
+    return replace(response, answers=answers)

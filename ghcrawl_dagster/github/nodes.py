@@ -29,8 +29,20 @@ class Node(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=to_camel)
 
 
+class NumberedNode(Node):
+    """One that several processes may read at once. The number tells which of their readings is the later."""
+
+    request_number: int = Field(default=0, exclude=True)
+
+
 _TRIES = 5
 Model = TypeVar("Model", bound=Node)
+
+
+def with_request_number(node: Model | Unread, request_number: int) -> Model | Unread:
+    if isinstance(node, NumberedNode):
+        return node.model_copy(update={"request_number": request_number})
+    return node
 
 
 def inside(key: str) -> BeforeValidator:
@@ -91,6 +103,9 @@ class NodeAsk(ModelAsk[Model, Model | Unread]):
     def read(self, value: Any, errors: Sequence[Json]) -> Model | Unread | None:
         node = self.read_one(value, errors)
         return None if node is Unread.BROKEN and exceeds_resources(errors) else node
+
+    def numbered(self, answer: Model | Unread, request_number: int) -> Model | Unread:
+        return with_request_number(answer, request_number)
 
     def given_up(self, why: Unread) -> Unread:
         return why

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, Stri
 
 from ghcrawl_dagster.github.asks import FieldAsk, Json, Kind
 from ghcrawl_dagster.github.connections import PAGE_SIZE, PageAsk, read_count
-from ghcrawl_dagster.github.nodes import ById, Count, Name, Node, NodeAsk, NumericId, as_object, inside
+from ghcrawl_dagster.github.nodes import ById, Count, Name, NodeAsk, NumberedNode, NumericId, as_object, inside
 
 # `stargazers { totalCount }` is forbidden to Actions' token, and would null the whole repository.
 FIELDS = "id databaseId nameWithOwner stargazerCount createdAt primaryLanguage { name } isArchived isFork isPrivate"
@@ -24,7 +24,7 @@ def _topic_names(value: object) -> object:
 Topics = Annotated[list[Name], BeforeValidator(_topic_names), AfterValidator(sorted), Field(alias="repositoryTopics")]
 
 
-class Repository(Node):
+class Repository(NumberedNode):
     github_id: Name = Field(alias="id")
     database_id: NumericId
     owner: Annotated[Name, BeforeValidator(lambda full: str(full).partition("/")[0])] = Field(alias="nameWithOwner")

@@ -25,6 +25,7 @@ select github_id, database_id from repositories where database_id = any(array(
 class AbsenceStore:
     def __init__(self, database: Database, crawl: Crawl) -> None:
         self._database, self._crawl = database, crawl
+        self.crawl_id = crawl.id
         self._earlier = [each.id for each in CrawlStore(database).earlier(crawl)]
 
     def absentees(self, floor: int, after: int, limit: int) -> list[Absentee]:

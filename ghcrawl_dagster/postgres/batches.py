@@ -1,7 +1,7 @@
 """A batch is what is committed together: rows, and the checkpoint that vouches for them."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, text
@@ -26,6 +26,11 @@ class Statement:
 class Batch:
     statements: Sequence[Statement]
     progress: Progress | None = None
+
+
+def array_literal(numbers: Iterable[int]) -> str:
+    """A parameter for an array of numbers, which is sent far sooner in this form than as a list."""
+    return "{" + ",".join(map(str, numbers)) + "}"
 
 
 def commit(database: Database, statements: Sequence[Statement]) -> None:

@@ -4,9 +4,10 @@ from bisect import bisect_right
 from collections.abc import Collection
 from datetime import date
 
-from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.gains import Gains
-from ghcrawl_dagster.postgres.selection import Selection, id_array
+from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
+from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.values.crawls import Changes, Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
 
@@ -35,15 +36,27 @@ with moves as materialized (
     from (select * from crawl_ranks where crawl_id = :crawl) a
     full join (select * from crawl_ranks where crawl_id = :earlier) b using (database_id)
 )"""
+
+
+def _names_in(crawl: str) -> str:
+    """The names that one of the two crawls has for the candidates."""
+    return f"""(
+        select r.database_id, coalesce(own.owner, {value_at("owner", "c.finished_in")}) as owner,
+            coalesce(own.name, {value_at("name", "c.finished_in")}) as name
+        from candidates join repositories r using (database_id) join crawls c on c.id = :{crawl}
+        {join_former_values("c.finished_in")}
+        left join crawl_readings own on own.crawl_id = c.id and own.database_id = r.database_id
+    )"""
+
+
 _CHANGES = f"""
-{_MOVES}, renamed as (
-    select f.database_id from crawls c
-    join crawls p on p.id = :earlier
-    join former_details f on f.held_in <= p.finished_in and f.replaced_in between p.finished_in + 1 and c.finished_in
-    join repositories r on r.database_id = f.database_id
-    left join former_details g
-        on g.database_id = f.database_id and g.held_in <= c.finished_in and c.finished_in < g.replaced_in
-    where c.id = :crawl and (f.owner, f.name) <> (coalesce(g.owner, r.owner), coalesce(g.name, r.name))
+{_MOVES}, candidates as (
+    select database_id from former_details
+    where replaced_in > (select finished_in from crawls where id = :earlier)
+        and replaced_in <= (select finished_in from crawls where id = :crawl)
+    union select database_id from crawl_readings where crawl_id in (:earlier, :crawl)
+), renamed as (
+    select database_id from ({_names_in("crawl")} except {_names_in("earlier")}) new_names
 )
 select jsonb_build_object(
     'since_crawl', :earlier,
@@ -65,8 +78,9 @@ select database_id, json_agg(made_in order by made_in), json_agg(star_count orde
         and query = :query and state = 'finished'
 ) changes (database_id, made_in, star_count) group by database_id
 """
+_OWN = "select crawl_id, database_id, star_count from crawl_readings where database_id = any(cast(:ids as bigint[]))"
 _CRAWLS = """
-select finished_at::date, finished_in, lowest_stars from crawls
+select id, finished_at::date, finished_in, lowest_stars from crawls
 where query = :query and state = 'finished' and ranked > 0 and finished_at::date >= :first and finished_in <= :last
 order by finished_in
 """
@@ -106,14 +120,18 @@ class Comparison(Gains):
 
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
         """A crawl knows nothing of a repository below its lowest count."""
-        query, ids = self.crawl.query, id_array([mover.database_id for mover in movers])
+        query = self.crawl.query
+        ids = array_literal(mover.database_id for mover in movers)
         crawls = list(map(tuple, self._database.rows(_CRAWLS, query=query, first=first, last=self.crawl.finished_in)))
-        return {
-            database_id: {
-                day: stars
-                for day, commit, lowest in crawls
-                if (known := bisect_right(commits, commit)) and (stars := counts[known - 1]) is not None
-                if stars >= lowest
-            }
-            for database_id, commits, counts in self._database.rows(_CHANGED_COUNTS, query=query, ids=ids)
-        }
+        own_counts = {(row.crawl_id, row.database_id): row.star_count for row in self._database.rows(_OWN, ids=ids)}
+
+        found: dict[int, Counts] = {}
+        for database_id, commits, counts in self._database.rows(_CHANGED_COUNTS, query=query, ids=ids):
+            found[database_id] = {}
+            for crawl_id, day, finished_in, lowest_stars in crawls:
+                changes_by_then = bisect_right(commits, finished_in)
+                stored_count = counts[changes_by_then - 1] if changes_by_then else None
+                stars = own_counts.get((crawl_id, database_id), stored_count)
+                if stars is not None and stars >= lowest_stars:
+                    found[database_id][day] = stars
+        return found

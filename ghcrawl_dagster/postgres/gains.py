@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from datetime import date
 
-from ghcrawl_dagster.postgres.selection import Selection, among, id_array
+from ghcrawl_dagster.postgres.batches import array_literal
+from ghcrawl_dagster.postgres.selection import Selection, among
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.growth import Counts, Mover, OwnerGain
 
@@ -56,7 +57,7 @@ class Gains(ABC):
             select database_id, rank, owner, name, language, star_count, github_id from {chosen.everything} r
             where {among("ids")}
         """
-        rows = {row[0]: row for row in self._database.rows(sql, ids=id_array([move[0] for move in moves]))}
+        rows = {row[0]: row for row in self._database.rows(sql, ids=array_literal([move[0] for move in moves]))}
         return [
             Mover._make((*row[1:6], gained, percent, row[6], database_id, since, self.until, source, None))
             for database_id, gained, percent, since, source in moves

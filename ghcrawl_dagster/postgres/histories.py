@@ -4,12 +4,15 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
 
 _NAMES_COMPARED = 200_000
-# The stars that it had when a crawl finished say which row of ranks to open.
+# The stars that a crawl read say which row of ranks to open.
 _PLACES = """
 from crawls c
 left join lateral (
-    select star_count from star_history
-    where database_id = :id and observed_in <= c.finished_in order by observed_in desc limit 1
+    select coalesce(
+        (select star_count from crawl_readings where crawl_id = c.id and database_id = :id),
+        (select star_count from star_history
+         where database_id = :id and observed_in <= c.finished_in order by observed_in desc limit 1)
+    ) as star_count
 ) had on true
 left join lateral (
     select min(first_rank + array_position(database_ids, cast(:id as bigint)) - 1) as rank from rankings

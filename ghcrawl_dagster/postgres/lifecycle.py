@@ -8,7 +8,8 @@ from ghcrawl_dagster import __version__
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
-from ghcrawl_dagster.postgres.crawls import MEMBERS, CrawlStore
+from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.own_readings import keep_overwritten, own_counts
 from ghcrawl_dagster.settings import CrawlSettings
 from ghcrawl_dagster.values.crawls import Crawl
 
@@ -33,7 +34,7 @@ where id = :crawl
 """
 _RANKED = f"""
 select database_id, star_count, row_number() over (order by star_count desc, created_at, database_id) as rank
-from repositories where database_id in ({MEMBERS}) order by rank limit :target
+from {own_counts()} counts order by rank limit :target
 """
 _PASS = f"""
 insert into rankings
@@ -108,10 +109,12 @@ def still_unfinished(crawl_id: int) -> Statement:
     return Statement(sql, {"crawl": crawl_id}, otherwise=f"Crawl {crawl_id} was ended by another process.")
 
 
-def finish(crawl: Crawl, will_export: bool) -> Statement:
+def finish(crawl: Crawl, will_export: bool) -> list[Statement]:
     """Only a crawl that passes keeps a ranking."""
     values = {"crawl": crawl.id, "target": crawl.target, "will_export": will_export}
-    return Statement(_FAIL if crawl.disproved else _PASS, values)
+    if crawl.disproved:
+        return [Statement(_FAIL, values)]
+    return [keep_overwritten(crawl.id), Statement(_PASS, values)]
 
 
 def exported(crawl_id: int) -> Statement:

@@ -1,4 +1,4 @@
-"""What is known about GitHub's limits, as rows that every process shares: the wait in force, and the pace it allows."""
+"""What all processes that call GitHub share: the wait in force, the pace it allows, and the order of their requests."""
 
 import hashlib
 import threading
@@ -7,6 +7,7 @@ from datetime import datetime
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
 from ghcrawl_dagster.settings import DatabaseAddress, GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 
@@ -17,6 +18,7 @@ class PauseStore:
     def __init__(self, address: DatabaseAddress, settings: GitHubSettings) -> None:
         self._database, self._settings = Database(address, reconnect_s=0), settings
         self._turn = threading.Lock()
+        self._last_request_number = 0
 
     def current(self, bucket: str) -> list[Pause]:
         """That bucket's, and a secondary limit's."""
@@ -45,6 +47,12 @@ class PauseStore:
 
     def learn_share(self, share: float, at: datetime) -> None:
         self._execute("update ghcrawl_server set busy_share = :share, learnt_at = :at", share=share, at=at)
+
+    def number_request(self) -> int:
+        """While the database is away, a request shares the last number: it is no earlier than that one."""
+        with self._turn, suppress(GhcrawlError):
+            self._last_request_number = self._database.value(f"select {NEXT_NUMBER}")
+        return self._last_request_number
 
     def close(self) -> None:
         with self._turn:

@@ -4,27 +4,20 @@ from dataclasses import asdict
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
-from ghcrawl_dagster.postgres.crawls import MEMBERS
+from ghcrawl_dagster.postgres.own_readings import own_counts
 from ghcrawl_dagster.postgres.plan import SPAN
 from ghcrawl_dagster.values.ranges import Range, Recount, Sighting, Span
 
 
 class ProofStore:
     def __init__(self, database: Database, crawl_id: int) -> None:
-        self._database, self._crawl_id = database, crawl_id
+        self._database = database
+        self.crawl_id = crawl_id
 
     def held(self, first: int, last: int) -> list[Sighting]:
-        rows = self._rows(
-            """
-            select database_id, star_count, extract(epoch from created_at)::bigint from repositories
-            where database_id = any(array(
-                select unnest(database_ids) from crawl_sightings
-                where crawl_id = :crawl and range_number between :first and :last
-            ))
-            """,
-            first=first,
-            last=last,
-        )
+        counts = own_counts("range_number between :first and :last")
+        sql = f"select database_id, star_count, extract(epoch from created_at)::bigint from {counts} counts"
+        rows = self._rows(sql, first=first, last=last)
         return list(map(Sighting._make, rows))
 
     def unread(self, first: int, last: int) -> tuple[int, int]:
@@ -46,8 +39,8 @@ class ProofStore:
         down_to = down_to or Span()
         rows = self._rows(
             f"""
-            select count(*) from repositories where database_id in ({MEMBERS})
-            and (star_count > :stars or star_count = :stars and created_at <= to_timestamp(:created))
+            select count(*) from {own_counts()} counts
+            where star_count > :stars or star_count = :stars and created_at <= to_timestamp(:created)
             """,
             stars=down_to.min_stars,
             created=down_to.last_created,
@@ -67,7 +60,7 @@ class ProofStore:
         return {number: Range(Span(*span), counted) for number, counted, *span in rows}
 
     def save_recount(self, recount: Recount) -> list[Statement]:
-        band = {"crawl": self._crawl_id, **vars(recount)}
+        band = {"crawl": self.crawl_id, **vars(recount)}
         counted = """
             insert into crawl_recounts
             values (:crawl, :first_range, :last_range, :search, :count, :held, :unreadable, :now);
@@ -81,10 +74,11 @@ class ProofStore:
     def recover(self, database_ids: list[int]) -> Statement:
         """Add members that were found outside any range's own reading."""
         sql = """
-            insert into crawl_sightings (crawl_id, database_ids) select :crawl, cast(:ids as bigint[]) where :size > 0;
+            insert into crawl_sightings (crawl_id, database_ids, stored_in)
+            select :crawl, cast(:ids as bigint[]), :commit where :size > 0;
             update crawls set recovered = recovered + :size where id = :crawl
         """
-        return Statement(sql, {"crawl": self._crawl_id, "ids": database_ids, "size": len(database_ids)})
+        return Statement(sql, {"crawl": self.crawl_id, "ids": database_ids, "size": len(database_ids)})
 
     def _rows(self, sql: str, **parameters: object) -> list[Row]:
-        return self._database.rows(sql, crawl=self._crawl_id, **parameters)
+        return self._database.rows(sql, crawl=self.crawl_id, **parameters)

@@ -22,8 +22,8 @@ with given as (
     from given where crawl_id = :crawl and r.number = given.number and worker = :reader and read_at is null
     returning given.*
 ), sightings as (
-    insert into crawl_sightings (crawl_id, range_number, database_ids)
-    select :crawl, number, ids from mine where ids <> '{}'
+    insert into crawl_sightings (crawl_id, range_number, database_ids, stored_in)
+    select :crawl, number, ids, :commit from mine where ids <> '{}'
 ), gaps as (
     insert into crawl_gaps (crawl_id, range_number, search, size)
     select :crawl, number, search, size from mine, json_to_recordset(gaps) as gap (search text, size integer)

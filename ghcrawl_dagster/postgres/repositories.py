@@ -1,10 +1,13 @@
 """Stores repositories, with the history of what they replace."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.own_readings import KEEP_SUPERSEDED
+from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
 from ghcrawl_dagster.postgres.tables.repositories import KEPT, repositories
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.upsert import upsert_readings
 
 _NAMES, _OLD, _NEW = (", ".join(f"{side}{each.name}" for each in KEPT) for side in ("", "old.", "changed."))
 _HISTORY = f"""
@@ -24,11 +27,27 @@ _HISTORY = f"""
 """
 
 
-def save_repositories(rows: Sequence[object]) -> Statement:
-    """Once in a batch, so that each commit holds one value of a repository."""
-    return upsert(repositories, rows, _HISTORY)
+class Reading(Protocol):
+    """A model with the columns of `repositories`."""
+
+    @property
+    def request_number(self) -> int: ...
+
+
+def save_repositories(rows: Sequence[Reading], crawl_id: int | None = None) -> Statement:
+    """Once in a batch, so that each commit holds one value of a repository. `crawl_id` is the crawl that read them."""
+    request_numbers = [row.request_number for row in rows]
+    also = _HISTORY + KEEP_SUPERSEDED if crawl_id else _HISTORY
+    statement = upsert_readings(repositories, rows, request_numbers, also)
+    return Statement(statement.sql, {**statement.parameters, "crawl": crawl_id})
 
 
 def mark_gone(github_ids: Sequence[str]) -> Statement:
-    sql = "update repositories set gone_at = :now where github_id = any(cast(:ids as text[])) and gone_at is null"
+    """It counts as a reading too, so that an earlier one that commits late does not bring them back."""
+    sql = f"""
+        update repositories set gone_at = :now where github_id = any(cast(:ids as text[])) and gone_at is null;
+        insert into recent_requests (number, table_name, database_ids)
+        select {NEXT_NUMBER}, 'repositories', array_agg(database_id) from repositories
+        where github_id = any(cast(:ids as text[])) having count(*) > 0
+    """
     return Statement(sql, {"ids": list(github_ids)})

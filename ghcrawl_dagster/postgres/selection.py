@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.columns import field_of
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.tables.watch import repository_details
@@ -49,10 +50,6 @@ def stored_languages(database: Database) -> list[str]:
 def among(ids: str) -> str:
     """A test against the array in that parameter. `is true` has it hashed, whatever the planner expects of its size."""
     return f"(database_id in (select unnest(cast(:{ids} as bigint[])))) is true"
-
-
-def id_array(ids: Collection[int]) -> str:
-    return f"{{{','.join(map(str, ids))}}}"
 
 
 class Selection:
@@ -114,7 +111,7 @@ class Selection:
             where {self.condition if only is None else among("only")}
             {"and rank <= :limit" if limit and not self.filter.conditions else ""} order by rank limit :limit
         """
-        return self.database.stream(sql, limit=limit, only=id_array(only or ()), **self.parameters)
+        return self.database.stream(sql, limit=limit, only=array_literal(only or ()), **self.parameters)
 
     def frame(self, column: str) -> dict[int, str | int | None]:
         """One of the export's columns, by numeric id."""
@@ -135,7 +132,7 @@ class Selection:
             select database_id, description, homepage from repository_details
             where database_id = any(cast(:ids as bigint[]))
         """
-        return {row.database_id: row for row in self.database.rows(sql, ids=id_array(ids))}
+        return {row.database_id: row for row in self.database.rows(sql, ids=array_literal(ids))}
 
     @cached_property
     def _matches(self) -> Matches:

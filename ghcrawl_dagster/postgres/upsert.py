@@ -9,7 +9,8 @@ from collections.abc import Collection, Sequence
 from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import Table
 
-from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.batches import Statement, array_literal
+from ghcrawl_dagster.postgres.requests import SPLIT_OFF_SUPERSEDED
 
 
 def upsert(table: Table, rows: Sequence[object], also: str = "") -> Statement:
@@ -24,6 +25,31 @@ def upsert(table: Table, rows: Sequence[object], also: str = "") -> Statement:
         {_write_incoming(table, also)}
     """
     return Statement(sql, {"rows": _as_json(table, rows, given)})
+
+
+def upsert_readings(table: Table, rows: Sequence[object], request_numbers: Sequence[int], also: str = "") -> Statement:
+    """For a table of repositories that several processes may write at once. Each row comes with its request's number.
+
+    A row is left out if a later request has already read that repository. `also` may read those as `superseded`.
+    """
+    given = _given_columns(table)
+    sql = f"""
+        with received as (
+            select distinct on (database_id) {", ".join(given)},
+                (cast(:request_numbers as bigint[]))[ordinality] as request_number
+            from json_populate_recordset(null::{table.name}, :rows) with ordinality
+            order by database_id, request_number desc
+        )
+        {SPLIT_OFF_SUPERSEDED}
+        {_write_incoming(table, also)}
+    """
+    parameters = {
+        "rows": _as_json(table, rows, given),
+        "table": table.name,
+        "request_numbers": array_literal(request_numbers),
+        "oldest_request": min(request_numbers, default=None),
+    }
+    return Statement(sql, parameters)
 
 
 def _key_columns(table: Table) -> list[str]:

@@ -4,8 +4,10 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Date, Double, Integer, MetaData, Table, Text
 
+from ghcrawl_dagster.postgres.own_readings import OWN_COLUMNS
+from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
 from ghcrawl_dagster.postgres.tables.base import column
-from ghcrawl_dagster.postgres.tables.repositories import EXPORTED, KEPT
+from ghcrawl_dagster.postgres.tables.repositories import EXPORTED
 
 views = MetaData()
 # The ranks that a finished crawl covers. One that ran out of repositories covers them all.
@@ -24,18 +26,12 @@ def shown(name: str, kind: Any, description: str, sql: str, **options: Any) -> C
 
 
 def _as_of_the_crawl(exported: Column[Any]) -> Column[Any]:
-    name, sql = exported.name, f"r.{exported.name}"
+    name = exported.name
+    sql = value_at(name, "c.finished_in")
     if name in ("database_id", "star_count"):
         sql = f"k.{name}"
-    elif name == "updated_at":
-        sql = """case when r.updated_in <= c.finished_in then r.updated_at else (
-            select at from (
-                select observed_in, observed_at from star_history where database_id = r.database_id
-                union all select replaced_in, replaced_at from former_details where database_id = r.database_id
-            ) changes (made_in, at) where made_in <= c.finished_in order by made_in desc limit 1
-        ) end"""
-    elif name in [each.name for each in KEPT]:
-        sql = f"case when f.database_id is null then r.{name} else f.{name} end"
+    elif name in OWN_COLUMNS:
+        sql = f"case when own.database_id is null then {sql} else own.{name} end"
     return shown(name, exported.type, str(exported.comment), sql, nullable=exported.nullable)
 
 
@@ -52,12 +48,12 @@ view(
 crawl_results = view(
     "crawl_results",
     "Each finished crawl's top N, exactly as exported.",
-    """
+    f"""
     from crawl_ranks k
     join crawls c on c.id = k.crawl_id
     join repositories r on r.database_id = k.database_id
-    left join former_details f
-        on f.database_id = k.database_id and f.held_in <= c.finished_in and c.finished_in < f.replaced_in
+    {join_former_values("c.finished_in")}
+    left join crawl_readings own on own.crawl_id = k.crawl_id and own.database_id = k.database_id
     """,
     shown("crawl_id", Integer, "The crawl", "k.crawl_id", primary_key=True),
     *map(_as_of_the_crawl, EXPORTED[:_RANK_PLACE]),

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from datetime import date, timedelta
 from itertools import accumulate
 
+from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.connection import Row
 from ghcrawl_dagster.postgres.gains import Gains
-from ghcrawl_dagster.postgres.selection import Selection, id_array
+from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover
 
 _SYNC_DAYS = "(select distinct started_at::date as day from syncs where subject = 'list' and results <> '{}')"
@@ -90,12 +91,13 @@ class WatchedGains(Gains):
         """Of those whose activity is copied: `counts` of issues opened and closed, and of pull requests opened and
         merged, and whether the copy `is_whole` for these days.
         """
-        rows = self._database.rows(_ACTIVITY, ids=id_array([m.database_id for m in movers]), **self._parameters)
+        rows = self._database.rows(_ACTIVITY, ids=array_literal([m.database_id for m in movers]), **self._parameters)
         return {row.database_id: row for row in rows}
 
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
         ids = {
-            source: id_array([m.database_id for m in movers if m.source == source]) for source in (OBSERVED, PAST_STARS)
+            source: array_literal([m.database_id for m in movers if m.source == source])
+            for source in (OBSERVED, PAST_STARS)
         }
         found: dict[int, Counts] = {mover.database_id: {} for mover in movers}
         for database_id, start, days, arrived, before in self._database.rows(

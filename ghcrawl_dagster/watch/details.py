@@ -12,7 +12,7 @@ from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.details import DueDetails
 from ghcrawl_dagster.postgres.tables.watch import repository_details
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.upsert import upsert_readings
 from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
@@ -24,6 +24,7 @@ _AT_ONCE, _BATCH_ROWS = 20_000, 200
 def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[Batch]:
     expected, notes, size = due.count(), Notes(), DetailsById.kind.most
     rows: list[dict[str, object]] = []
+    request_numbers: list[int] = []
     skips = Skips("details", due.among(), notes)
     done = 0
 
@@ -32,6 +33,7 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
         for member, details in zip(members, found, strict=True):
             if isinstance(details, Details) and not details.is_private:
                 rows.append(details.model_dump() | {"read_at": github.clock.utcnow()})
+                request_numbers.append(details.request_number)
             else:
                 skips.add(member, details if isinstance(details, Unread) else Unread.NOT_FOUND)
 
@@ -41,8 +43,10 @@ def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[
         for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(rows) >= _BATCH_ROWS):
             done += len(rows)
             progress = Progress("repositories' details", done + len(skips.ids), expected)
-            yield Batch([upsert(repository_details, rows), syncs.record(sync_id, notes.take())], progress)
+            saved = upsert_readings(repository_details, rows, request_numbers)
+            yield Batch([saved, syncs.record(sync_id, notes.take())], progress)
             rows.clear()
+            request_numbers.clear()
             skips.require_few()
     line = f"{done:,} read" + (f", {len(skips.ids):,} skipped." if skips.ids else ".") if expected else "All are fresh."
     yield Batch([syncs.record(sync_id, results={"Details": line})])

@@ -17,7 +17,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
-from ghcrawl_dagster.postgres.tables.repositories import repositories
+from ghcrawl_dagster.postgres.tables.repositories import kept_columns, repositories
 
 crawls = table(
     "crawls",
@@ -83,8 +83,19 @@ crawl_sightings = table(
     _crawl_id(primary_key=False),
     column("range_number", Integer, "Null for those that the recount or a lookup found", nullable=True),
     column("database_ids", ARRAY(BigInteger), "The repositories"),
+    column("stored_in", Integer, "The commit that stored their values; null in old finished crawls", nullable=True),
     ForeignKeyConstraint(["crawl_id", "range_number"], [crawl_ranges.c.crawl_id, crawl_ranges.c.number]),
     Index("ix_crawl_sightings_range", "crawl_id", "range_number"),
+)
+
+table(
+    "crawl_readings",
+    "A crawl's own reading of a repository, kept only where a later one had taken its place when the crawl finished.",
+    _crawl_id(),
+    column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
+    column("star_count", Integer, "Stars"),
+    column("updated_at", Time, "When one of its values had last changed in this database"),
+    *kept_columns(),
 )
 
 table(

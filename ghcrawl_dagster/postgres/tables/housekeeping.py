@@ -1,6 +1,6 @@
 """What the processes that share a database tell each other. All internal."""
 
-from sqlalchemy import Boolean, Double, Integer, Text, Uuid
+from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Integer, Text, Uuid
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
@@ -10,6 +10,14 @@ table(
     "The latest commits, so that one that is retried is known.",
     column("id", Integer, "The order of all writes", primary_key=True),
     column("token", Uuid, "Chosen by the writer", unique=True),
+)
+
+table(
+    "recent_requests",
+    "Which repositories the latest requests read, so that an earlier reading that commits late is known for one.",
+    column("number", BigInteger, "The order in which all processes sent their requests", primary_key=True),
+    column("table_name", Text, "The table that the request's answer went to"),
+    column("database_ids", ARRAY(BigInteger), "The repositories"),
 )
 
 table(

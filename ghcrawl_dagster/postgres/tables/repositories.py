@@ -1,6 +1,8 @@
 """Repositories, and how they have changed."""
 
-from sqlalchemy import BigInteger, Boolean, ForeignKey, Integer, String
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, String
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
 
@@ -26,6 +28,12 @@ EXPORTED = [each for each in repositories.c if each.name not in ("gone_at", "upd
 # Whatever else is exported has its old values kept, so that a past export can be written again.
 KEPT = [each for each in EXPORTED if not each.info and each.name not in ("github_id", "database_id", "star_count")]
 
+
+def kept_columns() -> list[Column[Any]]:
+    """Copies of those columns, for another table."""
+    return [column(each.name, each.type, str(each.comment), nullable=bool(each.nullable)) for each in KEPT]
+
+
 # It has no primary key: a plain index on the id, whose repeats PostgreSQL folds, is a fifth of the size.
 star_history = table(
     "star_history",
@@ -42,7 +50,7 @@ former_details = table(
     column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
     column("held_from", Time, "When these values were first read"),
     column("replaced_at", Time, "When others were"),
-    *(column(each.name, each.type, str(each.comment), nullable=bool(each.nullable)) for each in KEPT),
+    *kept_columns(),
     column("held_in", Integer, "Internal: the commit that replaced the values before these, or 0"),
     column("replaced_in", Integer, "Internal: the commit that replaced these", primary_key=True),
 )
