@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from ghcrawl_dagster.crawl import planner, spans
@@ -11,6 +10,7 @@ from ghcrawl_dagster.crawl.forecast import known_paces, too_long_for_actions
 from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import recount
+from ghcrawl_dagster.crawl.verdict import with_final_figures
 from ghcrawl_dagster.crawl.vetting import require_known_values, require_no_collapse
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
@@ -111,7 +111,8 @@ class Crawler:
         return Batch(self._plan.add(query, ranges, exhausted=not spans.rest(query.span, ranges[-1].span)))
 
     def _verdict(self, will_export: bool) -> Batch:
-        crawl = replace(self.crawl, rows=min(self._proof.distinct(), self.crawl.target))
+        absences = AbsenceStore(self._database, self.crawl).still_open()
+        crawl = with_final_figures(self.crawl, self._proof.distinct(), self._proof.blind_spots(), absences)
         statements = lifecycle.finish(crawl, will_export)
         if not crawl.disproved and (baseline := self._crawls.baseline(crawl)):
             statements.append(Comparison(Selection(self._database, crawl), baseline).save_changes())

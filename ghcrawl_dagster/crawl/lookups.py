@@ -12,7 +12,7 @@ from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query import Query
-from ghcrawl_dagster.values.crawls import Absentee, Outcome
+from ghcrawl_dagster.values.crawls import OPEN_OUTCOMES, Absentee, Outcome
 
 _AT_ONCE = 2_000
 
@@ -25,7 +25,7 @@ def look_up_absentees(
     while absent := store.absentees(floor, after, _AT_ONCE):
         found = github.run(together(_look_up(query, floor, absentee) for absentee in absent))
         outcomes = {
-            absentee: Outcome.LEFT if accept_losses and outcome is Outcome.UNDECIDED else outcome
+            absentee: Outcome.LEFT if accept_losses and outcome in OPEN_OUTCOMES else outcome
             for absentee, (outcome, _) in zip(absent, found, strict=True)
         }
         live = [repository for _, repository in found if repository and not repository.is_private]
@@ -35,7 +35,11 @@ def look_up_absentees(
 
 def _look_up(query: Query, floor: int, absentee: Absentee) -> Steps[tuple[Outcome, LookedUp | None]]:
     now = yield from fetch_node(Lookup(absentee.github_id))
+    if now is Unread.NOT_FOUND:
+        return Outcome.GONE, None
+    if now is Unread.DENIED:
+        return Outcome.FORBIDDEN, None
     if isinstance(now, Unread):
-        return Outcome.GONE if now is Unread.NOT_FOUND else Outcome.UNDECIDED, None
+        return Outcome.UNDECIDED, None
     matches = now.star_count >= floor and (yield from belongs(query, now))
     return Outcome.UNDECIDED if matches is None else Outcome.RECOVERED if matches else Outcome.LEFT, now

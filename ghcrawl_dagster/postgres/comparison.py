@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Collection
 from datetime import date
 
+from ghcrawl_dagster.postgres.absences import IS_OPEN
 from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.gains import Gains
 from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
@@ -13,7 +14,7 @@ from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
 
 
 def _undecided(crawl: str) -> str:
-    return f"(select database_id from crawl_absences where crawl_id = :{crawl} and outcome = 'undecided')"
+    return f"(select database_id from crawl_absences where crawl_id = :{crawl} and {IS_OPEN})"
 
 
 # Only the first crawl that misses a repository looks it up, and that may lie anywhere between the two.

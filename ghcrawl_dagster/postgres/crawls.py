@@ -2,44 +2,51 @@
 
 from datetime import date, datetime
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
 from ghcrawl_dagster.postgres.views import REACH
 from ghcrawl_dagster.query import stored_spelling
-from ghcrawl_dagster.values.crawls import Changes, Crawl
-from ghcrawl_dagster.values.ranges import Gap
+from ghcrawl_dagster.values.crawls import Crawl
 
 MEMBERS = "select unnest(database_ids) from crawl_sightings where crawl_id = :crawl"
 _FINISHED = "query = :query and state = 'finished'"
 
 
+# The keys of the column `proof`. Until a crawl is judged, their values come from its working data.
+PROOF_FIGURES = ("ranges", "ranges_done", "planned", "counted", "unreadable", "gaps", "blind_spots", "missing_names")
+_FIGURES_SO_FAR = """(
+    select jsonb_build_object(
+        'ranges', count(*), 'ranges_done', count(read_at),
+        'planned', coalesce(sum(planned), 0), 'counted', coalesce(sum(counted), 0),
+        'unreadable', coalesce(sum(unreadable), 0)
+            + (select coalesce(sum(unreadable), 0) from crawl_recounts where crawl_id = c.id),
+        'gaps', array(
+            select jsonb_build_object('search', search, 'size', size) from crawl_gaps
+            where crawl_id = c.id order by size desc, search
+        ),
+        'blind_spots', '[]'::jsonb, 'missing_names', '[]'::jsonb
+    ) from crawl_ranges where crawl_id = c.id
+)"""
+_CRAWL = TypeAdapter(Crawl)
+
+
 def _load(connection: Connection, clauses: str, **parameters: object) -> list[Crawl]:
     """`clauses` filter, order and limit the table `crawls`."""
     sql = f"""
-        select {REACH} as reach, finished_in, id, query, target, state,
+        select {REACH} as reach, finished_in, id, query, target, state, coalesce(verdict, state) as verdict,
             id in {holders(Lock.CRAWL)} as running, attempts, endpoint, version,
             started_at, attempted_at, active_at, progressed_at, finished_at,
             export_pending, error, read, recovered, undecided,
             gap_percent, exhausted, ranked as rows, lowest_stars, changes, token_limit, counters,
-            plan.ranges, plan.ranges_done, plan.planned, plan.counted,
-            plan.unreadable + (select coalesce(sum(unreadable), 0) from crawl_recounts where crawl_id = c.id)
-                as unreadable,
-            (select json_agg(json_build_array(search, size) order by size desc, search)
-             from crawl_gaps where crawl_id = c.id) as gaps
-        from (select *, row_number() over () as place from (select * from crawls {clauses}) chosen) c, lateral (
-            select count(*) as ranges, count(read_at) as ranges_done, coalesce(sum(planned), 0) as planned,
-                coalesce(sum(counted), 0) as counted, coalesce(sum(unreadable), 0) as unreadable
-            from crawl_ranges where crawl_id = c.id
-        ) plan
+            coalesce(proof, {_FIGURES_SO_FAR}) as proof
+        from (select *, row_number() over () as place from (select * from crawls {clauses}) chosen) c
         order by place
     """
-    crawls = []
-    for row in connection.execute(text(sql), parameters).mappings():
-        gaps = [Gap(*gap) for gap in row["gaps"] or []]
-        crawls.append(Crawl(**{**row, "gaps": gaps, "changes": row["changes"] and Changes(**row["changes"])}))
-    return crawls
+    rows = connection.execute(text(sql), parameters).mappings()
+    return [_CRAWL.validate_python({**row, **row["proof"]}) for row in rows]
 
 
 class CrawlStore:

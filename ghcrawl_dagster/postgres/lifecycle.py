@@ -4,11 +4,13 @@ import hashlib
 import logging
 from datetime import datetime, timedelta
 
+from pydantic_core import to_json
+
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
-from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawls import PROOF_FIGURES, CrawlStore
 from ghcrawl_dagster.postgres.own_readings import keep_overwritten, own_counts
 from ghcrawl_dagster.settings import CrawlSettings
 from ghcrawl_dagster.values.crawls import Crawl
@@ -36,20 +38,23 @@ _RANKED = f"""
 select database_id, star_count, row_number() over (order by star_count desc, created_at, database_id) as rank
 from {own_counts()} counts order by rank limit :target
 """
+_JUDGED = """
+finished_at = :now, progressed_at = :now, finished_in = :commit,
+verdict = :verdict, proof = :proof, undecided = :undecided
+"""
 _PASS = f"""
 insert into rankings
 select :crawl, min(rank), min(star_count), max(star_count),
     array_agg(database_id order by rank), array_agg(star_count order by rank)
 from ({_RANKED}) ranked group by (rank - 1) / 1000;
-update crawls set state = 'finished', finished_at = :now, finished_in = :commit, export_pending = :will_export,
-    progressed_at = :now,
+update crawls set state = 'finished', {_JUDGED}, export_pending = :will_export,
     (ranked, lowest_stars) = (
         select coalesce(sum(cardinality(star_counts)), 0), min(min_stars) from rankings where crawl_id = :crawl
     )
 where id = :crawl
 """
 _FAIL = f"""
-update crawls set state = 'failed', finished_at = :now, finished_in = :commit,
+update crawls set state = 'failed', {_JUDGED},
     (ranked, lowest_stars) = (select count(*), min(star_count) from ({_RANKED}) ranked)
 where id = :crawl
 """
@@ -111,7 +116,14 @@ def still_unfinished(crawl_id: int) -> Statement:
 
 def finish(crawl: Crawl, will_export: bool) -> list[Statement]:
     """Only a crawl that passes keeps a ranking."""
-    values = {"crawl": crawl.id, "target": crawl.target, "will_export": will_export}
+    values = {
+        "crawl": crawl.id,
+        "target": crawl.target,
+        "will_export": will_export,
+        "verdict": crawl.judge(),
+        "proof": to_json({name: getattr(crawl, name) for name in PROOF_FIGURES}).decode(),
+        "undecided": crawl.undecided,
+    }
     if crawl.disproved:
         return [Statement(_FAIL, values)]
     return [keep_overwritten(crawl.id), Statement(_PASS, values)]

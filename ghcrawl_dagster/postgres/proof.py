@@ -6,6 +6,7 @@ from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.own_readings import own_counts
 from ghcrawl_dagster.postgres.plan import SPAN
+from ghcrawl_dagster.values.blind_spots import BlindSpot
 from ghcrawl_dagster.values.ranges import Range, Recount, Sighting, Span
 
 
@@ -33,6 +34,23 @@ class ProofStore:
             last=last,
         )
         return unreadable or 0, missing or 0
+
+    def blind_spots(self) -> list[BlindSpot]:
+        """A range's own nulls lie within that range. What the recount added, and every gap, lies within its band."""
+        rows = self._rows(
+            """
+            select min_stars, max_stars, unreadable from crawl_ranges where crawl_id = :crawl and unreadable > 0
+            union all
+            select min(min_stars), max(max_stars), band.size from (
+                select first_range, last_range, unreadable + (
+                    select coalesce(sum(size), 0) from crawl_gaps
+                    where crawl_id = :crawl and range_number between first_range and last_range
+                ) as size from crawl_recounts where crawl_id = :crawl
+            ) band join crawl_ranges on crawl_id = :crawl and number between first_range and last_range
+            where band.size > 0 group by band.last_range, band.size
+            """
+        )
+        return [BlindSpot(*row) for row in rows]
 
     def distinct(self, down_to: Span | None = None) -> int:
         """The members that rank within a plan's last span: one that has fallen below could be passed by one unread."""

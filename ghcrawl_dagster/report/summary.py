@@ -57,6 +57,8 @@ def describe_proof(crawl: Crawl) -> str:
         notes.append(crawl.describe_rows())
     if crawl.undecided:
         notes.append(crawl.describe_undecided())
+    if crawl.missing_names:
+        notes.append(crawl.describe_missing_names())
     return " ".join(notes)
 
 
@@ -73,6 +75,7 @@ def proof_record(crawl: Crawl) -> dict[str, Any]:
         "missing": crawl.missing,
         "missing_allowed": crawl.missing_allowed,
         "gaps": [asdict(gap) for gap in crawl.gaps],
+        "known_and_missing": list(crawl.missing_names),
         "whole_population": crawl.exhausted and (crawl.rows or 0) < crawl.target,
     }
 

@@ -6,11 +6,12 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from ghcrawl_dagster.values.blind_spots import BlindSpot
 from ghcrawl_dagster.values.ranges import Gap
 from ghcrawl_dagster.values.usage import Costed
 
 UNREADABLE_PERCENT = 1
-GAPS_NAMED = 5
+GAPS_NAMED = REPOSITORIES_NAMED = 5
 ALL = 10**9  # the target that stands for a whole population
 
 
@@ -29,6 +30,19 @@ class Outcome(StrEnum):
     LEFT = "left"
     GONE = "gone"
     UNDECIDED = "undecided"
+    FORBIDDEN = "forbidden"  # It is undecided too, and may be one of those that search returned as null.
+
+
+OPEN_OUTCOMES = (Outcome.UNDECIDED, Outcome.FORBIDDEN)
+
+
+@dataclass(frozen=True)
+class OpenAbsence:
+    """An absentee that may still belong, with its last known name and stars."""
+
+    name: str
+    star_count: int
+    is_forbidden: bool
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,9 @@ class Crawl(Costed):
     recovered: int
     undecided: int
     gaps: Sequence[Gap]
+    blind_spots: Sequence[BlindSpot]  # without the repositories that are in `missing_names`
+    missing_names: Sequence[str]  # of those that earlier crawls knew and that may belong, the most starred first
+    verdict: str  # complete or within limits once it has finished, and until then its state
     gap_percent: Decimal
     exhausted: bool
     rows: int | None
@@ -119,10 +136,10 @@ class Crawl(Costed):
     def disproved(self) -> bool:
         return self.too_many_unreadable or self.too_many_missing or self.too_many_undecided or self.falls_short
 
-    @property
-    def verdict(self) -> str:
-        if self.state != "finished":
-            return self.state
+    def judge(self) -> str:
+        """The verdict, which is stored when the crawl ends and never worked out again."""
+        if self.disproved:
+            return "failed"
         return "within limits" if self.unreadable or self.gaps or self.undecided else "complete"
 
     @property
@@ -154,6 +171,12 @@ class Crawl(Costed):
             f"{self.missing:,} counted repositories are missing ({self.missing_allowed:,} allowed by "
             f"GHCRAWL_GAP_PERCENT){': ' if named else ''}{named}."
         )
+
+    def describe_missing_names(self) -> str:
+        named = ", ".join(self.missing_names[:REPOSITORIES_NAMED])
+        if len(self.missing_names) > REPOSITORIES_NAMED:
+            named += ", and more that `ghcrawl status --json` lists"
+        return f"Known from earlier crawls, and missing here: {named}."
 
     def describe_rows(self) -> str:
         rows = self.rows or 0

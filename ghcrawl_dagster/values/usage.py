@@ -19,7 +19,7 @@ class Costed:
     """Work whose usage was added up."""
 
     token_limit: int | None
-    counters: Mapping[str, float]
+    counters: Mapping[str, int | float]
 
     def counted_by_kind(self, counter: str) -> dict[str, float]:
         prefix = f"{counter}."

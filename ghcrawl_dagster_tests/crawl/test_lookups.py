@@ -1,6 +1,7 @@
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster_tests.rig import name_of
 
 pytestmark = pytest.mark.slow
 
@@ -11,7 +12,8 @@ pytestmark = pytest.mark.slow
         ("language:python", {"language": "Go"}, "left"),
         ("language:python", {"unindexed": True}, "recovered"),
         ("language:python", {"private": True}, "left"),
-        ("language:python", {"forbidden": True}, "undecided"),
+        ("language:python", {"forbidden": True}, "unreadable"),
+        ("language:python", {"forbidden": True, "unindexed": True}, "undecided"),
         ("topic:cli license:mit", {"unindexed": True}, "recovered"),
         ("topic:cli", {"topics": (), "unindexed": True}, "left"),
         ("template:false", {"unindexed": True}, "undecided"),
@@ -43,6 +45,27 @@ def test_an_undecided_repository_is_asked_for_until_it_is_decided(rig):
     assert [rig.next_day().verdict for _ in range(2)] == ["within limits"] * 2
     repo.forbidden = False
     assert (rig.next_day().verdict, rig.exported()) == ("complete", rig.truth())
+
+
+def test_a_known_repository_that_turns_unreadable_is_counted_once_and_named(rig):
+    rig.crawl()
+    repo = rig.world.top(1)[0]
+    repo.forbidden = True
+    rig.next_day()
+    proof = rig.json("status")[0]["proof"]
+    assert proof["unreadable"] == 1
+    assert proof["undecided"] == 0
+    assert proof["known_and_missing"] == [name_of(repo)]
+
+
+def test_a_verdict_outlasts_the_working_data(rig):
+    rig.world.top(1)[0].forbidden = True
+    rig.world.top(9)[-1].phantom = True
+    rig.crawl()
+    judged = rig.json("status")
+    rig.database.execute("truncate crawl_sightings, crawl_ranges, crawl_recounts, crawl_gaps")
+    assert judged[0]["proof"]["verdict"] == "within limits"
+    assert rig.json("status") == judged
 
 
 def test_too_many_undecided_fail_day_after_day_until_the_loss_is_accepted(rig):

@@ -41,6 +41,8 @@ crawls = table(
     column("read", Integer, "Repositories read in its ranges", server_default="0"),
     column("recovered", Integer, "Repositories that the recount and lookups added", server_default="0"),
     column("undecided", Integer, "Absent repositories that may still belong", server_default="0"),
+    column("verdict", Text, "complete, within limits or failed, as judged when it ended", nullable=True),
+    column("proof", JSONB, "The figures that it was judged by, which outlast its working data", nullable=True),
     column("ranked", Integer, "The rows of its result", nullable=True),
     column("lowest_stars", Integer, "The stars of the last row", nullable=True),
     column("changes", JSONB, "Its result against an earlier one", nullable=True),
@@ -125,7 +127,7 @@ crawl_absences = table(
     "Each repository that an earlier crawl knew and search did not return, with what a lookup found.",
     _crawl_id(),
     column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
-    column("outcome", Text, "recovered, left, gone or undecided"),
+    column("outcome", Text, "recovered, left, gone, undecided or forbidden"),
 )
 
 table(
