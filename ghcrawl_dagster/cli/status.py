@@ -68,7 +68,7 @@ def status(
     else:
         if crawls and not of_syncs:
             _print_crawls(crawls)
-        for sync in syncs if of_syncs else {sync.subject: sync for sync in reversed(syncs)}.values():
+        for sync in syncs if of_syncs else {(sync.subject, sync.list_name): sync for sync in reversed(syncs)}.values():
             click.echo()
             print_labelled(sync_summary(sync))
 

@@ -14,7 +14,7 @@ from ghcrawl_dagster.defs.top import is_selected
 from ghcrawl_dagster.defs.watch import WATCH_GROUP, after_the_export, part_of, take_up
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
-from ghcrawl_dagster.postgres.watched import WatchStore
+from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.activity import too_different
 
@@ -63,12 +63,11 @@ def activity(
         database = ghcrawl_db.connect()
         if table != TABLES[0]:  # whose stream has filled them all
             return Stored(table, sync_id=sync_id), {"dagster/row_count": count_rows(database, table)}
-        dispatcher, sync = (
-            github.connect(ghcrawl_settings, database),
-            take_up(context, watched_repositories, table, database),
-        )
-        copier, sync_id = Copier(sync, ghcrawl_settings.activity, database, dispatcher), sync.id
-        batches = copier.batches(WatchStore(database, sync.id).members())
+        dispatcher = github.connect(ghcrawl_settings, database)
+        sync = take_up(context, watched_repositories, table, database, ghcrawl_settings)
+        sync_id = sync.id
+        copier = Copier(sync, ghcrawl_settings.activity, database, dispatcher)
+        batches = copier.batches(SyncStore(database).members(sync.id))
         return (yield from part_of(sync, table, batches, dispatcher, database, ghcrawl_settings))
 
     if is_wanted(context, _wants_activity):

@@ -18,11 +18,12 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.columns import count_rows
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.details import DueDetails
+from ghcrawl_dagster.postgres.lists import ListStore
 from ghcrawl_dagster.postgres.syncs import SyncStore, end_part
-from ghcrawl_dagster.postgres.watched import WatchStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.report.syncs import sync_summary
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.values.lists import list_name
 from ghcrawl_dagster.values.syncs import Sync
 from ghcrawl_dagster.watch.arrivals import ArrivalReader
 from ghcrawl_dagster.watch.details import read_details
@@ -63,7 +64,7 @@ def repository_details(
     database = ghcrawl_db.connect()
     crawl, dispatcher = require_finished(crawl_of(repositories, database)), github.connect(ghcrawl_settings, database)
     sync = SyncStore(database).begin("details", False, ["repository_details"], ghcrawl_settings.stale_after)
-    fresh_after = min(sync.fresh_after, sync.started_at - ghcrawl_settings.details.fresh_for)
+    fresh_after = min(sync.reusable_after(sync.started_at), sync.started_at - ghcrawl_settings.details.fresh_for)
     batches = read_details(DueDetails(database, fresh_after, crawl_id=crawl.id), sync.id, dispatcher)
     return (yield from part_of(sync, "repository_details", batches, dispatcher, database, ghcrawl_settings))
 
@@ -83,10 +84,12 @@ def watched_repositories(
 ) -> Stream:
     """The repositories that the watch list stands for, with their stars and details. Only when there is a list."""
     settings = github.applied_to(ghcrawl_settings)
+    name = None
     if config.names:
         entries = given_entries(config.names)
     elif settings.watch_list:
         entries = read_entries(settings.watch_list)
+        name = list_name(settings.watch_list)
     else:
         raise GhcrawlError(
             "There is no watch list: write one owner/name a line in watchlist.txt, or set GHCRAWL_WATCH."
@@ -95,11 +98,14 @@ def watched_repositories(
     dispatcher = github.connect(settings, database)
     parts = [asset for asset in ("watched_repositories", "star_arrivals") if is_selected(context, asset)]
     parts += ["issues"] if settings.activity.wanted and is_selected(context, "issues") else []
-    sync = SyncStore(database).begin("names" if config.names else "list", config.full, parts, settings.stale_after)
+    subject = "names" if config.names else "list"
+    sync = SyncStore(database).begin(subject, config.full, parts, settings.stale_after, name)
 
     def batches() -> Iterator[Batch]:
         yield from Resolver(sync, database, dispatcher, settings.github.endpoint).batches(entries)
-        yield from read_details(DueDetails(database, sync.fresh_after, sync_id=sync.id), sync.id, dispatcher)
+        yield from read_details(
+            DueDetails(database, sync.reusable_after(sync.started_at), sync_id=sync.id), sync.id, dispatcher
+        )
 
     return (yield from part_of(sync, "watched_repositories", batches(), dispatcher, database, settings))
 
@@ -115,15 +121,19 @@ def star_arrivals(
     """Today's stargazers by the day that they starred, back to each repository's creation."""
     database = ghcrawl_db.connect()
     dispatcher = github.connect(ghcrawl_settings, database)
-    sync = take_up(context, watched_repositories, "star_arrivals", database)
-    batches = ArrivalReader(sync, WatchStore(database, sync.id).members(), ArrivalStore(database), dispatcher).batches()
+    sync = take_up(context, watched_repositories, "star_arrivals", database, ghcrawl_settings)
+    batches = ArrivalReader(sync, SyncStore(database).members(sync.id), ArrivalStore(database), dispatcher).batches()
     return (yield from part_of(sync, "star_arrivals", batches, dispatcher, database, ghcrawl_settings))
 
 
-def take_up(context: dg.AssetExecutionContext, upstream: Stored, asset: str, database: Database) -> Sync:
-    """In a run of its own, an asset means the watched set, and not the names that were last synced."""
-    in_this_run = is_selected(context, "watched_repositories")
-    return SyncStore(database).take_up(upstream.sync_id if in_this_run else None, asset)
+def take_up(
+    context: dg.AssetExecutionContext, upstream: Stored, asset: str, database: Database, settings: Settings
+) -> Sync:
+    """In a run of its own, an asset means the watch list, and not the names that were last synced."""
+    if is_selected(context, "watched_repositories"):
+        return SyncStore(database).take_up(upstream.sync_id, asset)
+    watch_list = ListStore(database).meant(settings)
+    return SyncStore(database).take_up(watch_list.sync_id if watch_list else None, asset, alone=True)
 
 
 def part_of(

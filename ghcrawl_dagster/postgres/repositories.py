@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.own_readings import KEEP_SUPERSEDED
 from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
 from ghcrawl_dagster.postgres.tables.repositories import KEPT, repositories
@@ -27,14 +28,14 @@ _HISTORY = f"""
 """
 
 
-class Reading(Protocol):
+class NumberedRow(Protocol):
     """A model with the columns of `repositories`."""
 
     @property
     def request_number(self) -> int: ...
 
 
-def save_repositories(rows: Sequence[Reading], crawl_id: int | None = None) -> Statement:
+def save_repositories(rows: Sequence[NumberedRow], crawl_id: int | None = None) -> Statement:
     """Once in a batch, so that each commit holds one value of a repository. `crawl_id` is the crawl that read them."""
     request_numbers = [row.request_number for row in rows]
     also = _HISTORY + KEEP_SUPERSEDED if crawl_id else _HISTORY
@@ -51,3 +52,14 @@ def mark_gone(github_ids: Sequence[str]) -> Statement:
         where github_id = any(cast(:ids as text[])) having count(*) > 0
     """
     return Statement(sql, {"ids": list(github_ids)})
+
+
+def stored_ids_by_name(database: Database, names: Sequence[str]) -> list[str]:
+    """The node ids of the living repositories that were last known by these names, which are in small letters."""
+    if not names:
+        return []
+    sql = """
+        select github_id from repositories
+        where lower(owner || '/' || name collate "C") in (select unnest(cast(:names as text[]))) and gone_at is null
+    """
+    return [github_id for (github_id,) in database.rows(sql, names=list(names))]

@@ -6,11 +6,12 @@ from typing import Any
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.report.summary import cost_record, describe_cost
+from ghcrawl_dagster.values.lists import describe_list
 from ghcrawl_dagster.values.syncs import Sync
 
 log = logging.getLogger(__name__)
 
-_SUBJECTS = {"list": "the watch list", "names": "the names given", "details": "details of the top N"}
+_SUBJECTS = {"names": "the names given", "details": "details of the top N"}
 _PARTS = ("Repositories", "Details", "Past stars", "Activity")
 _MOST_NOTES, _NOTES_SHOWN = 500, 5
 
@@ -37,7 +38,8 @@ class Notes:
 
 
 def sync_summary(sync: Sync) -> dict[str, str]:
-    lines = {"Sync": f"{sync.id}, of {_SUBJECTS[sync.subject]}, {iso(sync.started_at)}: {sync.state}"}
+    subject = _SUBJECTS[sync.subject] if sync.list_name is None else describe_list(sync.list_name)
+    lines = {"Sync": f"{sync.id}, of {subject}, {iso(sync.started_at)}: {sync.state}"}
     lines |= {part: sync.results[part] for part in _PARTS if part in sync.results}
     if sync.notes:
         more = len(sync.notes) - _NOTES_SHOWN
@@ -51,6 +53,7 @@ def sync_record(sync: Sync) -> dict[str, Any]:
     return {
         "sync": sync.id,
         "subject": sync.subject,
+        "list": sync.list_name or None,
         "full": sync.is_full,
         "state": sync.state,
         "started_at": iso(sync.started_at),

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ghcrawl_dagster.values.usage import Costed
+
+_YOUNG = timedelta(hours=12)
 
 
 class Member(NamedTuple):
@@ -21,10 +23,11 @@ class Member(NamedTuple):
 class Sync(Costed):
     id: int
     subject: str  # list, names or details
+    list_name: str | None
     is_full: bool
     started_at: datetime
     active_at: datetime
-    fresh_after: datetime  # what was read since then is not read again: a sync that was cut short began then
+    fresh_after: datetime  # when it began or, if it resumes syncs that were cut short, when the first of those did
     pending: Sequence[str]  # the assets that have yet to run
     running: bool
     error: str | None
@@ -36,6 +39,10 @@ class Sync(Costed):
         if self.error:
             return "stopped"
         return "finished" if not self.pending else "running" if self.running else "interrupted"
+
+    def reusable_after(self, now: datetime) -> datetime:
+        """What was read since then is not read again. A resumed sync keeps only what is still young."""
+        return max(self.fresh_after, now - _YOUNG)
 
     @property
     def seconds(self) -> float:

@@ -1,4 +1,4 @@
-"""Details, the watch list, past stars, and the syncs that fill them."""
+"""Details, past stars, and the syncs that fill them."""
 
 from typing import Any
 
@@ -31,13 +31,6 @@ repository_details = table(
     column("read_at", Time, "When these values were read"),
 )
 
-table(
-    "watched_repositories",
-    "The repositories that the watch list stood for at its last sync.",
-    repository_key(),
-    column("watched_since", Time, "When it joined the set"),
-)
-
 star_arrivals = table(
     "star_arrivals",
     "Today's stargazers by the day that they starred. These are not the counts that were shown on those days.",
@@ -56,18 +49,12 @@ star_backfills = table(
     column("read_whole_at", Time, "When all were"),
 )
 
-watch_entries = table(
-    "watch_entries",
-    "Internal: the repository or owner that each entry of the list stands for, whoever has its name now.",
-    column("entry", Text, "The name, in small letters", primary_key=True),
-    column("github_id", Text, "GitHub's node id"),
-)
-
 syncs = table(
     "syncs",
     "Internal: each updating of the watch list, of some names, or of the top N's details.",
     column("id", Integer, "The number that `ghcrawl status` shows", primary_key=True),
     column("subject", Text, "list, names or details"),
+    column("list_name", Text, "Which list, if its subject is one", nullable=True),
     column("is_full", Boolean, "Whether everything is read again"),
     column("started_at", Time, "When it began"),
     column("active_at", Time, "When it last committed"),
@@ -85,4 +72,6 @@ table(
     "Internal: the repositories that the latest syncs work on.",
     column("sync_id", Integer, "The sync", ForeignKey(syncs.c.id), primary_key=True),
     repository_key(),
+    column("star_count", Integer, "As this sync read it; null if it could not", nullable=True),
+    column("owner_entry", Text, "The entry of its owner, if that is how it is a member", nullable=True),
 )
