@@ -34,7 +34,7 @@ class Posts:
         sign, by_stamp = -1 if order.get("direction") == "DESC" else 1, order.get("field") == "UPDATED_AT"
 
         def key(item: Post) -> int:
-            return sign * ((item.updated if by_stamp else item.created) * 10**9 + item.serial)
+            return sign * (((item.sorted_as or item.updated) if by_stamp else item.created) * 10**9 + item.serial)
 
         return connection(kind, sorted(listed, key=key), self.show, first, after, key)
 
@@ -57,6 +57,7 @@ class Posts:
             body=post.body,
             createdAt=created,
             submittedAt=created,
+            publishedAt=iso(post.published or post.created),
             updatedAt=iso(post.updated),
             closedAt=closed,
             mergedAt=closed if post.state == "MERGED" else None,

@@ -29,6 +29,8 @@ class Post:
     closed: int | None = None
     labels: tuple[str, ...] = ()
     review: "Post | None" = None
+    published: int | None = None  # when a review comment that was drafted earlier became visible
+    sorted_as: int | None = None  # the time that a list by update goes by, if it trails `updated`
     hidden: bool = False
     forbidden: bool = False
     serial: int = field(default_factory=_serials.__next__)

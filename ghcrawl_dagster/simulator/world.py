@@ -4,7 +4,7 @@ import random
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
@@ -153,6 +153,18 @@ class World:
         for _ in range(days.total() - repo.stars):
             days[min(+days)] -= 1
         return +days
+
+    def set_arrivals(self, repo: Repo, stars_by_day: Mapping[date, int]) -> None:
+        """Replaces its past, and so its count."""
+        self._arrivals[repo.id] = Counter(stars_by_day)
+        repo.stars = sum(stars_by_day.values())
+
+    def burst(self, repo: Repo, stars: int, today: date) -> None:
+        """Gives it so many stars, all on this day."""
+        self.arrivals(repo, today)
+        repo.stars += stars
+        self.arrivals(repo, today)
+        self.reindex()
 
     def next_day(self) -> None:
         """About a quarter of the counts move. A few repositories take off, appear, move house or vanish."""

@@ -1,0 +1,18 @@
+"""GitHub counts past stars by the days of US Pacific time, whatever its labels suggest."""
+
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+_PACIFIC = ZoneInfo("America/Los_Angeles")
+
+
+def pacific_day(moment: datetime) -> date:
+    return moment.astimezone(_PACIFIC).date()
+
+
+def start_of_pacific_day(moment: datetime) -> datetime:
+    return datetime.combine(pacific_day(moment), time(), _PACIFIC)
+
+
+def last_ended_day(moment: datetime) -> date:
+    return pacific_day(moment) - timedelta(days=1)
