@@ -9,6 +9,7 @@ import pytest
 
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster_tests.rig import name_of
 
 FIRST, SECOND = RELEASES = [Path(__file__).with_name("releases") / commit for commit in ("2c861b9", "0a1249e")]
 
@@ -58,6 +59,38 @@ def test_crawling_goes_on_from_a_releases_data_and_leaves_its_past_alone(rig, re
     assert crawl.id == last_id + 1
     assert crawl.changes.since_crawl == 3
     assert rig.sql("select * from crawl_results order by crawl_id, rank")[: len(past)] == past
+
+
+def test_the_ledger_claims_no_more_than_a_releases_tables_show(rig):
+    restore(rig, SECOND / "ghcrawl.dump")
+    activity = "select database_id, read_at::date::text, is_complete from readings where part = 'activity' order by 1"
+    # The last sync stopped in the first copy of 11, so its look at the others vouches for nothing.
+    assert rig.sql(activity)[:3] == [(3, "2026-12-10", False), (10, "2026-12-10", False), (11, None, False)]
+    sizes = rig.sql("select part, count(*) from readings where is_complete group by 1 order by 1")
+    assert sizes == [("details", 14), ("past_stars", 6)]
+    days_read = "select extract(day from first_day), extract(day from last_day) from list_observations"
+    assert rig.sql(f"{days_read} where database_id = 10 order by 1") == [(10, 10), (13, 14)]
+    gains = {
+        row["database_id"]: (row["gained"], row["source"]) for row in rig.json("trending", "--watched", "--since", "4d")
+    }
+    assert (gains[3], gains[10]) == ((30, "observed"), (21, "observed"))
+    assert len(rig.json("status")[0]["proof"]["known_and_missing"]) == 1
+
+
+@pytest.mark.slow
+def test_the_first_list_that_is_synced_takes_over_a_releases_list(rig):
+    restore(rig, SECOND / "ghcrawl.dump")
+    rig.api.world = World(300, most_stars=2_000)
+    moved, stranger = rig.world.repos[3], rig.world.top(50)[-1]
+    (rig.folder / "mine.txt").write_text(name_of(moved))
+    stranger.owner, stranger.name = moved.owner, moved.name
+    moved.owner = "new-home"
+    moved.stars += 100
+    sync = rig.sync(GHCRAWL_WATCH="mine.txt")
+    assert "0 joined the list and 4 left it" in sync.results["Repositories"]
+    assert rig.sql("select name from watch_lists") == [("mine",)]
+    (row,) = rig.json("trending", "--watched", "--since", "2026-12-10")
+    assert (row["owner"], row["gained"]) == ("new-home", 90)
 
 
 def test_a_table_of_the_users_that_has_a_name_we_now_need_is_named_and_nothing_is_lost(rig):

@@ -1,30 +1,35 @@
-"""The course of a copy: glance at every repository, walk what needs it, catch up with the walks, mend, and prove."""
+"""The course of a copy: probe every repository, walk what needs it, catch up with the walks, mend, and prove."""
 
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
-from ghcrawl_dagster.activity import mending
+from ghcrawl_dagster.activity import changes, mending
+from ghcrawl_dagster.activity.outcome import UNFINISHED, RepositoryCopy, ledger_statements, result_line
 from ghcrawl_dagster.activity.tracker import Outbox, Tracker
-from ghcrawl_dagster.activity.walks import Walker, new_walk
+from ghcrawl_dagster.activity.walks import Walker
+from ghcrawl_dagster.github.connections import Page
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS
+from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS, ItemType, Stamp
 from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.github.tasks import side_by_side
-from ghcrawl_dagster.github.trackers import Glance, GlanceAt
+from ghcrawl_dagster.github.trackers import ProbeOf
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.activity import CHILDREN, ActivityStore
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.ledger import record_unfinished
 from ghcrawl_dagster.report.summary import duration
 from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.settings import ActivitySettings
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_different
+from ghcrawl_dagster.values.readings import Part
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
@@ -33,95 +38,126 @@ log = logging.getLogger(__name__)
 TABLES = ("issues", "pull_requests", "comments", "reviews", "review_comments")
 _COST = {ISSUES: (0.025, 0.035), PULL_REQUESTS: (0.07, 0.07)}  # points and seconds for one, with what is under it
 _LEAST_FOR_BOTH_ENDS = 1_000
+_USUAL_CHANGES = 10
+
+
+@dataclass(frozen=True)
+class _Probed:
+    """A tracker's latest items, and GitHub's time when they were listed."""
+
+    latest: Page[Stamp]
+    github_now: datetime
 
 
 class Copier:
     def __init__(self, sync: Sync, settings: ActivitySettings, database: Database, github: Dispatcher) -> None:
-        self._sync, self._settings, self._github = sync, settings, github
-        self._store, self._proof, self._outbox = ActivityStore(database), ActivityProof(database, sync.id), Outbox()
-        self._glances: dict[Tracker, tuple[Glance, datetime]] = {}  # with GitHub's time; only of those that can be read
+        self._sync = sync
+        self._settings = settings
+        self._github = github
+        self._store = ActivityStore(database)
+        self._proof = ActivityProof(database, sync.id)
+        self._outbox = Outbox()
+        self._probed: dict[Tracker, _Probed] = {}  # only those that can be read
         self._expected = 0
 
     def batches(self, members: Sequence[Member]) -> Iterator[Batch]:
-        known = self._store.bookmarks()
-        pairs = [
-            [
-                Tracker(
-                    member,
-                    of,
-                    known.get((member.database_id, of.table), Bookmark(member.database_id, of.table)),
-                    self._store,
-                    self._outbox,
-                )
-                for of in (ISSUES, PULL_REQUESTS)
-            ]
+        bookmarks = self._store.bookmarks()
+        copies = [
+            RepositoryCopy(self._tracker(member, ISSUES, bookmarks), self._tracker(member, PULL_REQUESTS, bookmarks))
             for member in members
         ]
-        yield from self._run((1, self._glance(pair, afresh=True)) for pair in pairs)
+        yield from self._run((1, self._start(copy)) for copy in copies)
         walks = self._first_walks()
         self._announce(walks)
+        under_way = {tracker.repository.database_id: UNFINISHED for tracker in walks}
+        yield Batch([record_unfinished(Part.ACTIVITY, under_way)])
         # A walk that was long, or was begun by an earlier run, has left changes behind it.
         behind = {tracker for tracker, walk in walks.items() if walk.is_whole or walk is tracker.bookmark.walk}
         yield from self._walk(walks)
 
-        yield from self._run((1, self._glance(pair)) for pair in pairs if behind.intersection(pair))
-        changes = {each: self._changes(each) for each in behind if each in self._glances and not each.bookmark.walk}
-        yield from self._walk({tracker: walk for tracker, walk in changes.items() if walk})
+        yield from self._run((1, self._probe(copy)) for copy in copies if behind.intersection(copy.trackers))
+        caught_up = {tracker: self._changes(tracker) for tracker in behind if self._is_through(tracker)}
+        yield from self._walk({tracker: walk for tracker, walk in caught_up.items() if walk})
         yield from self._mend({tracker for tracker, walk in walks.items() if walk.is_whole})
-        yield self._verdict(len(members))
+        yield self._verdict(copies)
 
-    def _glance(self, pair: Sequence[Tracker], afresh: bool = False) -> Steps[None]:
-        issues = pair[0]
-        found = yield from fetch_node(GlanceAt(issues.repository.github_id, issues.narrowed_to))
-        for tracker in pair:
-            self._glances.pop(tracker, None)
-            if afresh:
-                tracker.save(problem=None, is_failing=False)
-            if isinstance(found, Unread) or found.is_private:
-                tracker.stop(found if isinstance(found, Unread) else Unread.NOT_FOUND)
-            elif tracker is issues and not found.has_issues_enabled:  # hidden, perhaps, but not deleted
-                tracker.save(counted=None, walk=None, glanced_at=self._github.clock.utcnow())
-            else:
-                glance = found.issues if tracker is issues else found.pull_requests
-                self._glances[tracker], tracker.size = (glance, self._github.utcnow()), glance.total_count
-                tracker.save(
-                    counted=tracker.size if tracker.is_countable else None, glanced_at=self._github.clock.utcnow()
-                )
+    def _tracker(self, member: Member, of: ItemType, bookmarks: Mapping[tuple[int, str], Bookmark]) -> Tracker:
+        """A copy that was finished is never narrowed, since its older items would go stale unseen."""
+        bookmark = bookmarks.get((member.database_id, of.table), Bookmark(member.database_id, of.table))
+        wanted = max(self._settings.since or THE_BEGINNING, THE_BEGINNING)
+        since = min(wanted, bookmark.covered_from or wanted)
+        return Tracker(member, of, bookmark, self._store, self._outbox, since)
+
+    def _start(self, copy: RepositoryCopy) -> Steps[None]:
+        for tracker in copy.trackers:
+            walk = tracker.bookmark.walk
+            was_for_another_date = walk and walk.is_whole and walk.since != tracker.since
+            tracker.save(problem=None, is_failing=False, walk=None if was_for_another_date else walk)
+        copy.probed_at = self._github.clock.utcnow()
+        yield from self._probe(copy)
+
+    def _probe(self, copy: RepositoryCopy) -> Steps[None]:
+        # Before its first full reading, only a repository's counts matter.
+        depth = changes.MARGIN_ITEMS if any(tracker.bookmark.read_whole_at for tracker in copy.trackers) else 1
+        counts = [tracker.bookmark.counted for tracker in copy.trackers]
+        expected_items = sum(depth if count is None else min(count, depth) for count in counts)
+        ask = ProbeOf(copy.issues.repository.github_id, copy.issues.narrowed_to, depth, expected_items)
+        probe = yield from fetch_node(ask)
+
+        for tracker in copy.trackers:
+            self._probed.pop(tracker, None)
+        if isinstance(probe, Unread) or probe.is_private:
+            for tracker in copy.trackers:
+                tracker.stop(probe if isinstance(probe, Unread) else Unread.NOT_FOUND)
+            return
+        copy.has_issues_enabled = probe.has_issues_enabled
+        if not probe.has_issues_enabled:  # They are hidden, perhaps, but not deleted.
+            copy.issues.save(counted=None, walk=None)
+        for tracker in copy.enabled_trackers:
+            latest = probe.latest[tracker.of.field]
+            self._probed[tracker] = _Probed(latest, self._github.utcnow())
+            tracker.size = latest.count
+            tracker.save(counted=tracker.size if tracker.is_countable else None)
 
     def _first_walks(self) -> dict[Tracker, Walk]:
-        now, large = self._github.clock.utcnow(), sum(tracker.size for tracker in self._glances) / 8
-        walks: dict[Tracker, Walk | None] = {}
-        for tracker, (_, github_now) in self._glances.items():
-            mark, wanted = tracker.bookmark, max(self._settings.since or THE_BEGINNING, THE_BEGINNING)
-            since = min(wanted, mark.covered_from or wanted)
-            if not tracker.size and tracker.stored:
-                continue  # walking an empty list would pass off what it hides as read
-            if (
-                mark.walk
-                and mark.walk.is_whole
-                and mark.walk.since <= since
-                and self._is_recent(mark.walk.started_here)
-            ):
-                walks[tracker] = mark.walk
-            elif since != mark.covered_from or not mark.read_whole_at or not self._is_recent(mark.read_whole_at):
-                if tracker.narrowed_to and since < tracker.narrowed_to:
-                    tracker.size = max(tracker.size, MOST_PARENTS)  # the glance counted too few
-                walks[tracker] = new_walk(True, since, github_now, now, tracker.size > max(large, _LEAST_FOR_BOTH_ENDS))
-            else:
-                walks[tracker] = mark.walk or self._changes(tracker)
+        large = max(sum(tracker.size for tracker in self._probed) / 8, _LEAST_FOR_BOTH_ENDS)
+        walks = {tracker: self._first_walk(tracker, large) for tracker in self._probed}
         return {tracker: walk for tracker, walk in walks.items() if walk}
+
+    def _first_walk(self, tracker: Tracker, large: float) -> Walk | None:
+        bookmark = tracker.bookmark
+        if not tracker.size and tracker.stored:
+            return None  # Walking an empty list would pass off what it hides as read.
+        if bookmark.walk and bookmark.walk.is_whole and self._is_recent(bookmark.walk.started_here):
+            return bookmark.walk
+        is_covered = bookmark.covered_from == tracker.since
+        if is_covered and bookmark.read_whole_at and self._is_recent(bookmark.read_whole_at):
+            return bookmark.walk or self._changes(tracker)
+        directions = ["ASC"]
+        if tracker.narrowed_to:
+            directions = ["DESC"]
+        elif tracker.size > large:
+            directions = ["ASC", "DESC"]  # One cursor is serial, so a large tracker is read from both ends.
+        return self._new_walk(tracker, tracker.since, directions, is_whole=True)
 
     def _is_recent(self, whole_reading: datetime) -> bool:
         """One that lies in the future is a wrong clock's."""
         now = self._github.clock.utcnow()
-        return (
-            (self._sync.fresh_after if self._sync.is_full else now - self._settings.full_every) < whole_reading <= now
-        )
+        oldest = self._sync.fresh_after if self._sync.is_full else now - self._settings.full_every
+        return oldest < whole_reading <= now
+
+    def _is_through(self, tracker: Tracker) -> bool:
+        return tracker in self._probed and not tracker.bookmark.walk and not tracker.bookmark.problem
 
     def _changes(self, tracker: Tracker) -> Walk | None:
-        (glance, github_now), mark = self._glances[tracker], tracker.bookmark
-        since = max(mark.changes_from or THE_BEGINNING, mark.covered_from or THE_BEGINNING)
-        return new_walk(False, since, github_now, self._github.clock.utcnow()) if glance.changed_since(since) else None
+        since = max(tracker.bookmark.changes_from or THE_BEGINNING, tracker.since)
+        if changes.may_have_changed(tracker, self._probed[tracker].latest, since):
+            return self._new_walk(tracker, since, ["DESC"], is_whole=False)
+        return None
+
+    def _new_walk(self, tracker: Tracker, since: datetime, directions: Sequence[str], is_whole: bool) -> Walk:
+        github_now = self._probed[tracker].github_now
+        return Walk(is_whole, since, github_now, self._github.clock.utcnow(), dict.fromkeys(directions), reached={})
 
     def _announce(self, walks: dict[Tracker, Walk]) -> None:
         whole = [tracker for tracker, walk in walks.items() if walk.is_whole]
@@ -139,15 +175,16 @@ class Copier:
     def _walk(self, walks: dict[Tracker, Walk]) -> Iterator[Batch]:
         """The longest first, so that none is left to end alone."""
         order = sorted(walks, key=lambda each: -each.size * _COST[each.of][1] / len(walks[each].cursors))
-        return self._run(end for tracker in order for end in Walker(tracker, walks[tracker]).ends())
+        return self._run(piece for tracker in order for piece in _pieces(tracker, walks[tracker]))
 
     def _mend(self, read_whole: set[Tracker]) -> Iterator[Batch]:
-        ready = [tracker for tracker in self._glances if not tracker.bookmark.walk]
-        doubted: defaultdict[tuple[int, str], dict[str, None]] = defaultdict(dict)
+        ready = list(filter(self._is_through, self._probed))
+        doubted: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
         for items, tables in CHILDREN.items():
-            for database_id, parent, _ in (row for table in tables for row in self._proof.of_parents(items, table)):
-                doubted[database_id, items][parent] = None
-        parents = ((tracker, list(doubted[tracker.repository.database_id, tracker.of.table])) for tracker in ready)
+            for table in tables:
+                for difference in self._proof.of_parents(items, table):
+                    doubted[difference.database_id, items].add(str(difference.parent_id))
+        parents = ((tracker, sorted(doubted[tracker.repository.database_id, tracker.of.table])) for tracker in ready)
         yield from self._run(
             (min(len(ids), MOST_PARENTS), mending.read_again(each, ids)) for each, ids in parents if ids
         )
@@ -176,18 +213,23 @@ class Copier:
             progress = Progress("issues and pull requests", min(done, self._expected), self._expected)
             yield Batch([*self._outbox.take(), syncs.record(self._sync.id)], progress if self._expected else None)
 
-    def _verdict(self, repositories: int) -> Batch:
-        notes, read = Notes(), self._outbox.read
+    def _verdict(self, copies: Sequence[RepositoryCopy]) -> Batch:
         by_table = {table: self._proof.differences(table) for table in TABLES}
         differences = [each for found in by_table.values() for each in found]
+        notes = Notes()
         for difference in differences:
             notes.add(str(difference))
-        proof = (
-            f"{len(differences):,} counts differ from GitHub's" if differences else "every count agrees with GitHub's"
-        )
-        what = f"{read['issues']:,} issues and {read['pull_requests']:,} pull requests"
-        line = f"{what} read in {repositories:,} repositories; {proof}."
-        statements = [syncs.record(self._sync.id, notes.take(), {"Activity": line})]
+        line = result_line(copies, self._outbox.read, differences)
+        statements = ledger_statements(copies, differences, {"bots": self._settings.bots})
+        statements.append(syncs.record(self._sync.id, notes.take(), {"Activity": line}))
         if any(found and too_different(found, self._proof.rows(table)) for table, found in by_table.items()):
             statements.append(syncs.record_error(self._sync.id, "The copy of the activity failed its proof."))
         return Batch(statements)
+
+
+def _pieces(tracker: Tracker, walk: Walk) -> Iterable[tuple[int, Steps[None]]]:
+    """The work of a walk, each piece with its weight: about how many items it has in hand at a time."""
+    if walk.since > THE_BEGINNING:
+        weight = MOST_PARENTS if walk.is_whole else _USUAL_CHANGES
+        return [(min(tracker.size + 1, weight), changes.scan(tracker, walk))]
+    return Walker(tracker, walk).ends()

@@ -23,7 +23,8 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
 
     An item that came as null has no id to go by, so after one the sweep goes to the end.
     """
-    items, repository_id, covered_from = tracker.of.table, tracker.repository.github_id, tracker.bookmark.covered_from
+    items, repository_id = tracker.of.table, tracker.repository.github_id
+    covered_from = tracker.narrowed_to
     pager = Pager(StampPage(repository_id, tracker.of, tracker.narrowed_to if tracker.is_countable else None))
     high: datetime | None = None
     listed: dict[str, datetime] = {}  # when each was created, back to `high`
@@ -34,7 +35,7 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
             tracker.stop(page.lost)
             return
         low = None if pager.done else page.whole[-1].created_at if page.whole else high
-        known = tracker.store.stamps(items, repository_id, low, high) if page.whole or pager.done else {}
+        known = tracker.store.stamps(items, repository_id, covered_from, low, high) if page.whole or pager.done else {}
         listed |= {stamp.github_id: stamp.created_at for stamp in page.whole}
         # Those created in the page's last second may still be to come.
         absent = [each for each, (created, _) in known.items() if each not in listed and created != low]

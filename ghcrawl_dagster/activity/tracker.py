@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from ghcrawl_dagster.github.items import ISSUES, ItemType
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.activity import ActivityStore, save_bookmark
 from ghcrawl_dagster.postgres.batches import Statement
-from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark
+from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk
 from ghcrawl_dagster.values.syncs import Member
+
+_OVERLAP = timedelta(minutes=10)  # Stamps have whole seconds, and can trail their change by some.
 
 
 @dataclass
@@ -33,17 +35,13 @@ class Tracker:
     bookmark: Bookmark
     store: ActivityStore
     outbox: Outbox
+    since: datetime  # how far back the copy is to reach
     size: int = 0  # by GitHub's last count
 
     @property
     def narrowed_to(self) -> datetime | None:
         """The date from which the copy holds items, if it does not hold all."""
-        since = (
-            self.bookmark.walk.since
-            if self.bookmark.walk and self.bookmark.walk.is_whole
-            else self.bookmark.covered_from
-        )
-        return since if since and since > THE_BEGINNING else None
+        return self.since if self.since > THE_BEGINNING else None
 
     @property
     def is_countable(self) -> bool:
@@ -52,10 +50,16 @@ class Tracker:
 
     @property
     def stored(self) -> int:
-        return self.store.count(self.of.table, self.repository.github_id)
+        return self.store.count(self.of.table, self.repository.github_id, self.narrowed_to)
 
     def stop(self, why: Unread) -> None:
         self.save(problem=why.reason, is_failing=why.is_fault)
+
+    def finish(self, walk: Walk) -> None:
+        """Whatever changed during the walk is stamped after its start, so the next one goes back that far."""
+        self.save(walk=None, changes_from=walk.started - _OVERLAP)
+        if walk.is_whole:
+            self.save(covered_from=walk.since, read_whole_at=walk.started_here)
 
     def save(self, statements: Iterable[Statement] = (), **changes: Any) -> None:
         """The rows, and with them the bookmark that vouches for them."""

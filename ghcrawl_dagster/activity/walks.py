@@ -1,12 +1,10 @@
-"""Passes over a tracker's items, each page committed with its cursor.
+"""A full reading of a tracker's items in the order of creation, which no edit disturbs.
 
-Everything is read in the order of creation, which no edit disturbs. Changes are read from the latest stamp back. What
-changes during either pass is stamped after its start, and the next pass goes back that far.
+Each page is committed with its cursor.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 from ghcrawl_dagster.activity.reading import read_items
 from ghcrawl_dagster.activity.tracker import Tracker
@@ -14,18 +12,9 @@ from ghcrawl_dagster.github.connections import Page, Pager, fetch_page
 from ghcrawl_dagster.github.items import MOST_PARENTS, Item, ItemPage, StampPage
 from ghcrawl_dagster.github.steps import Steps, both
 from ghcrawl_dagster.github.unread import Unread
-from ghcrawl_dagster.values.activity import THE_BEGINNING, Walk
+from ghcrawl_dagster.values.activity import Walk
 
-# Stamps have whole seconds, and can trail their change by some.
-OVERLAP = timedelta(minutes=10)
-_FIRST_CHANGES = 5
-_STEPPED_OVER = 3  # in one walk; more have a cause that stepping does not mend
-
-
-def new_walk(is_whole: bool, since: datetime, github_now: datetime, now: datetime, both_ends: bool = False) -> Walk:
-    """One cursor is serial, so a large tracker is read from both ends."""
-    directions = ["DESC"] if since > THE_BEGINNING else ["ASC", "DESC"] if both_ends else ["ASC"]
-    return Walk(is_whole, since, github_now, now, dict.fromkeys(directions), {})
+_STEPPED_OVER = 3  # More failures than this in one walk point to an outage, not to a few broken items.
 
 
 class Walker:
@@ -37,22 +26,19 @@ class Walker:
 
     def ends(self) -> Iterator[tuple[int, Steps[None]]]:
         """Each with its weight: the items that it has in hand at a time."""
-        weight = min(self._tracker.size + 1, MOST_PARENTS if self._walk.is_whole else 2 * _FIRST_CHANGES)
+        weight = min(self._tracker.size + 1, MOST_PARENTS)
         return ((weight, self._from(direction)) for direction in self._walk.cursors)
 
     def _from(self, direction: str) -> Steps[None]:
-        tracker, since = self._tracker, self._walk.since
-        order = "UPDATED_AT" if since > THE_BEGINNING else "CREATED_AT"
-        first = ItemPage(
-            tracker.repository.github_id, order, direction, of=tracker.of, after=self._walk.cursors[direction]
-        )
+        tracker = self._tracker
+        cursor = self._walk.cursors[direction]
+        first = ItemPage(tracker.repository.github_id, "CREATED_AT", direction, of=tracker.of, after=cursor)
         pager, seen, problem = Pager(first, self._page), 0, Unread.BROKEN
 
         def next_page() -> Steps[Page[Item] | None]:
             if self._is_through:
                 return None
-            # Changes are few as a rule, so their pages start small and double.
-            expected = tracker.size - seen + 2 if order == "CREATED_AT" else seen + _FIRST_CHANGES
+            expected = tracker.size - seen + 2
             return (yield from pager.next_page(min(expected, MOST_PARENTS) if expected > 0 else MOST_PARENTS))
 
         page = yield from next_page()
@@ -61,14 +47,13 @@ class Walker:
                 problem = page.lost or problem
                 break
             seen += len(page.nodes)
-            items = [item for item in page.whole if item.updated_at >= since]
             reached = {direction: page.whole[-1].created_at} if page.whole else {}
             self._reached |= reached
             have_met = len(self._reached) == 2 and self._reached["ASC"] > self._reached["DESC"]
-            self._is_through |= pager.done or have_met or len(items) < len(page.whole)
+            self._is_through |= pager.done or have_met
 
             # The next page is on its way while this one's lists are read to their end.
-            statements, following = yield from both(read_items(tracker, items), next_page())
+            statements, following = yield from both(read_items(tracker, page.whole), next_page())
             if not self._is_through:
                 cursors = {**self._walk.cursors, direction: page.cursors[-1]}
                 self._walk = replace(self._walk, cursors=cursors, reached={**self._walk.reached, **reached})
@@ -92,9 +77,7 @@ class Walker:
         return Page(step.count, [page.lost] * len(step.nodes), step.cursors, step.has_next, step.lost)
 
     def _finish(self, problem: Unread) -> None:
-        walk = self._walk
-        if not self._is_through:
+        if self._is_through:
+            self._tracker.finish(self._walk)
+        else:
             self._tracker.stop(problem)
-            return
-        whole = {"covered_from": walk.since, "read_whole_at": walk.started_here} if walk.is_whole else {}
-        self._tracker.save([], walk=None, changes_from=walk.started - OVERLAP, **whole)

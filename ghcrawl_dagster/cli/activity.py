@@ -1,6 +1,8 @@
 """`ghcrawl activity`."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
 
 import click
 
@@ -12,22 +14,28 @@ from ghcrawl_dagster.cli.common import (
     print_json,
     print_table,
     say,
+    say_basis,
     settings_from,
 )
-from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.values.activity import THE_BEGINNING
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.ledger import readings_of
+from ghcrawl_dagster.values.readings import Part
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
 _MONTHS_SHOWN = 24
-_OLD = timedelta(days=1.5)
 
 
 @click.command()
 @click.argument("repository", metavar="OWNER/NAME")
-@click.option("--months", type=LIMIT, help=f"How many of the latest.  [default: {_MONTHS_SHOWN}; all with --json]")
+@click.option(
+    "--months",
+    type=LIMIT,
+    help=f"How many calendar months, up to that of the last reading.  [default: {_MONTHS_SHOWN}; all with --json]",
+)
+@click.option("--bots", metavar="LOGINS", help="Ordinary accounts to count as bots.  [env: GHCRAWL_BOTS]")
 @json_option
 @demo_option
-def activity(repository: str, months: int | None, as_json: bool, demo: bool) -> None:
+def activity(repository: str, months: int | None, bots: str | None, as_json: bool, demo: bool) -> None:
     """One repository's issues, pull requests and people, month by month.
 
     The times are medians. `ghcrawl sync --activity` fetches the data.
@@ -36,42 +44,52 @@ def activity(repository: str, months: int | None, as_json: bool, demo: bool) -> 
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.activity import ActivityStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
-    from ghcrawl_dagster.report.summary import duration
+    from ghcrawl_dagster.report import basis_of
 
-    with open_database(settings_from(demo)) as database:
-        database_id, store = named(HistoryStore(database), repository), ActivityStore(database)
-        marks = [mark for mark in store.bookmarks().values() if mark.database_id == database_id]
-        stored = {mark.items: store.count(mark.items, HistoryStore(database).github_id(database_id)) for mark in marks}
-        rows = store.months(database_id)[-(months or (0 if as_json else _MONTHS_SHOWN)) :]
-    if not marks:
-        raise GhcrawlError(f"Its activity was never read: `ghcrawl sync --activity {one_line(repository)}` does that.")
-    for mark in marks:
-        what = mark.items.replace("_", " ")
-        if mark.walk or mark.problem or mark.unread or mark.counted not in (None, stored[mark.items]):
-            say(f"The copy of its {what} is not complete; `ghcrawl status --syncs` says more.")
-        if mark.glanced_at and clock().utcnow() - mark.glanced_at > _OLD:
-            say(f"Its {what} were last synced on {mark.glanced_at:%Y-%m-%d}.")
-        if mark.covered_from and mark.covered_from > THE_BEGINNING:
-            say(f"Only the {what} updated since {mark.covered_from:%Y-%m-%d} were read, so earlier months are partial.")
+    settings = settings_from(demo, bots=bots)
+    now = clock().utcnow()
+    with open_database(settings) as database:
+        database_id = named(HistoryStore(database), repository)
+        name = HistoryStore(database).full_name(database_id)
+        reading = readings_of(database, Part.ACTIVITY, [database_id]).get(database_id)
+        if not reading:
+            raise GhcrawlError(f"Its activity was never read: `ghcrawl sync --activity {name}` does that.")
+        basis = basis_of.activity(database, name, reading, demo, now)
+        all_rows = ActivityStore(database).months(database_id, settings.bots)
+
+    rows = all_rows
+    if months or not as_json:
+        months = months or _MONTHS_SHOWN
+        last_day = (reading.read_at or now).date()
+        rows = [row for row in all_rows if _months_between(row.month, last_day) < months]
+    say_basis(basis)
+    if as_json:
+        print_json([dict(row._mapping) | {"basis": basis.record()} for row in rows])
+    elif rows:
+        _print_months(rows)
+    elif all_rows:
+        say(f"Nothing happened in the last {months} months. The last event was in {all_rows[-1].month:%Y-%m}.")
+    else:
+        say("No issue or pull request of it is stored.")
+
+
+def _months_between(earlier: date, later: date) -> int:
+    return (later.year - earlier.year) * 12 + later.month - earlier.month
+
+
+def _print_months(rows: Sequence[Any]) -> None:
+    from ghcrawl_dagster.report.summary import duration
 
     def time(hours: float | None) -> str:
         return "" if hours is None else duration(hours * 3600)
 
-    if as_json:
-        print_json([dict(row._mapping) for row in rows])
-    elif not rows:
-        say("It has no issue and no pull request.")
-    else:
-        cells = [
-            [f"{row.month:%Y-%m}"]
-            + [
-                f"{n:,}"
-                for n in (row.issues_opened, row.issues_closed, row.pull_requests_opened, row.pull_requests_merged)
-            ]
-            + [time(row.median_reply_hours), time(row.median_merge_hours), f"{row.participants:,}", f"{row.bots:,}"]
-            for row in rows
-        ]
-        print_table(_HEADER, cells, ["Month"])
+    cells = []
+    for row in rows:
+        counts = (row.issues_opened, row.issues_closed, row.pull_requests_opened, row.pull_requests_merged)
+        times = (time(row.median_reply_hours), time(row.median_merge_hours))
+        people = (f"{row.participants:,}", f"{row.bots:,}")
+        cells.append([f"{row.month:%Y-%m}", *(f"{count:,}" for count in counts), *times, *people])
+    print_table(_HEADER, cells, ["Month"])
 
 
 COMMANDS = (activity,)

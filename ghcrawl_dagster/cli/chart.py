@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ghcrawl_dagster.cli.common import demo_option, query_option, say, settings_from
+from ghcrawl_dagster.cli.common import clock, demo_option, query_option, say, say_basis, settings_from
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.values.growth import SOURCES
 
@@ -23,13 +23,14 @@ def chart(
 ) -> None:
     """Draw the star histories of some repositories.
 
-    It uses past stars where `ghcrawl sync` has fetched them, and observed counts otherwise.
+    It shows observed counts, and past stars where `ghcrawl sync` has fetched them.
     """
     from ghcrawl_dagster.cli.which_repository import named
     from ghcrawl_dagster.files import replacing, usable_path
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
+    from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.charts import curve_of, image, star_chart
 
     path = usable_path(output or ("demo-stars.svg" if demo else "stars.svg"), "--output")
@@ -41,10 +42,13 @@ def chart(
         store, population = HistoryStore(database), CrawlStore(database).population_of(settings.query_text)
         if len(ids := dict.fromkeys(named(store, name) for name in typed)) > _MOST:
             raise GhcrawlError(f"A chart holds {_MOST} repositories, not {len(ids):,}.")
-        curves = [curve_of(store.history(database_id, population)) for database_id in ids]
+        histories = [store.history(database_id, population) for database_id in ids]
+        for found in histories:
+            say_basis(basis_of.history(database, found, demo, clock().utcnow()))
+    curves = list(map(curve_of, histories))
     drawn = image(star_chart(curves, log, align, demo), kind)
     for source, meaning in SOURCES.items():
-        if names := [curve.name for curve in curves if curve.source == source]:
+        if names := [curve.name for curve in curves if source in curve.lines]:
             say(f"{', '.join(names)}. {meaning}")
     if output == "-":
         sys.stdout.buffer.write(drawn)

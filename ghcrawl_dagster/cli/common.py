@@ -3,11 +3,15 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
 from ghcrawl_dagster.clock import Clock, iso
 from ghcrawl_dagster.settings import Settings
+
+if TYPE_CHECKING:
+    from ghcrawl_dagster.report.basis import Basis
 
 LIMIT = click.IntRange(1, 10**9)
 query_option = click.option("--query", help="A GitHub search that narrows the population.  [env: GHCRAWL_QUERY]")
@@ -22,9 +26,12 @@ filter_option = click.option(
     metavar="SEARCH",
     help="Only the stored rows that match, such as 'language:rust stars:>1k license:mit'.",
 )
-watched_option = click.option("--watched", is_flag=True, help="The watch list in place of the top N.")
+watched_option = click.option(
+    "--watched", is_flag=True, help="The watch list in place of the top N: the configured one, or else the last synced."
+)
+watch_option = click.option("--watch", metavar="LIST", help="Like --watched, for this list.  [env: GHCRAWL_WATCH]")
 since_option = click.option(
-    "--since", help="A span such as 7d, 2w, 3mo or 1y, or a date.  [default: the crawl before; 7d for the watch list]"
+    "--since", help="A span such as 7d, 2w, 3mo or 1y, or a date.  [default: the day before; 7d for a watch list]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 demo_option = click.option("--demo", is_flag=True, help="Use the made-up data that `ghcrawl demo` left.")
@@ -43,6 +50,11 @@ def clock() -> Clock:
 
 def say(message: str) -> None:
     click.echo(message, err=True)
+
+
+def say_basis(basis: "Basis") -> None:
+    for line in (basis.headline, *basis.warnings):
+        say(line)
 
 
 def print_json(value: object) -> None:

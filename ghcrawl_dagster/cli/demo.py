@@ -11,9 +11,11 @@ import click
 from ghcrawl_dagster.cli import activity, chart, exports, trending
 from ghcrawl_dagster.cli.common import print_labelled, say, settings_from
 from ghcrawl_dagster.files import replacing
+from ghcrawl_dagster.values.pacific_days import pacific_day
 
-_DAYS, _WORLD, _TARGET = 8, 8_000, 5_000
+_DAYS, _WORLD = 8, 8_000
 _WATCHED_RANKS, _BURST_RANK, _BURST_STARS = (700, 900, 1_300, 2_100, 3_400, 6_500), 1_300, 6_000
+_BURST_DAY = _DAYS - 1
 _LIST = Path("demo-watchlist.txt")
 
 
@@ -60,18 +62,15 @@ def _live_the_week() -> list[str]:
     world, clock = World(_WORLD), SimulatedClock()
     clock.advance(-_DAYS * 86_400)
     with serving(Api(world, clock)) as url:
-        settings = settings_from(demo=True).overridden(
-            GITHUB_GRAPHQL_URL=url, GITHUB_TOKEN=TOKEN, GHCRAWL_TARGET=_TARGET
-        )
+        settings = settings_from(demo=True).overridden(GITHUB_GRAPHQL_URL=url, GITHUB_TOKEN=TOKEN)
+        watched = [world.top(rank)[-1] for rank in _WATCHED_RANKS]
+        bursting = world.top(_BURST_RANK)[-1]
         for day in range(1, _DAYS + 1):
             world.next_day()
             clock.advance(86_400)
-            if is_last := day == _DAYS:
-                watched = [world.top(rank)[-1] for rank in _WATCHED_RANKS]
-                bursting = world.top(_BURST_RANK)[-1]
-                world.arrivals(bursting, clock.utcnow().date())  # so that the new stars fall on this day
-                bursting.stars += _BURST_STARS
-                world.reindex()
+            if day == _BURST_DAY:
+                world.burst(bursting, _BURST_STARS, pacific_day(clock.utcnow()))
+            is_last = day == _DAYS
             finished = run_crawl(settings.overridden(GHCRAWL_DETAILS=is_last), clock=clock, level=logging.WARNING)
             say(f"{finished.day}: crawl {finished.id} is {finished.verdict}. {finished.describe_rows()}")
         for repo in watched:

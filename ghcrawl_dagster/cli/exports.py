@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import click
 
 from ghcrawl_dagster.cli.common import (
+    clock,
     demo_option,
     filter_option,
     query_option,
     say,
+    say_basis,
     settings_from,
     since_option,
+    watch_option,
     watched_option,
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
@@ -25,6 +28,7 @@ _as_of_option = click.option("--as-of", help="A UTC date, or a crawl's number.  
 @click.option("--output", help="A .csv, .csv.gz, .jsonl, .parquet or .xlsx file, or - for CSV.  [env: GHCRAWL_OUTPUT]")
 @filter_option
 @watched_option
+@watch_option
 @click.option("--details", is_flag=True, help="Append the details, with the time that they were read.")
 @click.option("--sample", metavar="N", help="A uniform sample of so many rows.")
 @click.option("--seed", type=int, help="The same seed draws the same sample.  [default: 0]")
@@ -38,6 +42,7 @@ def export(
     output: str | None,
     filters: Sequence[str],
     watched: bool,
+    watch: str | None,
     details: bool,
     sample: str | None,
     seed: int | None,
@@ -48,24 +53,29 @@ def export(
     """Write a finished crawl's top N or the watch list, with a manifest."""
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.export import export, manifest_path
     from ghcrawl_dagster.report.formats import write_csv
     from ghcrawl_dagster.report.samples import draw
 
     if sample is None and (strata or seed is not None):
         raise GhcrawlError("--seed and --strata belong to a sample: add one, such as --sample 400.")
-    size, settings = sample is not None and _sample_size(sample), settings_from(demo, query=query, output=output)
+    size = None if sample is None else _sample_size(sample)
+    watched = which_rows.wants_a_list(watched, watch, query)
+    settings = settings_from(demo, query=query, output=output, watch=watch)
     with open_database(settings) as database:
-        chosen, _ = which_rows.chosen(database, settings, filters, watched, as_of, details=details)
+        chosen = which_rows.chosen(database, settings, filters, watched, as_of, details=details)
+        basis = basis_of.rows(chosen, demo, None if as_of else clock().utcnow(), details)
+        say_basis(basis)
         drawn = draw(chosen, size, seed or 0, strata) if size else None
         if drawn:
-            say(f"Drew {size:,} of {chosen.size:,} with seed {seed or 0}.")
+            say(f"Drew {size:,} of the {chosen.size:,} rows of {basis.subject}, with seed {seed or 0}.")
         if str(settings.output) == "-":
             rows = chosen.rows(details=details, only=drawn.ids if drawn else None)
             write_csv(chosen.fields(details), rows, sys.stdout.buffer)
             return
-        written = export(chosen, settings.output, demo, details, drawn)["rows"]
-    source = f"crawl {chosen.crawl.id}" if chosen.crawl else "the watch list"
+        written = export(chosen, settings.output, basis, details, drawn)["rows"]
+    source = f"crawl {chosen.crawl.id}" if chosen.crawl else basis.subject
     say(f"Wrote {written:,} rows of {source} to {settings.output}, and {manifest_path(settings.output)}.")
 
 
@@ -84,6 +94,7 @@ def _sample_size(typed: str) -> int:
 @click.option("--output", metavar="FILE", help="An .html file, or - for stdout.  [default: report.html]")
 @filter_option
 @watched_option
+@watch_option
 @query_option
 @demo_option
 def report(
@@ -92,6 +103,7 @@ def report(
     output: str | None,
     filters: Sequence[str],
     watched: bool,
+    watch: str | None,
     query: str | None,
     demo: bool,
 ) -> None:
@@ -99,10 +111,13 @@ def report(
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.files import replacing, require_writable, usable_path
     from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.lists import ListStore
     from ghcrawl_dagster.postgres.selection import Selection
+    from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.page import render_report
 
-    settings = settings_from(demo, query=query)
+    watched = which_rows.wants_a_list(watched, watch, query)
+    settings = settings_from(demo, query=query, watch=watch)
     path = usable_path(output or ("demo-report.html" if demo else "report.html"), "--output")
     if path.suffix.lower() not in ("", ".html", ".htm"):
         raise GhcrawlError(
@@ -112,17 +127,23 @@ def report(
     if output != "-":
         require_writable(path, "--output")
     with open_database(settings) as database:
-        chosen, notices = which_rows.chosen(database, settings, filters, watched, as_of)
-        listed = chosen if watched else Selection(database, None, chosen.filter)
-        endpoint = chosen.crawl.endpoint if chosen.crawl else settings.variables.text("GITHUB_GRAPHQL_URL")
-        page = render_report(
-            chosen,
-            which_rows.comparison(chosen, since),
-            which_rows.watched_gains(listed, since, watched) if not as_of and listed.size else None,
-            notices,
-            endpoint=None if demo else endpoint,
-            is_past=bool(as_of),
-        )
+        now = None if as_of else clock().utcnow()
+        chosen = which_rows.chosen(database, settings, filters, watched, as_of)
+        basis = basis_of.rows(chosen, demo, now)
+        if comparison := which_rows.comparison(chosen, since):
+            basis = basis_of.comparison(basis, comparison)
+
+        # A crawl's report also has a section for the watch list, which is not kept for past days.
+        watch_list = chosen.watch_list or (None if as_of else ListStore(database).meant_if_synced(settings))
+        listed = watch_list and Selection(database, watch_list, chosen.filter)
+        list_gains = list_basis = None
+        if listed and (watched or listed.size):
+            list_gains = which_rows.watched_gains(listed, since, strict=watched)
+            list_basis = basis_of.watched_gains(basis_of.rows(listed, demo, now), list_gains)
+        if watched and list_basis:
+            basis = list_basis
+        say_basis(basis)
+        page = render_report(chosen, basis, comparison, list_gains, list_basis, is_past=bool(as_of))
     if output == "-":
         sys.stdout.buffer.write(page.encode())
         return

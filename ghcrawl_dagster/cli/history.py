@@ -9,6 +9,7 @@ from itertools import accumulate
 import click
 
 from ghcrawl_dagster.cli.common import (
+    clock,
     demo_option,
     json_option,
     print_json,
@@ -16,6 +17,7 @@ from ghcrawl_dagster.cli.common import (
     print_table,
     query_option,
     say,
+    say_basis,
     settings_from,
 )
 from ghcrawl_dagster.values.growth import RepositoryHistory
@@ -45,6 +47,7 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
+    from ghcrawl_dagster.report import basis_of
 
     settings = settings_from(demo, query=query)
     with open_database(settings) as database:
@@ -57,10 +60,19 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
                 say(f"No finished crawl of this query has ranked it. Those of {elsewhere} have.")
             elif not found.is_watched and not found.arrivals:
                 say("No finished crawl of this query has ranked it.")
+        basis = basis_of.history(database, found, demo, clock().utcnow())
+    say_basis(basis)
     if as_json:
-        print_json(asdict(found) | {"gone": found.gone_at is not None})
+        print_json(_record(found) | {"basis": basis.record()})
     else:
         _print_history(found)
+
+
+def _record(found: RepositoryHistory) -> dict[str, object]:
+    record = asdict(found)
+    del record["past_stars"], record["observed_by_day"]
+    read_at = found.past_stars and found.past_stars.read_at
+    return record | {"arrivals_read_on": read_at and read_at.date(), "gone": found.gone_at is not None}
 
 
 def _print_history(found: RepositoryHistory) -> None:
@@ -96,11 +108,9 @@ def _print_history(found: RepositoryHistory) -> None:
 
 def _print_arrivals(found: RepositoryHistory) -> None:
     by_day: Counter[date] = Counter({each.day: each.stars for each in found.arrivals})
-    first, last = min(found.created_at.date(), *by_day), max(found.arrivals_read_on or date.min, *by_day)
-    days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
     for grain, period_of in _GRAINS.items():  # noqa: B007 - the first that fits, or else the last
         periods: Counter[str] = Counter()
-        for day in days:
+        for day in found.past_totals:
             periods[period_of(day)] += by_day[day]
         if len(periods) <= _MOST_ROWS:
             break

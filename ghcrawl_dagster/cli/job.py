@@ -34,7 +34,7 @@ def run_sync(
     clock: Clock | None = None,
     level: int = logging.INFO,
 ) -> Sync:
-    _ = settings.activity, settings.stale_after, settings.github
+    _ = settings.activity, settings.details, settings.stale_after, settings.github
     with open_database(settings) as database:
         config = {"watched_repositories": {"config": {"names": list(names), "full": full}}}
         result = _run(WATCHED, settings, clock, level, config)

@@ -7,6 +7,7 @@ import click
 
 from ghcrawl_dagster.cli.common import (
     LIMIT,
+    clock,
     demo_option,
     filter_option,
     json_option,
@@ -14,21 +15,24 @@ from ghcrawl_dagster.cli.common import (
     print_table,
     query_option,
     say,
+    say_basis,
     settings_from,
     since_option,
+    watch_option,
     watched_option,
 )
 from ghcrawl_dagster.values.bursts import RULE
-from ghcrawl_dagster.values.growth import PAST_STARS, SOURCES, Mover, OwnerGain
+from ghcrawl_dagster.values.growth import SOURCES, Mover, OwnerGain
 from ghcrawl_dagster.values.tabular import Field, Kind
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.gains import Gains
     from ghcrawl_dagster.postgres.selection import Selection
+    from ghcrawl_dagster.report.basis import Basis
 
 _GAINERS, _NEWCOMERS = 20, 5
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("rank", "star_count", "gained", "database_id", "repositories"), "integer"),
+    **dict.fromkeys(("rank", "star_count", "gained", "gained_at_least", "database_id", "repositories"), "integer"),
     **dict.fromkeys(("since", "until", "burst"), "date"),
     "percent": "number",
 }
@@ -43,6 +47,7 @@ _KINDS: dict[str, Kind] = {
 @filter_option
 @click.option("--language", default="", help="Only repositories of this primary language.")
 @watched_option
+@watch_option
 @click.option("--limit", type=LIMIT, help=f"How many gainers.  [default: {_GAINERS}; all with --output]")
 @click.option("--output", metavar="FILE", help="A .csv, .csv.gz, .jsonl, .parquet or .xlsx file, or - for CSV.")
 @query_option
@@ -55,6 +60,7 @@ def trending(
     filters: Sequence[str],
     language: str,
     watched: bool,
+    watch: str | None,
     limit: int | None,
     output: str | None,
     query: str | None,
@@ -66,57 +72,70 @@ def trending(
     from ghcrawl_dagster.cli.output import require_usable, write_rows
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.postgres.comparison import Comparison
+    from ghcrawl_dagster.report import basis_of
 
     if output and as_json:
         raise click.UsageError("Give either --json or --output.")
     if output:
         require_usable(output)
-    settings, limit = settings_from(demo, query=query), limit or (None if output else _GAINERS)
+    watched = which_rows.wants_a_list(watched, watch, query)
+    settings = settings_from(demo, query=query, watch=watch)
+    limit = limit or (None if output else _GAINERS)
     gainers: Sequence[Mover | OwnerGain] = []
     newcomers: list[Mover] = []
     with open_database(settings) as database:
-        chosen, _ = which_rows.chosen(database, settings, filters, watched, language=language)
-        if gains := _introduced(chosen, since):
+        chosen = which_rows.chosen(database, settings, filters, watched, language=language)
+        basis = basis_of.rows(chosen, demo, clock().utcnow())
+        gains, basis = _watched_gains(chosen, since, basis) if watched else _compared(chosen, since, basis)
+        if gains:
             gainers = (gains.owners if per == "owner" else gains.gainers)(limit, by == "percent")
             if isinstance(gains, Comparison) and per != "owner":
                 newcomers = gains.newcomers(limit and _NEWCOMERS)
             if not gainers:
-                which = (
-                    f"{chosen.filter.conditions[-1].values[0]} " if language.strip() else "matching " * bool(filters)
-                )
-                say(f"No {which}{per} gained a star.")
+                which = f"{chosen.filter.conditions[-1].values[0]} " if language.strip() else ""
+                say(f"No {which or ('matching ' if filters else '')}{per} is known to have gained a star.")
     if output:
         fields = [Field(name, _KINDS.get(name, "text")) for name in (OwnerGain if per == "owner" else Mover)._fields]
         write_rows(output, fields, [*gainers, *newcomers])
     elif as_json:
-        print_json([row._asdict() for row in [*gainers, *newcomers]])
+        record = basis.record()
+        print_json([row._asdict() | {"basis": record} for row in [*gainers, *newcomers]])
     else:
         _print(gainers, newcomers, watched)
 
 
-def _introduced(chosen: "Selection", since: str | None) -> "Gains | None":
-    """Says what is compared with what."""
+def _watched_gains(chosen: "Selection", since: str | None, basis: "Basis") -> tuple["Gains", "Basis"]:
+    """Also says where the gains come from."""
     from ghcrawl_dagster.cli import which_rows
-    from ghcrawl_dagster.report.notices import coverage
+    from ghcrawl_dagster.report import basis_of
 
-    if not (now := chosen.crawl):
-        gains = which_rows.watched_gains(chosen, since)
-        say(f"The watch list from {gains.since} to {gains.until}:")
-        for source, count in gains.sources().items():
-            unknown = "No gain is known yet: there are no past stars, and no sync of an earlier day."
-            say(f"{count:,} of {chosen.size:,}. {SOURCES[source] if source else unknown}")
-        return gains
-    if comparison := which_rows.comparison(chosen, since):
-        say(f"From crawl {comparison.earlier.id} ({comparison.since}) to crawl {now.id} ({now.day}):")
-        for notice in coverage(now, comparison.earlier):
-            say(notice)
-    else:
-        say(f"There is one crawl so far ({now.day}). Come back after tomorrow's `ghcrawl crawl`.")
-    return comparison
+    gains = which_rows.watched_gains(chosen, since)
+    basis = basis_of.watched_gains(basis, gains)
+    say_basis(basis)
+    for source, meaning in SOURCES.items():
+        if count := sum(group.size for group in gains.groups if group.source == source):
+            say(f"{count:,} of {chosen.size:,}. {meaning}")
+    return gains, basis
+
+
+def _compared(chosen: "Selection", since: str | None, basis: "Basis") -> tuple["Gains | None", "Basis"]:
+    """Also says what is compared with what."""
+    from ghcrawl_dagster.cli import which_rows
+    from ghcrawl_dagster.report import basis_of
+
+    comparison = which_rows.comparison(chosen, since)
+    if not comparison:
+        say_basis(basis)
+        say("There is one crawl so far. Come back after tomorrow's `ghcrawl crawl`.")
+        return None, basis
+    basis = basis_of.comparison(basis, comparison)
+    say_basis(basis)
+    say(f"From crawl {comparison.earlier.id} ({comparison.since}) to crawl {comparison.crawl.id} ({comparison.until}):")
+    return comparison, basis
 
 
 def _print(gainers: Sequence[Mover | OwnerGain], newcomers: Sequence[Mover], watched: bool) -> None:
-    left = ["Repository", "Owner", "Language", "From", "Burst"]
+    left = ["Repository", "Owner", "Language", "Source", "From", "To", "Burst"]
     rows = [_cells(row) | _gain_cells(row, watched) for row in gainers]
     has_burst = any(row.get("Burst") for row in rows)
     if rows:
@@ -125,8 +144,13 @@ def _print(gainers: Sequence[Mover | OwnerGain], newcomers: Sequence[Mover], wat
     if has_burst:
         say(RULE)
     if newcomers:
-        click.echo("\nNewcomers, whose gain is not known:")
-        print_table(list(_cells(newcomers[0])), (list(_cells(mover).values()) for mover in newcomers), left)
+        click.echo("\nNewcomers, whose exact gain is not known:")
+        rows = [_cells(mover) | {"Gained at least": _signed(mover.gained_at_least)} for mover in newcomers]
+        print_table(list(rows[0]), (list(row.values()) for row in rows), left)
+
+
+def _signed(number: int | None) -> str:
+    return "" if number is None else f"{number:+,}"
 
 
 def _cells(row: Mover | OwnerGain) -> dict[str, str]:
@@ -137,9 +161,9 @@ def _cells(row: Mover | OwnerGain) -> dict[str, str]:
 
 
 def _gain_cells(row: Mover | OwnerGain, watched: bool) -> dict[str, str]:
-    cells = {"Gained": f"{row.gained:+,}", "Percent": "" if row.percent is None else f"{row.percent:+.2f}%"}
+    cells = {"Gained": _signed(row.gained), "Percent": "from 0" if row.percent is None else f"{row.percent:+.2f}%"}
     if watched:
-        cells["From"] = row.source if row.source == PAST_STARS else f"{row.source} since {row.since}"
+        cells |= {"Source": row.source, "From": str(row.since), "To": str(row.until)}
     if isinstance(row, Mover):
         cells["Burst"] = str(row.burst or "")
     return cells

@@ -25,11 +25,17 @@ def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
 
 
 def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
-    """A crawl's number, whatever its query, or the crawl that stands for a UTC day."""
+    """A crawl's number, or the crawl that stands for a UTC day."""
     if text is None:
         return latest(crawls, settings)
     if number := re.fullmatch(r"#?([0-9]{1,7})", text.strip()):
-        return require_finished(crawls.get(int(number[1])))
+        crawl = require_finished(crawls.get(int(number[1])))
+        if settings.query_text and crawls.population_of(settings.query_text) != crawl.query:
+            raise GhcrawlError(
+                f"--as-of: crawl {crawl.id} is of {population(crawl.query)}, and not of the query that is given. "
+                "Give a date, or leave out GHCRAWL_QUERY (--query)."
+            )
+        return crawl
     day = _date(text, "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`")
     last = latest(crawls, settings)
     nearest = crawls.of_day(last.query, day) or crawls.first_like(last) or last
@@ -39,9 +45,12 @@ def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
 
 
 def baseline(crawls: CrawlStore, now: Crawl, since: str | None) -> Crawl | None:
-    """What to compare `now` with: a crawl up to that day or, if the history is shorter, its first."""
+    """What to compare `now` with: a crawl up to that day or, if the history is shorter, its first.
+
+    The default is the last earlier day or, if there is none, the crawl before.
+    """
     if since is None:
-        return crawls.baseline(now)
+        return crawls.baseline(now, now.day - timedelta(days=1)) or crawls.baseline(now)
     day = since_day(since, now.day)
     if (first := crawls.first_like(now)) and day >= now.day:
         raise GhcrawlError(f"--since must lie before the day of the latest crawl, {now.day}.")

@@ -94,11 +94,15 @@ def activity_proof(
         with reporting(context.log, ghcrawl_settings):
             proof = ActivityProof(ghcrawl_db.connect(), stored[table].sync_id or 0)
             differences, rows = proof.differences(table), proof.rows(table)
+            read_in_full_at = proof.oldest_full_reading()
+        agreement = "Every count agrees with GitHub's."
+        if read_in_full_at:
+            agreement += f" The oldest full reading is of {read_in_full_at:%Y-%m-%d}."
         yield dg.AssetCheckResult(
             asset_key=table,
             check_name="counts_agree",
             passed=not differences,
             severity=dg.AssetCheckSeverity.ERROR if too_different(differences, rows) else dg.AssetCheckSeverity.WARN,
-            description=" ".join(map(str, differences[:_NAMED])) or "Every count agrees with GitHub's.",
+            description=" ".join(map(str, differences[:_NAMED])) or agreement,
             metadata={"rows": rows, "differences": len(differences)},
         )

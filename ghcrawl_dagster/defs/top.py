@@ -20,6 +20,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.export import export, require_exportable, require_finished
 from ghcrawl_dagster.report.summary import population, summary
 from ghcrawl_dagster.settings import Settings
@@ -123,7 +124,7 @@ def export_csv(
         # Alone, it must not pass the result before off as that of a crawl which did not finish.
         crawl = CrawlStore(database).latest(1, crawl.query)[0]
     top = Selection(database, require_finished(crawl))
-    manifest = export(top, path, ghcrawl_settings.demo)
+    manifest = export(top, path, basis_of.rows(top, ghcrawl_settings.demo))
     yield Batch([lifecycle.exported(crawl.id)])
     lifecycle.let_go(database)
     context.log.info(f"{crawl.describe_rows()} Exported to {path}.")

@@ -13,7 +13,6 @@ from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, Settin
 from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv, is_selected
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres.arrivals import ArrivalStore
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.columns import count_rows
 from ghcrawl_dagster.postgres.connection import Database
@@ -65,7 +64,8 @@ def repository_details(
     crawl, dispatcher = require_finished(crawl_of(repositories, database)), github.connect(ghcrawl_settings, database)
     sync = SyncStore(database).begin("details", False, ["repository_details"], ghcrawl_settings.stale_after)
     fresh_after = min(sync.reusable_after(sync.started_at), sync.started_at - ghcrawl_settings.details.fresh_for)
-    batches = read_details(DueDetails(database, fresh_after, crawl_id=crawl.id), sync.id, dispatcher)
+    due = DueDetails(database, fresh_after, crawl_id=crawl.id)
+    batches = read_details(due, sync.id, ghcrawl_settings.details, dispatcher)
     return (yield from part_of(sync, "repository_details", batches, dispatcher, database, ghcrawl_settings))
 
 
@@ -103,9 +103,8 @@ def watched_repositories(
 
     def batches() -> Iterator[Batch]:
         yield from Resolver(sync, database, dispatcher, settings.github.endpoint).batches(entries)
-        yield from read_details(
-            DueDetails(database, sync.reusable_after(sync.started_at), sync_id=sync.id), sync.id, dispatcher
-        )
+        due = DueDetails(database, sync.reusable_after(sync.started_at), sync_id=sync.id)
+        yield from read_details(due, sync.id, settings.details, dispatcher)
 
     return (yield from part_of(sync, "watched_repositories", batches(), dispatcher, database, settings))
 
@@ -122,7 +121,7 @@ def star_arrivals(
     database = ghcrawl_db.connect()
     dispatcher = github.connect(ghcrawl_settings, database)
     sync = take_up(context, watched_repositories, "star_arrivals", database, ghcrawl_settings)
-    batches = ArrivalReader(sync, SyncStore(database).members(sync.id), ArrivalStore(database), dispatcher).batches()
+    batches = ArrivalReader(sync, SyncStore(database).members(sync.id), database, dispatcher).batches()
     return (yield from part_of(sync, "star_arrivals", batches, dispatcher, database, ghcrawl_settings))
 
 

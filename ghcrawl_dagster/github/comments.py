@@ -43,6 +43,7 @@ class Review(Post):
 class ReviewComment(Comment):
     review_id: Annotated[Name | None, inside("id")] = Field(alias="pullRequestReview")
     path: Text
+    published_at: AwareDatetime | None
     state: Name = Field(exclude=True)
 
 
@@ -62,7 +63,9 @@ REVIEWS = ChildList(
 )
 # Old review comments have no review, so they are reached through threads. A third level inline would cost many points.
 THREADS = ChildList("reviewThreads", Identified, "id")
-THREAD_COMMENTS = ChildList("comments", ReviewComment, f"{COMMENTS.fields} path state pullRequestReview {{ id }}")
+THREAD_COMMENTS = ChildList(
+    "comments", ReviewComment, f"{COMMENTS.fields} publishedAt path state pullRequestReview {{ id }}"
+)
 
 
 @dataclass(frozen=True)

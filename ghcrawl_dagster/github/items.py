@@ -28,6 +28,7 @@ from ghcrawl_dagster.github.nodes import (
     NumericId,
     Text,
     as_object,
+    errors_outside,
     errors_under,
     inside,
     read_node,
@@ -73,8 +74,7 @@ class ItemType:
 
     def read(self, value: object, errors: Sequence[Json]) -> Item | Unread:
         """A fault inside a list spoils only that list, which is then read by itself."""
-        lists = [[each.field] for each in self.lists]
-        own = [e for e in errors if value is None or not isinstance(e.get("path"), list) or e["path"][:1] not in lists]
+        own = errors if value is None else errors_outside(errors, [each.field for each in self.lists])
         if isinstance(item := read_node(self.model, value, own), Unread):
             return item
         for each in self.lists:
@@ -148,6 +148,9 @@ class ItemById(_OfItems, ById[Item]):
         return replace(self, inline=1)
 
 
+STAMP_FIELDS = "id createdAt updatedAt"
+
+
 class Stamp(Identified):
     created_at: AwareDatetime
     updated_at: AwareDatetime
@@ -167,7 +170,7 @@ class StampPage(ListOf[Stamp]):
 
     @property
     def selection(self) -> str:
-        return _list_selection(self.of, "id createdAt updatedAt", "filterBy: { since: $since }" * bool(self.since))
+        return _list_selection(self.of, STAMP_FIELDS, "filterBy: { since: $since }" * bool(self.since))
 
     def variables(self) -> Mapping[str, tuple[str, object]]:
         since = {"since": ("DateTime", iso(self.since))} if self.since else {}

@@ -1,7 +1,7 @@
 """Reads one node into a pydantic model, trusting nothing about its shape."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -64,6 +64,14 @@ def errors_under(errors: Sequence[Json], *path: str | int) -> list[Json]:
         elif place[: len(path)] == list(path):
             found.append(error | {"path": place[len(path) :]})
     return found
+
+
+def errors_outside(errors: Sequence[Json], fields: Collection[str]) -> list[Json]:
+    """Those that are not about one of these fields, or anything in it."""
+    inner_paths = [[field] for field in fields]
+    return [
+        error for error in errors if not isinstance(error.get("path"), list) or error["path"][:1] not in inner_paths
+    ]
 
 
 def exceeds_resources(errors: Sequence[Json]) -> bool:

@@ -44,7 +44,7 @@ class AbsenceStore:
             {"crawl_id": crawl_id, "database_id": absentee.database_id, "outcome": outcome}
             for absentee, outcome in outcomes.items()
         ]
-        return [upsert(crawl_absences, rows), mark_gone(gone), ProofStore(self._database, crawl_id).recover(recovered)]
+        return [upsert(crawl_absences, rows), *mark_gone(gone), ProofStore(self._database, crawl_id).recover(recovered)]
 
     def still_open(self) -> list[OpenAbsence]:
         """Those that may belong in this crawl and are not in it, the most starred first."""

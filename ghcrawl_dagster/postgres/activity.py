@@ -1,10 +1,12 @@
 """The copy of issues and pull requests: what is stored of it, and storing more."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from pydantic import TypeAdapter
 
+from ghcrawl_dagster.postgres import monthly
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.tables import metadata
@@ -23,6 +25,7 @@ CHILDREN = {
     },
 }
 _IDS = "any(cast(:ids as text[]))"
+_COVERED = "repository_id = :repository and gone_at is null and updated_at >= coalesce(:since, timestamptz '-infinity')"
 _BOOKMARK = TypeAdapter(Bookmark)
 
 
@@ -34,20 +37,24 @@ class ActivityStore:
         rows = self._database.rows("select * from activity_bookmarks")
         return {(row.database_id, row.items): _BOOKMARK.validate_python(dict(row._mapping)) for row in rows}
 
-    def count(self, items: str, repository_id: str) -> int:
-        sql = f"select count(*) from {items} where repository_id = :repository and gone_at is null"
-        return int(self._database.value(sql, repository=repository_id))
+    def count(self, items: str, repository_id: str, since: datetime | None) -> int:
+        sql = f"select count(*) from {items} where {_COVERED}"
+        return int(self._database.value(sql, repository=repository_id, since=since))
 
     def stamps(
-        self, items: str, repository_id: str, low: datetime | None, high: datetime | None
+        self, items: str, repository_id: str, since: datetime | None, low: datetime | None, high: datetime | None
     ) -> dict[str, tuple[datetime, datetime]]:
         """When each living item was created and updated, among those created from `low` to `high`."""
         sql = f"""
-            select github_id, created_at, updated_at from {items} where repository_id = :repository and gone_at is null
+            select github_id, created_at, updated_at from {items} where {_COVERED}
             and created_at between coalesce(:low, timestamptz '-infinity') and coalesce(:high, timestamptz 'infinity')
         """
-        rows = self._database.rows(sql, repository=repository_id, low=low, high=high)
+        rows = self._database.rows(sql, repository=repository_id, since=since, low=low, high=high)
         return {row.github_id: (row.created_at, row.updated_at) for row in rows}
+
+    def update_times(self, items: str, ids: Collection[str]) -> dict[str, datetime]:
+        sql = f"select github_id, updated_at from {items} where github_id = {_IDS} and gone_at is null"
+        return {row.github_id: row.updated_at for row in self._database.rows(sql, ids=list(ids))}
 
     def ids(self, items: str, repository_id: str, after: str, limit: int) -> list[str]:
         sql = f"""
@@ -64,10 +71,12 @@ class ActivityStore:
         )
         return {child: table for child, table in self._database.rows(" union all ".join(selects), ids=list(ids))}  # noqa: C416
 
-    def months(self, database_id: int) -> list[Row]:
-        return self._database.rows(
-            "select * from monthly_activity where database_id = :id order by month", id=database_id
-        )
+    def months(self, database_id: int, bots: Sequence[str]) -> list[Row]:
+        """As in `monthly_activity`. If `bots` are given, they take the place of those that the last sync was told."""
+        columns = ", ".join(f"{each.sql} as {each.name}" for each in [*monthly.KEY_COLUMNS, *monthly.FIGURES])
+        events = monthly.grouped_events("cast(:bots as jsonb)" if bots else monthly.STORED_BOTS)
+        sql = f"select * from (select {columns} {events}) months where database_id = :id order by month"
+        return self._database.rows(sql, id=database_id, bots=json.dumps(bots))
 
 
 def parent_columns(table: str, items: str, parent_id: str) -> dict[str, str | None]:

@@ -1,8 +1,10 @@
 """The rows of a sync's repositories against GitHub's counts: for each repository, and for each parent."""
 
+from datetime import datetime
+
 from ghcrawl_dagster.postgres.activity import CHILDREN, PARENT_COLUMN
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.values.activity import Difference
+from ghcrawl_dagster.values.activity import THE_BEGINNING, Difference
 
 _MEMBERS = """
 sync_members m join repositories r using (database_id)
@@ -19,7 +21,7 @@ class ActivityProof:
         if table in CHILDREN:
             return self._of_repositories(table)
         parents = [items for items, children in CHILDREN.items() if table in children]
-        return [difference for items in parents for _, _, difference in self.of_parents(items, table)]
+        return [difference for items in parents for difference in self.of_parents(items, table)]
 
     def rows(self, table: str) -> int:
         sql = f"""
@@ -29,26 +31,36 @@ class ActivityProof:
         """
         return int(self._database.value(sql, sync=self._sync_id))
 
-    def of_parents(self, items: str, table: str) -> list[tuple[int, str, Difference]]:
-        """Each with its repository's numeric id, and its own node id."""
+    def oldest_full_reading(self) -> datetime | None:
+        sql = """
+            select min(read_in_full_at) from readings join sync_members using (database_id)
+            where sync_id = :sync and part = 'activity'
+        """
+        oldest: datetime | None = self._database.value(sql, sync=self._sync_id)
+        return oldest
+
+    def of_parents(self, items: str, table: str) -> list[Difference]:
         counted = f"p.{CHILDREN[items][table]}"
         sql = f"""
-            select r.database_id, p.github_id, {_NAME} || '#' || p.number, {counted}, stored
+            select r.database_id, {_NAME} || '#' || p.number, {counted}, stored, false, p.github_id
             from {_MEMBERS} join {items} p on p.repository_id = r.github_id and p.gone_at is null, lateral (
                 select count(*) as stored from {table} where {PARENT_COLUMN[items]} = p.github_id and gone_at is null
             ) children
-            where {counted} is distinct from stored order by 3
+            where {counted} is distinct from stored order by 2
         """
         rows = self._database.rows(sql, items=items, sync=self._sync_id)
-        return [(database_id, parent, Difference(table, *rest)) for database_id, parent, *rest in rows]
+        return [Difference(table, *row) for row in rows]
 
     def _of_repositories(self, items: str) -> list[Difference]:
+        """Older rows, which a wider copy left when it was cut short, are no part of what GitHub counted."""
         sql = f"""
-            select {_NAME} || coalesce(' (' || problem || ')', ''), case when counted <> stored then counted end,
-                stored, is_failing
+            select r.database_id, {_NAME} || coalesce(' (' || problem || ')', ''),
+                case when counted <> stored then counted end, stored, is_failing
             from {_MEMBERS}, lateral (
                 select count(*) as stored from {items} where repository_id = r.github_id and gone_at is null
+                and updated_at >= coalesce(nullif(covered_from, :beginning), '-infinity')
             ) living
-            where counted <> stored or unread > 0 or problem is not null or walk is not null order by 1
+            where counted <> stored or unread > 0 or problem is not null or walk is not null order by 2
         """
-        return [Difference(items, *row) for row in self._database.rows(sql, items=items, sync=self._sync_id)]
+        rows = self._database.rows(sql, items=items, sync=self._sync_id, beginning=THE_BEGINNING)
+        return [Difference(items, *row) for row in rows]

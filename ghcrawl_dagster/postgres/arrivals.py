@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
@@ -12,11 +12,11 @@ from ghcrawl_dagster.postgres.upsert import upsert
 
 @dataclass(frozen=True)
 class Backfill:
+    """Where the next reading of a repository's past stars may stop, and what their sum should then be."""
+
     database_id: int
     newest_day: date
     excess: int
-    read_at: datetime
-    read_whole_at: datetime
 
 
 class ArrivalStore:

@@ -9,8 +9,11 @@ from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.gains import Gains
 from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
 from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.values.blind_spots import unexplained
 from ghcrawl_dagster.values.crawls import Changes, Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
+from ghcrawl_dagster.values.ranges import MAX_STARS
 
 
 def _undecided(crawl: str) -> str:
@@ -26,16 +29,43 @@ _GONE = """(
         order by database_id, c.finished_in desc
     ) latest where outcome = 'gone'
 )"""
+_SPOTS = "unnest(cast(:spot_lows as bigint[]), cast(:spot_highs as bigint[])) as spot (low, high)"
+# What else is known of a repository that has entered the ranks which the earlier crawl covered.
+_ENTRANT = f"""
+select was_unread, case when not was_unread then nullif(greatest(pairs.star_count - most_before, 0), 0) end as bound
+from (
+    select r.created_at > :earlier_finished_at as is_young, {value_at("star_count", ":earlier_commit")} as known_count
+    from repositories r where r.database_id = pairs.database_id
+) stored, lateral (
+    select
+        pairs.database_id in {_undecided("earlier")} or (
+            not is_young and (known_count <= :earlier_lowest) is not true
+            and exists (select from {_SPOTS} where pairs.star_count between low and high)
+        ) as was_unread,
+        case
+            when is_young and known_count is null then 0
+            when not :is_ranked_by_stars_alone or known_count > :earlier_lowest then pairs.star_count
+            when known_count is not null then :earlier_lowest
+            else greatest(:earlier_lowest, (select max(high) from {_SPOTS} where low <= pairs.star_count))
+        end as most_before
+) judged
+"""
 # A full join, since PostgreSQL cannot plan that as a nested loop, however it misjudges the size of an unnest.
 _MOVES = f"""
-with moves as materialized (
-    select database_id, a.rank, a.star_count, b.rank as old_rank,
-        a.star_count - b.star_count as gained, :since as since, '{OBSERVED}'::text as source,
-        b.rank is null and a.rank <= :reach and database_id not in {_undecided("earlier")} as is_new,
-        a.rank is null and b.rank <= :target and database_id not in {_undecided("crawl")} as has_left,
-        database_id in {_GONE} as is_gone
+with pairs as materialized (
+    select database_id, a.rank, a.star_count, b.rank as old_rank, b.star_count as start_count
     from (select * from crawl_ranks where crawl_id = :crawl) a
     full join (select * from crawl_ranks where crawl_id = :earlier) b using (database_id)
+), entrants as materialized (
+    select pairs.*, was_unread, bound from pairs, lateral ({_ENTRANT}) entrant where old_rank is null and rank <= :reach
+), moves as (
+    select *, star_count - start_count as gained, :since as since, :until as until, '{OBSERVED}'::text as source,
+        was_unread is false as is_new, database_id in {_GONE} as is_gone,
+        rank is null and old_rank <= :target and database_id not in {_undecided("crawl")} as has_left
+    from (
+        select * from entrants
+        union all select *, null, null from pairs where (old_rank is null and rank <= :reach) is not true
+    ) everyone (database_id, rank, star_count, old_rank, start_count, was_unread, gained_at_least)
 )"""
 
 
@@ -88,14 +118,28 @@ order by finished_in
 
 
 class Comparison(Gains):
-    """A newcomer lies within the ranks that the earlier crawl covered. An undecided one neither comes nor goes."""
+    """A newcomer lies within the ranks that the earlier crawl covered. One that it could not read is none."""
 
     def __init__(self, chosen: Selection, earlier: Crawl) -> None:
         assert chosen.crawl, "the watch list has no crawls to compare"
-        self.crawl, self.earlier = chosen.crawl, earlier
+        self.crawl = chosen.crawl
+        self.earlier = earlier
         self._chosen_earlier = Selection(chosen.database, earlier, chosen.filter)
-        crawls = {"crawl": self.crawl.id, "target": self.crawl.target, "earlier": earlier.id, "reach": earlier.reach}
-        super().__init__(chosen, earlier.day, self.crawl.day, _MOVES, **crawls)
+        # A spot that is as blind now as it was then has let no repository out.
+        cleared_spots = unexplained(earlier.blind_spots, self.crawl.blind_spots)
+        parameters = {
+            "crawl": self.crawl.id,
+            "target": self.crawl.target,
+            "earlier": earlier.id,
+            "reach": earlier.reach,
+            "earlier_commit": earlier.finished_in,
+            "earlier_finished_at": earlier.finished_at,
+            "earlier_lowest": earlier.lowest_stars,
+            "spot_lows": [spot.lowest_plausible for spot in cleared_spots],
+            "spot_highs": [spot.highest_plausible for spot in cleared_spots],
+            "is_ranked_by_stars_alone": earlier.lowest_stars is not None and _only_gains_admit(earlier.query),
+        }
+        super().__init__(chosen, earlier.day, self.crawl.day, _MOVES, **parameters)
 
     def changes(self) -> Changes:
         """A filter judges those that left by what they were."""
@@ -111,6 +155,12 @@ class Comparison(Gains):
 
     def newcomers(self, limit: int | None) -> list[Mover]:
         return self._movers(self.chosen, "is_new", "rank", limit)
+
+    def newly_read(self) -> list[Mover]:
+        """Those that the earlier crawl may have lacked only because it could not read them."""
+        if not self.earlier.blind_spots and not self.earlier.missing_names:
+            return []
+        return self._movers(self.chosen, "was_unread", "rank", None)
 
     def departures(self, limit: int) -> list[Mover]:
         """As they last ranked."""
@@ -136,3 +186,9 @@ class Comparison(Gains):
                 if stars is not None and stars >= lowest_stars:
                     found[database_id][day] = stars
         return found
+
+
+def _only_gains_admit(query: str) -> bool:
+    """Under any other query, a repository can enter by changing its language or the like, without gaining a star."""
+    population = parse_query(query)
+    return not population.terms and population.span.max_stars == MAX_STARS

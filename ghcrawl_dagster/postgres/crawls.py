@@ -63,6 +63,14 @@ class CrawlStore:
         clauses = "where query = coalesce(:query, query) order by attempted_in desc, id desc limit :limit"
         return self._all(clauses, query=query, limit=limit)
 
+    def covering(self, query: str, target: int) -> list[Crawl]:
+        """The latest crawls of this target, whatever their state, and the finished ones that cover it."""
+        clauses = f"""
+            where query = :query and (target = :target or state = 'finished' and {REACH} >= :target)
+            order by attempted_in desc, id desc limit 100
+        """
+        return self._all(clauses, query=query, target=target)
+
     def open(self, query: str) -> list[Crawl]:
         """A finished crawl whose run died before the export counts too: the export is all that is left of it."""
         return self._all("where query = :query and (state = 'unfinished' or export_pending) order by id", query=query)

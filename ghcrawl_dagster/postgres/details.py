@@ -1,4 +1,4 @@
-"""Which repositories' details are due."""
+"""Which repositories' details are due, by the ledger."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -11,10 +11,12 @@ _AMONG = """
 select database_id from crawl_ranks where crawl_id = :crawl
 union all select database_id from sync_members where sync_id = :sync
 """
+# Those that were read in the future are due too, since some clock was wrong.
+_IS_FRESH = "is_complete and stale_at > :now and read_at between :fresh_after and :now + interval '1 hour'"
 
 
 class DueDetails:
-    """Of a crawl's top N, or of a sync's members. Those read in the future are due too: some clock was wrong."""
+    """Of a crawl's top N, or of a sync's members."""
 
     def __init__(self, database: Database, fresh_after: datetime, *, crawl_id: int = 0, sync_id: int = 0) -> None:
         self._database = database
@@ -34,8 +36,8 @@ class DueDetails:
 
     def _rows(self, selected: str, rest: str = "", **parameters: object) -> list[Row]:
         sql = f"""
-            select {selected} from repositories r left join repository_details using (database_id)
-            where database_id in ({_AMONG})
-            and (read_at is null or read_at not between :fresh_after and :now + interval '1 hour') {rest}
+            select {selected} from repositories r
+            left join (select * from readings where part = 'details') ledger using (database_id)
+            where database_id in ({_AMONG}) and ({_IS_FRESH}) is not true {rest}
         """
         return self._database.rows(sql, now=self._database.clock.utcnow(), **self._parameters, **parameters)

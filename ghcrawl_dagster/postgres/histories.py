@@ -1,7 +1,12 @@
 """Questions about one repository."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
+
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
+from ghcrawl_dagster.values.readings import Part
 
 _NAMES_COMPARED = 200_000
 # The stars that a crawl read say which row of ranks to open.
@@ -20,6 +25,11 @@ left join lateral (
 ) placed on true
 where c.state = 'finished'
 """
+# Of a list's runs of days, the last day of each is enough. The latest syncs, of names too, also have their times.
+_SYNCED_AT = """
+select last_day::timestamptz from list_observations where database_id = :id
+union select started_at from sync_members join syncs on id = sync_id where database_id = :id and star_count is not null
+"""
 
 
 class HistoryStore:
@@ -33,20 +43,21 @@ class HistoryStore:
             select database_id, owner || '/' || name
             from (
                 select database_id, null::integer as until from repositories
-                where lower(name) = lower(:name) and lower(owner) = lower(:owner)
+                where lower(name collate "C") = :name and lower(owner collate "C") = :owner
                 union all
                 select database_id, replaced_in from former_details
-                where lower(name) = lower(:name) and lower(owner) = lower(:owner)
+                where lower(name collate "C") = :name and lower(owner collate "C") = :owner
             ) named join repositories using (database_id)
             order by until desc nulls first, gone_at desc nulls first, updated_in desc
             """,
-            owner=owner,
-            name=name,
+            owner=owner.lower(),
+            name=name.lower(),
         )
         return {database_id: present for database_id, present in rows}  # noqa: C416
 
-    def github_id(self, database_id: int) -> str:
-        return str(self._database.value("select github_id from repositories where database_id = :id", id=database_id))
+    def full_name(self, database_id: int) -> str:
+        sql = "select owner || '/' || name from repositories where database_id = :id"
+        return str(self._database.value(sql, id=database_id))
 
     def best_known_names(self) -> list[str]:
         sql = "select array(select owner || '/' || name from repositories order by star_count desc limit :limit)"
@@ -56,10 +67,8 @@ class HistoryStore:
         (present,) = self._database.rows(
             """
             select github_id, database_id, owner, name, star_count, gone_at, created_at,
-                watched_since is not null as is_watched, read_at::date as arrivals_read_on
-            from repositories left join watched_repositories using (database_id)
-            left join star_backfills using (database_id)
-            where database_id = :id
+                exists (select from list_members where database_id = :id) as is_watched
+            from repositories where database_id = :id
             """,
             id=database_id,
         )
@@ -73,15 +82,37 @@ class HistoryStore:
             id=database_id,
             present=f"{present.owner}/{present.name}",
         )
-        observed = "select observed_at, star_count from star_history where database_id = :id order by observed_in"
-        arrivals = "select day, stars from star_arrivals where database_id = :id order by day"
+        sql = "select observed_at, star_count from star_history where database_id = :id order by observed_in"
+        observed = [ObservedCount(*row) for row in self._database.rows(sql, id=database_id)]
+        sql = "select day, stars from star_arrivals where database_id = :id order by day"
+        arrivals = [Arrivals(*row) for row in self._database.rows(sql, id=database_id)]
+
+        seen_by_crawls = self.observations(database_id, query)
+        sightings = self._sightings(database_id, observed, seen_by_crawls)
         return RepositoryHistory(
             **present._mapping,
+            last_read_at=sightings[-1].observed_at,
+            past_stars=readings_of(self._database, Part.PAST_STARS, [database_id]).get(database_id),
             former_names=[FormerName(*row) for row in former],
-            history=self.observations(database_id, query),
-            observed=[ObservedCount(*row) for row in self._database.rows(observed, id=database_id)],
-            arrivals=[Arrivals(*row) for row in self._database.rows(arrivals, id=database_id)],
+            history=seen_by_crawls,
+            observed=observed,
+            arrivals=arrivals,
+            observed_by_day={each.observed_at.date(): each.star_count for each in sightings},
         )
+
+    def _sightings(
+        self, database_id: int, changes: Sequence[ObservedCount], seen_by_crawls: Sequence[Observation]
+    ) -> list[ObservedCount]:
+        """The changes of its count, and the other times at which it is known to have been read, in order."""
+        times = [moment for (moment,) in self._database.rows(_SYNCED_AT, id=database_id)]
+        times += [each.finished_at for each in seen_by_crawls if each.observed_star_count is not None]
+        changes = sorted(changes, key=lambda each: each.observed_at)
+        sightings = list(changes)
+        for moment in times:
+            # A reading that stored no change found the count of the last change before it.
+            if changes_by_then := bisect_right(changes, moment, key=lambda each: each.observed_at):
+                sightings.append(ObservedCount(moment, changes[changes_by_then - 1].star_count))
+        return sorted(sightings, key=lambda each: each.observed_at)
 
     def observations(self, database_id: int, query: str, up_to: int | None = None) -> list[Observation]:
         """What each finished crawl of the query saw of it, up to the commit `up_to`."""

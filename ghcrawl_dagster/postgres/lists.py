@@ -100,18 +100,22 @@ class ListStore:
         return next((each for each in self.all() if each.name in (name, UNNAMED)), None)
 
     def meant(self, settings: Settings) -> WatchList | None:
-        """The configured list, or else the one synced last. A list that the user has named gets no stand-in."""
-        path = settings.watch_list
-        if path and (configured := self.named(list_name(path))):
-            return configured
-        synced = self.all()
-        if path and synced and settings.variables.given("GHCRAWL_WATCH"):
+        """The configured list, or else the one synced last. It refuses a named list that was never synced."""
+        found = self.meant_if_synced(settings)
+        if not found and settings.watch_list and (synced := self.all()):
             others = ", ".join(each.name for each in synced[:5])
             raise GhcrawlError(
-                f"GHCRAWL_WATCH (--watch): {describe_list(list_name(path))} was never synced. Run `ghcrawl sync` "
-                f"with it, or name one that was: {others}."
+                f"GHCRAWL_WATCH (--watch): {describe_list(list_name(settings.watch_list))} was never synced. Run "
+                f"`ghcrawl sync` with it, or name one that was: {others}."
             )
-        return synced[0] if synced else None
+        return found
+
+    def meant_if_synced(self, settings: Settings) -> WatchList | None:
+        """No other list stands in for one that the user has named."""
+        configured = self.named(list_name(settings.watch_list)) if settings.watch_list else None
+        if configured or settings.variables.given("GHCRAWL_WATCH"):
+            return configured
+        return next(iter(self.all()), None)
 
     def followed_ids(self, watch_list: WatchList) -> dict[str, str]:
         """The node id that each entry was found to stand for."""

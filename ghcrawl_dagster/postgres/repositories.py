@@ -5,6 +5,7 @@ from typing import Protocol
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.ledger import record_gone
 from ghcrawl_dagster.postgres.own_readings import KEEP_SUPERSEDED
 from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
 from ghcrawl_dagster.postgres.tables.repositories import KEPT, repositories
@@ -43,7 +44,7 @@ def save_repositories(rows: Sequence[NumberedRow], crawl_id: int | None = None) 
     return Statement(statement.sql, {**statement.parameters, "crawl": crawl_id})
 
 
-def mark_gone(github_ids: Sequence[str]) -> Statement:
+def mark_gone(github_ids: Sequence[str]) -> list[Statement]:
     """It counts as a reading too, so that an earlier one that commits late does not bring them back."""
     sql = f"""
         update repositories set gone_at = :now where github_id = any(cast(:ids as text[])) and gone_at is null;
@@ -51,7 +52,7 @@ def mark_gone(github_ids: Sequence[str]) -> Statement:
         select {NEXT_NUMBER}, 'repositories', array_agg(database_id) from repositories
         where github_id = any(cast(:ids as text[])) having count(*) > 0
     """
-    return Statement(sql, {"ids": list(github_ids)})
+    return [Statement(sql, {"ids": list(github_ids)}), record_gone(github_ids)]
 
 
 def stored_ids_by_name(database: Database, names: Sequence[str]) -> list[str]:

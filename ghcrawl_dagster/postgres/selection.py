@@ -1,7 +1,6 @@
 """The rows that a question is about: a finished crawl's top N or the watch list, narrowed by a filter."""
 
 from collections.abc import Collection, Iterator
-from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,22 +11,20 @@ from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.views import EXPORT_COLUMNS
 from ghcrawl_dagster.query.filters import Filter
 from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.tabular import Field
 
 _EXPORTED = list(map(field_of, EXPORT_COLUMNS))
 _DETAILS = [field_of(column) for column in repository_details.c if not column.primary_key]
-_WATCHED = """
-select *, row_number() over (order by star_count desc, created_at, database_id)::integer as rank
-from repositories join watched_repositories using (database_id)
-"""
+_LICENSE = 'lower(license collate "C")'  # In a Turkish locale, the small form of I is not i.
 # `license:gpl` is a family, as on GitHub; MIT-0 is not of one with MIT.
 _TESTS = {
     "language": "language = any({0})",
-    "owner": "lower(owner) = any({0})",
+    "owner": 'lower(owner collate "C") = any({0})',
     "archived": "is_archived::text = any({0})",
     "topic": "topics && {0}",
-    "license": "array[replace(lower(license), 'noassertion', 'other'), lower(license), "
-    "substring(lower(license) from '^([al]?gpl|apache|bsd|cc)')] && {0}",
+    "license": f"array[replace({_LICENSE}, 'noassertion', 'other'), {_LICENSE}, "
+    f"substring({_LICENSE} from '^([al]?gpl|apache|bsd|cc)')] && {{0}}",
     "stars": "star_count between ({0})[1] and ({0})[2]",
     "forks": "fork_count between ({0})[1] and ({0})[2]",
     "size": "size_kb between ({0})[1] and ({0})[2]",
@@ -40,6 +37,7 @@ class Matches(NamedTuple):
     ids: str  # as an array's literal, which is far sooner sent than a list
     found: int
     unjudged: int  # those that match so far as can be told without their details
+    candidates: int  # those that match in all that needs no details
 
 
 def stored_languages(database: Database) -> list[str]:
@@ -53,12 +51,32 @@ def among(ids: str) -> str:
 
 
 class Selection:
-    """Without a crawl it is the watch list as it is now, ranked within itself."""
+    """A watch list is ranked within itself. A result has its own readings, and the details still current then."""
 
-    def __init__(self, database: Database, crawl: Crawl | None, wanted: Filter = Filter()) -> None:  # noqa: B008
-        self.database, self.crawl, self.filter = database, crawl, wanted
-        self.everything = f"(select * from crawl_results where crawl_id = {crawl.id:d})" if crawl else f"({_WATCHED})"
-        self._parameter = f"matches_{crawl.id if crawl else 0}"
+    def __init__(self, database: Database, result: Crawl | WatchList, wanted: Filter = Filter()) -> None:  # noqa: B008
+        self.database = database
+        self.result = result
+        self.filter = wanted
+        self.crawl = result if isinstance(result, Crawl) else None
+        self.watch_list = result if isinstance(result, WatchList) else None
+        if isinstance(result, Crawl):
+            self.everything = f"(select * from crawl_results where crawl_id = {result.id:d})"
+            self.unfiltered_size = result.rows or 0
+            self._ids = f"select database_id from crawl_ranks where crawl_id = {result.id:d}"
+            self._parameter = f"matches_{result.id}"
+            read_at = result.finished_at or result.active_at
+        else:
+            # The list is named by its sync's number, so that no text of a user's goes into the statement.
+            name = f"(select name from watch_lists where sync_id = {result.sync_id:d})"
+            self.everything = f"(select * from list_results where list_name = {name})"
+            self.unfiltered_size = result.size
+            self._ids = f"select database_id from list_members where list_name = {name}"
+            self._parameter = "matches_list"
+            read_at = result.synced_at
+        self._details = f"""(
+            select d.* from repository_details d join readings using (database_id)
+            where part = 'details' and stale_at > to_timestamp({read_at.timestamp():f})
+        ) details"""
 
     @property
     def condition(self) -> str:
@@ -69,12 +87,6 @@ class Selection:
     def parameters(self) -> dict[str, object]:
         return {self._parameter: self._matches.ids} if self.filter.conditions else {}
 
-    @cached_property
-    def unfiltered_size(self) -> int:
-        if self.crawl:
-            return self.crawl.rows or 0
-        return int(self.database.value("select count(*) from watched_repositories"))
-
     @property
     def size(self) -> int:
         return self._matches.found if self.filter.conditions else self.unfiltered_size
@@ -83,17 +95,15 @@ class Selection:
     def unjudged(self) -> int:
         return self._matches.unjudged if self.filter.needs_details else 0
 
-    @cached_property
-    def synced_at(self) -> datetime | None:
-        """When the watch list's stars were last read."""
-        sql = "select started_at from syncs where subject = 'list' order by results <> '{}' desc, id desc limit 1"
-        return self.database.value(sql)  # type: ignore[no-any-return]
+    @property
+    def candidates(self) -> int:
+        return self._matches.candidates
 
-    def has_details(self) -> bool:
-        """Whether any row has, whatever the filter."""
-        ids = f"crawl_ranks where crawl_id = {self.crawl.id:d}" if self.crawl else "watched_repositories"
-        sql = f"select exists (select from repository_details where database_id in (select database_id from {ids}))"
-        return bool(self.database.value(sql))
+    @cached_property
+    def without_details(self) -> int:
+        """How many rows have no current details, whatever the filter."""
+        sql = f"select count(*) from ({self._ids} except select database_id from {self._details}) lacking"
+        return int(self.database.value(sql))
 
     def fields(self, details: bool = False) -> list[Field]:
         return _EXPORTED + [Field(f"details_{n}" if n == "read_at" else n, kind) for n, kind in _DETAILS if details]
@@ -107,7 +117,7 @@ class Selection:
             for name, kind in _EXPORTED + _DETAILS * details
         )
         sql = f"""
-            select {", ".join(selected)} from {self.everything} r left join repository_details using (database_id)
+            select {", ".join(selected)} from {self.everything} r left join {self._details} using (database_id)
             where {self.condition if only is None else among("only")}
             {"and rank <= :limit" if limit and not self.filter.conditions else ""} order by rank limit :limit
         """
@@ -128,8 +138,8 @@ class Selection:
 
     def descriptions(self, ids: Collection[int]) -> dict[int, Row]:
         """With `description` and `homepage`."""
-        sql = """
-            select database_id, description, homepage from repository_details
+        sql = f"""
+            select database_id, description, homepage from {self._details}
             where database_id = any(cast(:ids as bigint[]))
         """
         return {row.database_id: row for row in self.database.rows(sql, ids=array_literal(ids))}
@@ -145,7 +155,7 @@ class Selection:
         matching = f"{judged} and {' and '.join(detailed)}"
         sql = f"""
             select coalesce(array_agg(database_id) filter (where {matching}), '{{}}')::text,
-                count(*) filter (where {matching}), count(*) filter (where not {judged})
-            from {self.everything} r left join repository_details using (database_id) where {" and ".join(plain)}
+                count(*) filter (where {matching}), count(*) filter (where not {judged}), count(*)
+            from {self.everything} r left join {self._details} using (database_id) where {" and ".join(plain)}
         """
         return Matches(*self.database.rows(sql, **values)[0])

@@ -8,9 +8,14 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings.github import is_loopback
 
 
+def stored_endpoint(database: Database) -> str | None:
+    endpoint: str | None = database.value("select endpoint from ghcrawl_server")
+    return endpoint
+
+
 def claim_for(database: Database, endpoint: str) -> None:
     """Until a repository is stored, any server may take the database over: the first address may have been a typo."""
-    stored = database.value("select endpoint from ghcrawl_server")
+    stored = stored_endpoint(database)
     if stored and _host(stored) == _host(endpoint):
         return
     if stored and database.value("select exists (select from repositories)"):

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Date, Double, Integer, MetaData, Table, Text
+from sqlalchemy import BigInteger, Column, Date, Integer, MetaData, Table, Text
 
+from ghcrawl_dagster.postgres import monthly
 from ghcrawl_dagster.postgres.own_readings import OWN_COLUMNS
 from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
 from ghcrawl_dagster.postgres.tables.base import column
@@ -63,71 +64,37 @@ crawl_results = view(
 EXPORT_COLUMNS = list(crawl_results.c)[1:]
 
 
-def _posts(table: str, parent: str, at: str) -> str:
-    return f"select author, author_is_bot, {at} as at from {table} where {parent} = i.github_id and gone_at is null"
+def _as_of_the_sync(exported: Column[Any]) -> Column[Any]:
+    sql = "m.star_count" if exported.name == "star_count" else value_at(exported.name, "l.synced_in")
+    return shown(exported.name, exported.type, str(exported.comment), sql, nullable=exported.nullable)
 
 
-def _events(items: str, ended_at: str, posts: list[str]) -> str:
-    """Of each item: its opening, with the wait for a reply; its closing or merging; and each post under it."""
-    under = " union all ".join(posts)
-    return f"""
-        select r.database_id, '{items}' as items, e.* from repositories r
-        join {items} i on i.repository_id = r.github_id and i.gone_at is null, lateral (
-            select 'opened', i.created_at, i.author, i.author_is_bot, (
-                select min(at) - i.created_at from ({under}) posts
-                where not author_is_bot and author is distinct from i.author
-            )
-            union all select 'ended', i.{ended_at}, null, null, i.{ended_at} - i.created_at where i.state <> 'OPEN'
-            union all select 'post', at, author, author_is_bot, null from ({under}) posts
-        ) e (event, at, author, is_bot, took)
-    """
-
-
-def _counted(name: str, description: str, items: str, event: str) -> Column[Any]:
-    return shown(name, BigInteger, description, f"count(*) filter (where items = '{items}' and event = '{event}')")
-
-
-_MEDIAN_HOURS = "percentile_cont(0.5) within group (order by extract(epoch from took) / 3600) filter (where {})"
-_PULL_REQUEST_POSTS = {"comments": "created_at", "reviews": "submitted_at", "review_comments": "created_at"}
-_EVENTS = " union all ".join(
-    [
-        _events("issues", "closed_at", [_posts("comments", "issue_id", "created_at")]),
-        _events(
-            "pull_requests",
-            "merged_at",
-            [_posts(table, "pull_request_id", at) for table, at in _PULL_REQUEST_POSTS.items()],
-        ),
-    ]
+view(
+    "list_results",
+    "Internal: each list's members as its last sync read them, ranked within the list.",
+    f"""
+    from list_members m
+    join watch_lists l on l.name = m.list_name
+    join repositories r on r.database_id = m.database_id
+    {join_former_values("l.synced_in")}
+    """,
+    shown("list_name", Text, "The list", "m.list_name"),
+    *map(_as_of_the_sync, EXPORTED),
+    shown(
+        "rank",
+        Integer,
+        "The place in this list, from 1, with no ties",
+        "row_number() over (partition by m.list_name order by m.star_count desc, r.created_at, r.database_id)::integer",
+    ),
 )
+
+
 view(
     "monthly_activity",
     "Each repository's issues and pull requests by UTC month, without what is gone. A month with no event has no row.",
-    f"from ({_EVENTS}) events where at is not null group by 1, 2",
-    shown("database_id", BigInteger, "The repository", "database_id", primary_key=True),
-    shown("month", Date, "Its first day", "date_trunc('month', at at time zone 'UTC')::date", primary_key=True),
-    _counted("issues_opened", "Issues opened", "issues", "opened"),
-    _counted("issues_closed", "Issues that are closed, and were last closed then", "issues", "ended"),
-    _counted("pull_requests_opened", "Pull requests opened", "pull_requests", "opened"),
-    _counted("pull_requests_merged", "Pull requests merged", "pull_requests", "ended"),
-    shown(
-        "median_reply_hours",
-        Double,
-        "To the first comment or review by another person, for what was opened then and has had one",
-        _MEDIAN_HOURS.format("event = 'opened'"),
-    ),
-    shown(
-        "median_merge_hours",
-        Double,
-        "From opening to merging, for what was merged then",
-        _MEDIAN_HOURS.format("event = 'ended' and items = 'pull_requests'"),
-    ),
-    shown(
-        "participants",
-        BigInteger,
-        "People who opened, commented or reviewed",
-        "count(distinct author) filter (where not is_bot)",
-    ),
-    shown("bots", BigInteger, "Bots that did", "count(distinct author) filter (where is_bot)"),
+    monthly.grouped_events(monthly.STORED_BOTS),
+    *(shown(*each, primary_key=True) for each in monthly.KEY_COLUMNS),
+    *(shown(*each) for each in monthly.FIGURES),
 )
 
 view(

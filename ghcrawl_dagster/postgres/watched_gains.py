@@ -1,40 +1,62 @@
-"""What the watch list gained: from past stars where they are up to date, and otherwise from the counts of syncs."""
+"""What a watch list gained, from its own observed counts or from past stars.
+
+Observed counts win if the list read a repository on both days. Otherwise past stars are used, if they hold every day of
+the period and the observed counts do not contradict them. Failing that, the gain is between the days that were read.
+"""
 
 from collections.abc import Collection
 from datetime import date, timedelta
+from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.connection import Row
 from ghcrawl_dagster.postgres.gains import Gains
 from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover
+from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover, Period
+from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 
-_SYNC_DAYS = "(select distinct started_at::date as day from syncs where subject = 'list' and results <> '{}')"
-
-
-def _observed_on(day: str) -> str:
-    return f"""(
-        select star_count from star_history where database_id = w.database_id and observed_at < {day} + 1
-        order by observed_in desc limit 1
-    )"""
-
-
-# A sync that goes on from an interrupted one may have read some past stars on the day before.
+_RUNS = "list_observations where list_name = :list and database_id = w.database_id"
+# The last reading up to the first day of the period or, if there is none, the first one after it.
+_START = f"""
+(select least(last_day, :since) as day, star_count from {_RUNS} and first_day <= :since order by first_day desc limit 1)
+union all (select first_day, star_count from {_RUNS} and first_day > :since order by first_day limit 1)
+order by day limit 1
+"""
+_END = f"""
+select least(last_day, :until) as day, star_count from {_RUNS} and first_day <= :until order by first_day desc limit 1
+"""
+# It has no row unless the ledger vouches for the period's last day.
+_PAST = """
+select sums.* from readings, lateral (
+    select coalesce(sum(stars) filter (where day <= :past_since), 0) as start_count,
+        coalesce(sum(stars) filter (where day > :past_since and day <= :past_until), 0) as gained,
+        coalesce(sum(stars) filter (where day <= first.day), 0) as left_of_first_count
+    from star_arrivals where database_id = w.database_id
+) sums
+where database_id = w.database_id and part = 'past_stars' and read_at >= :past_ended_at and :past_since < :past_until
+"""
+# Past stars know nothing of a star that was taken back. A few always are, but many would make a loss look like a gain.
+_MANY_WERE_LOST = "first.star_count - past.left_of_first_count > greatest(past.gained / 10.0, 2)"
 _MOVES = f"""
 with moves as materialized (
-    select database_id, rank, star_count,
-        case when is_filled then :since else first_day end as since,
-        case when is_filled then '{PAST_STARS}' else '{OBSERVED}' end as source,
-        case when is_filled then (
-            select coalesce(sum(stars), 0) from star_arrivals
-            where database_id = w.database_id and day > :since and day <= :until
-        ) when first_day < :until then {_observed_on(":until")} - {_observed_on("first_day")} end::integer as gained
-    from (
-        select database_id, rank, star_count, (read_at::date >= :until - 1) is true as is_filled,
-            greatest(watched_since::date, (select max(day) from {_SYNC_DAYS} d where day <= :since)) as first_day
-        from WATCHED r left join star_backfills using (database_id)
-    ) w
+    select w.database_id, w.rank, w.star_count, null::integer as gained_at_least,
+        case when uses_past_stars then '{PAST_STARS}' else '{OBSERVED}' end as source,
+        case when uses_past_stars then :past_since when is_observed then first.day else :since end as since,
+        case when uses_past_stars then :past_until when is_observed then last.day else :until end as until,
+        case when uses_past_stars then past.start_count else first.star_count end::integer as start_count,
+        case when uses_past_stars then past.gained
+            when is_observed then last.star_count - first.star_count end::integer as gained
+    from (select database_id, rank, star_count from list_results where list_name = :list) w
+    left join lateral ({_START}) first on true
+    left join lateral ({_END}) last on true
+    left join lateral ({_PAST}) past on true,
+    lateral (select (first.day < last.day and last.day > :since) is true as is_observed) observed,
+    lateral (
+        select past.gained is not null and not (
+            is_observed and (first.day = :since and last.day = :until or {_MANY_WERE_LOST})
+        ) as uses_past_stars
+    ) chosen
 )"""
 _ARRIVALS = """
 with starts as materialized (
@@ -48,66 +70,81 @@ from starts s, lateral (
     where database_id = s.database_id and day > start
 ) later
 """
-_OBSERVED = f"""
-select database_id, day, {_observed_on("day")} from watched_repositories w, {_SYNC_DAYS} d
-where database_id = any(cast(:ids as bigint[])) and day >= greatest(watched_since::date, :first) order by day
+_OBSERVED = """
+select database_id, first_day + later, star_count from list_observations,
+    generate_series(greatest(:first - first_day, 0), least(last_day, :until) - first_day) as later
+where list_name = :list and database_id = any(cast(:ids as bigint[])) order by 2
 """
-_ITEMS = """(
-    select array[
-        count(*) filter (where created_at::date between :since + 1 and :until),
-        count(*) filter (where state <> 'OPEN' and {1}::date between :since + 1 and :until)
-    ] from {0} where repository_id = r.github_id and gone_at is null
-)"""
+
+
+def _opened_and_ended(items: str, ended_at: str) -> str:
+    return f"""(
+        select array[
+            count(*) filter (where created_at::date between :since and :until),
+            count(*) filter (where state <> 'OPEN' and {ended_at}::date between :since and :until)
+        ] from {items} where repository_id = r.github_id and gone_at is null
+    )"""
+
+
 _ACTIVITY = f"""
-select database_id, is_whole,
-    {_ITEMS.format("issues", "closed_at")} || {_ITEMS.format("pull_requests", "merged_at")} as counts
-from repositories r join (
-    select database_id, count(*) filter (
-        where walk is null and problem is null and unread = 0 and glanced_at >= :until - 1
-            and coalesce(covered_from <= :since + 1, counted is null) -- issues that are turned off have neither
-    ) = 2 as is_whole
-    from activity_bookmarks where database_id = any(cast(:ids as bigint[])) group by 1
-) copies using (database_id)
+select database_id,
+    {_opened_and_ended("issues", "closed_at")} || {_opened_and_ended("pull_requests", "merged_at")} as counts
+from repositories r where database_id = any(cast(:ids as bigint[]))
 """
+
+
+class GainGroup(NamedTuple):
+    """How many gains have this source and period. A source of None stands for those that are not known."""
+
+    source: str | None
+    since: date
+    until: date
+    size: int
 
 
 class WatchedGains(Gains):
-    def __init__(self, chosen: Selection, since: date, until: date) -> None:
-        super().__init__(chosen, since, until, _MOVES.replace("WATCHED", chosen.everything))
+    def __init__(self, chosen: Selection, observed: Period, past: Period) -> None:
+        """`observed` is in UTC days. `past` is as long, and ends with the last day of GitHub's that had ended."""
+        assert chosen.watch_list, "a crawl's gains are a comparison"
+        self.watch_list = chosen.watch_list
+        self._past = past
+        parameters = {
+            "list": self.watch_list.name,
+            "past_since": past.since,
+            "past_until": past.until,
+            "past_ended_at": start_of_pacific_day(self.watch_list.synced_at),
+        }
+        super().__init__(chosen, observed.since, observed.until, _MOVES, **parameters)
 
     def members(self, limit: int) -> list[Mover]:
         """Gainers or not."""
         return self._with_bursts(self._movers(self.chosen, "true", "gained desc nulls last, rank", limit))
 
-    def sources(self) -> dict[str | None, int]:
-        """How many gains come from each source. None counts those that are not known."""
+    @cached_property
+    def groups(self) -> list[GainGroup]:
+        """The largest first."""
         sql = f"""
-            {self._moves} select case when gained is not null then source end, count(*) from moves
-            where {self.chosen.condition} group by 1 order by 1 desc nulls last
+            {self._moves} select case when gained is not null then source end, since, until, count(*) from moves
+            where {self.chosen.condition} group by 1, 2, 3 order by 4 desc, 1, 2, 3
         """
-        return {row[0]: row[1] for row in self._database.rows(sql, **self._parameters, **self.chosen.parameters)}
+        return list(map(GainGroup._make, self._database.rows(sql, **self._parameters, **self.chosen.parameters)))
 
-    def activity(self, movers: Collection[Mover]) -> dict[int, Row]:
-        """Of those whose activity is copied: `counts` of issues opened and closed, and of pull requests opened and
-        merged, and whether the copy `is_whole` for these days.
-        """
-        rows = self._database.rows(_ACTIVITY, ids=array_literal([m.database_id for m in movers]), **self._parameters)
-        return {row.database_id: row for row in rows}
+    def activity(self, ids: Collection[int]) -> dict[int, list[int]]:
+        """The stored issues that were opened and closed in the period, and the pull requests opened and merged."""
+        rows = self._database.rows(_ACTIVITY, ids=array_literal(ids), **self._parameters)
+        return {row.database_id: row.counts for row in rows}
 
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
-        ids = {
-            source: array_literal([m.database_id for m in movers if m.source == source])
-            for source in (OBSERVED, PAST_STARS)
-        }
         found: dict[int, Counts] = {mover.database_id: {} for mover in movers}
-        for database_id, start, days, arrived, before in self._database.rows(
-            _ARRIVALS, ids=ids[PAST_STARS], first=first
-        ):
+        past_ids = array_literal(mover.database_id for mover in movers if mover.source == PAST_STARS)
+        for database_id, start, days, arrived, before in self._database.rows(_ARRIVALS, ids=past_ids, first=first):
             later = dict(zip(days or (), arrived or (), strict=True))
-            daily = (later.get(n, 0) for n in range(1, (self.until - start).days + 1))
+            daily = (later.get(n, 0) for n in range(1, (self._past.until - start).days + 1))
             totals = enumerate(accumulate(daily, initial=before))
             found[database_id] = {start + timedelta(days=n): total for n, total in totals}
-        for database_id, day, stars in self._database.rows(_OBSERVED, ids=ids[OBSERVED], first=first):
-            if stars is not None:
-                found[database_id][day] = stars
+
+        observed_ids = array_literal(mover.database_id for mover in movers if mover.source == OBSERVED)
+        observed = self._database.rows(_OBSERVED, ids=observed_ids, first=first, **self._parameters)
+        for database_id, day, stars in observed:
+            found[database_id][day] = stars
         return found

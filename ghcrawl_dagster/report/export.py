@@ -10,6 +10,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing, require_writable
 from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.samples import Sample
 from ghcrawl_dagster.report.summary import crawl_record
@@ -34,7 +35,7 @@ def require_finished(crawl: Crawl) -> Crawl:
 
 
 def export(
-    chosen: Selection, path: Path, made_up: bool, details: bool = False, sample: Sample | None = None
+    chosen: Selection, path: Path, basis: Basis, details: bool = False, sample: Sample | None = None
 ) -> dict[str, Any]:
     """Returns the manifest."""
     crawl, fields, size = chosen.crawl, chosen.fields(details), len(sample.ids) if sample else chosen.size
@@ -44,16 +45,16 @@ def export(
             write(fields, chosen.rows(details=details, only=sample.ids if sample else None), file)
         with draft.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        source = crawl.endpoint if crawl else "GitHub"
         manifest: dict[str, Any] = {
             "file": path.name,
             "sha256": digest,
-            "source": "made-up data from ghcrawl's simulator" if made_up else source,
+            "source": basis.source,
             "population": "public repositories that are not forks, narrowed by the query"
             if crawl
             else "the watch list",
             "tie_rule": "most stars first, then the earlier creation time, then the lower numeric id",
-            **(crawl_record(crawl) if crawl else {"synced_at": chosen.synced_at and iso(chosen.synced_at)}),
+            **(crawl_record(crawl) if crawl else {"synced_at": basis.started_at and iso(basis.started_at)}),
+            "basis": basis.record(),
             "rows": size,
             "columns": [field.name for field in fields],
             "ghcrawl_version": crawl.version if crawl else __version__,

@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import jinja2
 
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.postgres.comparison import Comparison
+from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.postgres.watched_gains import WatchedGains
-from ghcrawl_dagster.report.notices import coverage
+from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.values.bursts import RULE
-from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover
+from ghcrawl_dagster.values.readings import Part, Reading
 
 _MOVERS, _WATCHED, _LEADERS, _LANGUAGES, _CURVE_POINTS = 10, 200, 2_000, 10, 60
 _WATCHED_CURVE = timedelta(days=365)
@@ -26,28 +27,27 @@ _BAND_STARTS = [0, *(step * 10**power for power in range(10) for step in (1, 2, 
 
 def render_report(
     chosen: Selection,
+    basis: Basis,
     comparison: Comparison | None,
     watched: WatchedGains | None,
-    notices: Sequence[str],
-    endpoint: str | None,
+    watched_basis: Basis | None,
     is_past: bool,
 ) -> str:
-    """Made-up data has no `endpoint`. A report of the past shows no details, which are kept only as last read."""
-    growth, listed = comparison and _growth(comparison), watched and _watch_list(watched)
+    """A report of the past shows no details, which are kept only as last read."""
+    growth = comparison and _growth(comparison)
+    listed = watched and _watch_list(watched)
     shown = [row for part in ("gainers", "newcomers", "departures") for row in (growth or {}).get(part, [])]
     shown += listed["members"] if listed else []
     table = _table(chosen, shown, growth["departures"] if growth else [])
     gains = comparison if chosen.crawl else watched
-    if comparison:
-        notices = [*notices, *coverage(comparison.crawl, comparison.earlier)]
     template = _environment().get_template("page.html.jinja")
     return template.render(
         chosen=chosen,
         crawl=chosen.crawl,
-        site=endpoint and f"https://{_host(endpoint).removeprefix('api.')}",
+        basis=basis,
+        watched_basis=watched_basis,
+        site=None if basis.source == MADE_UP else f"https://{_host(basis.source).removeprefix('api.')}",
         is_past=is_past,
-        notices=[re.sub(r"; `ghcrawl [^.]*", "", notice) for notice in notices],  # its readers have no ghcrawl
-        verdict=chosen.crawl and _verdict(chosen.crawl),
         gains=gains,
         growth=growth,
         listed=listed,
@@ -77,11 +77,17 @@ def _environment() -> jinja2.Environment:
 def _growth(comparison: Comparison) -> dict[str, Any]:
     gainers = comparison.gainers(_MOVERS)
     counts = comparison.counts(gainers, comparison.since)
+    newcomers = comparison.newcomers(_MOVERS)
+    best_gain = (gainers[0].gained or 0) if gainers else 0
+    best_newcomer = max(newcomers, key=lambda mover: mover.gained_at_least or 0, default=None)
     return {
         "changes": comparison.changes(),
         "gainers": gainers,
+        "leading_newcomer": best_newcomer
+        if best_newcomer and (best_newcomer.gained_at_least or 0) > best_gain
+        else None,
         "curves": {mover.database_id: _polyline(_between(mover, counts[mover.database_id])) for mover in gainers},
-        "newcomers": comparison.newcomers(_MOVERS),
+        "newcomers": newcomers,
         "departures": comparison.departures(_MOVERS),
         "gone": comparison.gone(),
     }
@@ -100,7 +106,38 @@ def _watch_list(watched: WatchedGains) -> dict[str, Any]:
         database_id: _polyline([((day - first) / _WATCHED_CURVE, n) for day, n in counts.items()])
         for database_id, counts in watched.counts(members, first).items()
     }
-    return {"gains": watched, "members": members, "curves": curves, "activity": watched.activity(members)}
+    return {"gains": watched, "members": members, "curves": curves, "activity": _activity(watched, members)}
+
+
+class _ActivityRow(NamedTuple):
+    counts: list[int] | None  # None if its activity was never read
+    caveat: str
+
+
+def _activity(watched: WatchedGains, members: Sequence[Mover]) -> dict[int, _ActivityRow]:
+    """Empty if the activity of none of them was ever read."""
+    readings = readings_of(watched.chosen.database, Part.ACTIVITY, (member.database_id for member in members))
+    if not readings:
+        return {}
+    counts = watched.activity(readings.keys())
+    return {
+        member.database_id: _ActivityRow(
+            counts.get(member.database_id), _caveat(readings.get(member.database_id), watched)
+        )
+        for member in members
+    }
+
+
+def _caveat(reading: Reading | None, watched: WatchedGains) -> str:
+    if not reading:
+        return "Its activity was not read"
+    if not reading.is_complete or not reading.read_at:
+        return f"Not complete: {reading.problem}"
+    if reading.read_at.date() < watched.until:
+        return f"Read only up to {reading.read_at:%Y-%m-%d}"
+    if reading.covers_from and reading.covers_from.date() > watched.since:
+        return f"Read only from {reading.covers_from:%Y-%m-%d}"
+    return ""
 
 
 def _polyline(points: Sequence[tuple[float, int]]) -> str:
@@ -135,20 +172,6 @@ def _charts(chosen: Selection) -> dict[str, list[tuple[str, int]]]:
         "stars": [(f"{start:,} to {end - 1:,}", bands[start]) for start, end in reversed(spans)],
         "language": named[:_LANGUAGES] + [(label, count) for label, count in rest if count],
     }
-
-
-def _verdict(crawl: Crawl) -> str:
-    if not crawl.rows and crawl.verdict == "complete":
-        return crawl.describe_rows()
-    if crawl.verdict == "complete":
-        return "Every repository that GitHub counted was read."
-    reasons = {
-        "counted by GitHub but never returned": crawl.missing,
-        "closed to the account that read them": crawl.unreadable,
-        "known before but no longer found by search": crawl.undecided,
-    }
-    listed = "; ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-    return f"Up to {sum(reasons.values()):,} may be missing from the ranking ({listed})."
 
 
 def _host(address: str) -> str:

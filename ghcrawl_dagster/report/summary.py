@@ -31,6 +31,10 @@ def summary(crawl: Crawl) -> dict[str, str]:
         lowest = "" if crawl.lowest_stars is None else f" The lowest has {crawl.lowest_stars:,} stars."
         lines["Result"] = crawl.describe_rows() + lowest
     lines["Proof"] = describe_proof(crawl)
+    if crawl.finished_at and crawl.attempts > 1:
+        lines["Span"] = (
+            f"It was read from {iso(crawl.started_at)} to {iso(crawl.finished_at)}, in {crawl.attempts} runs."
+        )
     lines["Cost"] = describe_cost(crawl, crawl.seconds)
     if changes := crawl.changes:
         counts = ", ".join(f"{n:,} {kind}" for kind, n in asdict(changes).items() if kind != "since_crawl")

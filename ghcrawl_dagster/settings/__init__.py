@@ -15,6 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.names import Name
 from ghcrawl_dagster.query import Query, read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
@@ -26,12 +27,14 @@ __all__ = [
     "ActivitySettings",
     "CrawlSettings",
     "DatabaseAddress",
+    "DetailsSettings",
     "GitHubSettings",
     "Settings",
     "WorkerSettings",
 ]
 
 OUTPUT_SETTING = "GHCRAWL_OUTPUT (--output)"
+_DEMO_TARGET = 5_000
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,18 @@ class DetailsSettings:
     wanted: bool
     fresh_for: timedelta
 
+    @property
+    def usable_for(self) -> timedelta:
+        """Details that are older than a crawl by more than this count as unread."""
+        return max(2 * self.fresh_for, timedelta(days=30))
+
 
 @dataclass(frozen=True)
 class ActivitySettings:
     wanted: bool
     since: datetime | None
     full_every: timedelta
+    bots: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,9 @@ class Settings:
     def for_demo(self) -> "Settings":
         real = ("DATABASE_URL", "DB_", "GHCRAWL_", "GITHUB_", "GH_")
         kept = {name: text for name, text in self.variables.items() if not name.startswith(real)}
-        return Settings(kept, demo=True).overridden(GHCRAWL_HOME=self.home, GHCRAWL_OUTPUT="demo-repositories.csv")
+        return Settings(kept, demo=True).overridden(
+            GHCRAWL_HOME=self.home, GHCRAWL_OUTPUT="demo-repositories.csv", GHCRAWL_TARGET=_DEMO_TARGET
+        )
 
     def check_for_crawl(self) -> None:
         """Refuse a bad setting now, and not when it is first needed."""
@@ -98,13 +109,17 @@ class Settings:
 
     @cached_property
     def crawl(self) -> CrawlSettings:
-        is_whole = self.variables.text("GHCRAWL_TARGET").lower() == "all"
         return CrawlSettings(
-            target=ALL if is_whole else self.variables.count("GHCRAWL_TARGET", ALL, "--target"),
+            target=self.target,
             query=self.query,
             gap_percent=self.variables.amount("GHCRAWL_GAP_PERCENT", 100, "%"),
             stale_after=self.stale_after,
         )
+
+    @cached_property
+    def target(self) -> int:
+        is_whole = self.variables.text("GHCRAWL_TARGET").lower() == "all"
+        return ALL if is_whole else self.variables.count("GHCRAWL_TARGET", ALL, "--target")
 
     @cached_property
     def stale_after(self) -> timedelta:
@@ -129,7 +144,18 @@ class Settings:
                 raise self.variables.refusal("GHCRAWL_ACTIVITY_SINCE", "a date such as 2026-01-31", "--since") from None
             since = datetime.combine(day, time(), UTC)
         days = self.variables.amount("GHCRAWL_FULL_DAYS", 3_650, "d")
-        return ActivitySettings(self.variables.switch("GHCRAWL_ACTIVITY"), since, timedelta(days=float(days)))
+        return ActivitySettings(
+            self.variables.switch("GHCRAWL_ACTIVITY"), since, timedelta(days=float(days)), self.bots
+        )
+
+    @cached_property
+    def bots(self) -> tuple[str, ...]:
+        """The logins, in small letters, of bots that are ordinary accounts."""
+        words = re.findall(r"[^\s,;]+", self.variables.text("GHCRAWL_BOTS").lower())
+        logins = {word.removeprefix("@").removesuffix("[bot]") for word in words}
+        if not all(Name(login).is_valid for login in logins):
+            raise self.variables.refusal("GHCRAWL_BOTS", "logins with commas between them", "--bots")
+        return tuple(sorted(logins))
 
     @property
     def watch_list(self) -> Path | None:

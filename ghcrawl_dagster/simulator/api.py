@@ -13,6 +13,7 @@ from ghcrawl_dagster.simulator.objects import Objects
 from ghcrawl_dagster.simulator.rest import star_history
 from ghcrawl_dagster.simulator.shapes import made
 from ghcrawl_dagster.simulator.world import Repo, World
+from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster.values.ranges import SEARCH_CAP
 
 TOKEN = "made-up-token"
@@ -70,7 +71,9 @@ class Api:
 
     def _get(self, path: str) -> Response:
         self.stats["gets"] += 1
-        status, body, has_next = star_history(self.world, path * self.has_star_history, self.clock.utcnow().date())
+        status, body, has_next = star_history(
+            self.world, path * self.has_star_history, pacific_day(self.clock.utcnow())
+        )
         link = {"Link": '<the-next-page>; rel="next"'} if has_next else {}
         return Response(status, body, self._limit_headers("core") | link, self.pace * REQUEST_S)
 

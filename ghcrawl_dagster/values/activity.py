@@ -22,6 +22,8 @@ class Walk:
 
 @dataclass(frozen=True)
 class Bookmark:
+    """The copy's own cursor. No question reads it: they ask the ledger."""
+
     database_id: int
     items: str  # the table
     covered_from: datetime | None = None
@@ -33,17 +35,18 @@ class Bookmark:
     unexplained: int = 0
     problem: str | None = None
     is_failing: bool = False
-    glanced_at: datetime | None = None
 
 
 class Difference(NamedTuple):
     """Between GitHub's count and the rows of `table` that are stored under `place`."""
 
     table: str
+    database_id: int  # the repository's
     place: str
     counted: int | None
     stored: int
     is_failing: bool = False
+    parent_id: str | None = None  # the node id of the item that is the place, if it is not the whole repository
 
     @property
     def size(self) -> int:

@@ -15,6 +15,11 @@ GAPS_NAMED = REPOSITORIES_NAMED = 5
 ALL = 10**9  # the target that stands for a whole population
 
 
+def describe_extent(target: int) -> str:
+    """What goes before "of the population"."""
+    return "the whole" if target == ALL else f"the top {target:,}"
+
+
 @dataclass(frozen=True)
 class Absentee:
     """A repository that an earlier crawl knew and search has not returned."""
@@ -101,8 +106,7 @@ class Crawl(Costed):
 
     @property
     def extent(self) -> str:
-        """What goes before "of the population"."""
-        return "the whole" if self.target == ALL else f"the top {self.target:,}"
+        return describe_extent(self.target)
 
     @property
     def missing(self) -> int:
@@ -175,7 +179,7 @@ class Crawl(Costed):
     def describe_missing_names(self) -> str:
         named = ", ".join(self.missing_names[:REPOSITORIES_NAMED])
         if len(self.missing_names) > REPOSITORIES_NAMED:
-            named += ", and more that `ghcrawl status --json` lists"
+            named += ", and more"
         return f"Known from earlier crawls, and missing here: {named}."
 
     def describe_rows(self) -> str:

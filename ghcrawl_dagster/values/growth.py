@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from itertools import accumulate
 from typing import NamedTuple
+
+from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.readings import Reading
 
 OBSERVED, PAST_STARS = "observed", "past stars"
 SOURCES = {
@@ -13,8 +17,16 @@ SOURCES = {
 Counts = dict[date, int]  # stars at the end of each day on which they are known, in order
 
 
+class Period(NamedTuple):
+    since: date
+    until: date
+
+
 class Mover(NamedTuple):
-    """`gained` and `percent` are None where there is no earlier count to grow from."""
+    """`gained` is None where no earlier count is known, and `percent` also where that count was zero.
+
+    A newcomer may have `gained_at_least`, since it had no more stars than the earlier crawl's lowest.
+    """
 
     rank: int
     owner: str
@@ -29,6 +41,7 @@ class Mover(NamedTuple):
     until: date
     source: str
     burst: date | None = None
+    gained_at_least: int | None = None
 
 
 class OwnerGain(NamedTuple):
@@ -89,8 +102,21 @@ class RepositoryHistory:
     gone_at: datetime | None
     created_at: datetime
     is_watched: bool
-    arrivals_read_on: date | None
+    last_read_at: datetime  # by any crawl or sync
+    past_stars: Reading | None  # their row in the ledger
     former_names: Sequence[FormerName]
     history: Sequence[Observation]
     observed: Sequence[ObservedCount]
     arrivals: Sequence[Arrivals]
+    observed_by_day: Counts  # the last count that a crawl or a sync read on each UTC day
+
+    @property
+    def past_totals(self) -> Counts:
+        """The running total of past stars at the end of each of GitHub's days, up to that of their reading."""
+        if not self.past_stars or not self.past_stars.read_at:
+            return {}
+        arrived = {each.day: each.stars for each in self.arrivals}
+        last = max([pacific_day(self.past_stars.read_at), *arrived])
+        first = min([self.created_at.date(), last, *arrived])
+        days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
+        return dict(zip(days, accumulate(arrived.get(day, 0) for day in days), strict=True))

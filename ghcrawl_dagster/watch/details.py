@@ -1,7 +1,8 @@
-"""Reads the details that are due, the oldest first. What is stored is its only checkpoint."""
+"""Reads the details that are due, the oldest first. The ledger is its only checkpoint."""
 
 import math
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from ghcrawl_dagster.github.details import Details, DetailsById, fetch_details
 from ghcrawl_dagster.github.dispatcher import Dispatcher
@@ -9,44 +10,69 @@ from ghcrawl_dagster.github.steps import Steps, chunks, together
 from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
-from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.batches import Batch, Statement
 from ghcrawl_dagster.postgres.details import DueDetails
+from ghcrawl_dagster.postgres.ledger import record_readings
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert_readings
 from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.settings import DetailsSettings
+from ghcrawl_dagster.values.readings import Part, Reading
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
 from ghcrawl_dagster.watch.skips import Skips
 
-_AT_ONCE, _BATCH_ROWS = 20_000, 200
+_AT_ONCE = 20_000
+_BATCH_ROWS = 200
 
 
-def read_details(due: DueDetails, sync_id: int, github: Dispatcher) -> Iterator[Batch]:
-    expected, notes, size = due.count(), Notes(), DetailsById.kind.most
-    rows: list[dict[str, object]] = []
-    request_numbers: list[int] = []
-    skips = Skips("details", due.among(), notes)
+def read_details(due: DueDetails, sync_id: int, settings: DetailsSettings, github: Dispatcher) -> Iterator[Batch]:
+    expected = due.count()
+    notes = Notes()
+    skips = Skips(Part.DETAILS, due.among(), notes)
+    unsaved: list[Details] = []
     done = 0
 
     def read(members: Sequence[Member]) -> Steps[None]:
         found = yield from together(fetch_details(member.github_id) for member in members)
         for member, details in zip(members, found, strict=True):
-            if isinstance(details, Details) and not details.is_private:
-                rows.append(details.model_dump() | {"read_at": github.clock.utcnow()})
-                request_numbers.append(details.request_number)
+            if isinstance(details, Unread):
+                skips.add(member, details)
+            elif details.is_private:
+                skips.add(member, Unread.NOT_FOUND)
             else:
-                skips.add(member, details if isinstance(details, Unread) else Unread.NOT_FOUND)
+                unsaved.append(details)
+                if details.commit_count is None:
+                    notes.add(f"GitHub could not count the commits of {member.name}; its other details are stored.")
 
     for _ in range(math.ceil(expected / _AT_ONCE)):
         members = due.oldest(_AT_ONCE, but=skips.ids)
-        work = ((1, read(chunk)) for chunk in chunks(members, size))
-        for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(rows) >= _BATCH_ROWS):
-            done += len(rows)
-            progress = Progress("repositories' details", done + len(skips.ids), expected)
-            saved = upsert_readings(repository_details, rows, request_numbers)
-            yield Batch([saved, syncs.record(sync_id, notes.take())], progress)
-            rows.clear()
-            request_numbers.clear()
+        work = ((1, read(chunk)) for chunk in chunks(members, DetailsById.kind.most))
+        for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(unsaved) >= _BATCH_ROWS):
+            done += len(unsaved)
+            statements = _save(unsaved, github.clock.utcnow(), settings)
+            statements += [skips.take_for_ledger(), syncs.record(sync_id, notes.take())]
+            unsaved.clear()
+            yield Batch(statements, Progress("repositories' details", done + len(skips.ids), expected))
             skips.require_few()
-    line = f"{done:,} read" + (f", {len(skips.ids):,} skipped." if skips.ids else ".") if expected else "All are fresh."
-    yield Batch([syncs.record(sync_id, results={"Details": line})])
+
+    skipped = f", {len(skips.ids):,} skipped" if skips.ids else ""
+    result = f"{done:,} read{skipped}." if expected else "All are fresh."
+    yield Batch([syncs.record(sync_id, results={"Details": result})])
+
+
+def _save(found: Sequence[Details], now: datetime, settings: DetailsSettings) -> list[Statement]:
+    rows = [details.model_dump() | {"read_at": now} for details in found]
+    request_numbers = [details.request_number for details in found]
+    readings = [
+        Reading(
+            details.database_id,
+            Part.DETAILS,
+            read_at=now,
+            read_in_full_at=now,
+            stale_at=now + settings.usable_for,
+            problem="GitHub could not count its commits" if details.commit_count is None else None,
+        )
+        for details in found
+    ]
+    return [upsert_readings(repository_details, rows, request_numbers), record_readings(readings)]

@@ -198,7 +198,7 @@ class Resolver:
         statements = [
             save_repositories(self._uncommitted.repositories),
             syncs.add_members(self._sync.id, self._uncommitted.members),
-            mark_gone(self._uncommitted.gone_ids),
+            *mark_gone(self._uncommitted.gone_ids),
             syncs.record(self._sync.id, self._notes.take()),
         ]
         self._uncommitted = _Uncommitted()

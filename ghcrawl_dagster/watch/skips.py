@@ -1,40 +1,50 @@
-"""When repositories that were skipped are too many for a run to pass."""
+"""The repositories that a part skips: their warnings, their rows in the ledger, and when they are too many."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.ledger import record_unfinished
 from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.values.readings import Part
 from ghcrawl_dagster.values.syncs import Member
 
-_PERCENT, _ANYWAY = 5, 10
+_PERCENT_ALLOWED = 5
+_ALWAYS_ALLOWED = 10
 
 
-@dataclass
 class Skips:
-    """`among` counts all repositories, due or not: on a later day, only those that were skipped may be due."""
-
-    what: str
-    among: int
-    notes: Notes
-    ids: list[int] = field(default_factory=list)
-    _faults: int = 0
-    _reasons: Counter[str] = field(default_factory=Counter)
+    def __init__(self, part: Part, among: int, notes: Notes) -> None:
+        """`among` counts all repositories, due or not: on a later day, only those that were skipped may be due."""
+        self.ids: list[int] = []
+        self._part = part
+        self._label = part.value.replace("_", " ")
+        self._among = among
+        self._notes = notes
+        self._reasons: Counter[Unread] = Counter()
+        self._unrecorded: dict[int, str] = {}
 
     def add(self, member: Member, why: Unread) -> None:
         self.ids.append(member.database_id)
-        self._reasons[why.reason] += 1
-        if why.is_fault:
-            self._faults += 1
-        self.notes.add(f"The {self.what} of {member.name} are skipped: {why.reason}.")
+        self._reasons[why] += 1
+        self._unrecorded[member.database_id] = why.reason
+        self._notes.add(f"The {self._label} of {member.name} are skipped: {why.reason}.")
+
+    def take_for_ledger(self) -> Statement:
+        statement = record_unfinished(self._part, self._unrecorded)
+        self._unrecorded = {}
+        return statement
 
     def require_few(self) -> None:
         """What GitHub refuses for good is only named, unless that is everything."""
-        many_faults = self._faults > max(self.among * _PERCENT / 100, _ANYWAY) or self._faults == self.among > 0
-        if many_faults or len(self.ids) == self.among > _ANYWAY:
-            usual_reason, _ = self._reasons.most_common(1)[0]
+        faults = sum(count for why, count in self._reasons.items() if why.is_fault)
+        allowed = max(self._among * _PERCENT_ALLOWED / 100, _ALWAYS_ALLOWED)
+        all_failed = faults == self._among > 0
+        all_of_many_skipped = len(self.ids) == self._among > _ALWAYS_ALLOWED
+        if faults > allowed or all_failed or all_of_many_skipped:
+            usual, _ = self._reasons.most_common(1)[0]
             raise GhcrawlError(
-                f"The {self.what} of {len(self.ids):,} of {self.among:,} repositories could not be read: "
-                f"{usual_reason}."
+                f"The {self._label} of {len(self.ids):,} of {self._among:,} repositories could not be read: "
+                f"{usual.reason}."
             )

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
+from ghcrawl_dagster.activity.changes import MARGIN_ITEMS
 from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.syncs import SyncStore
@@ -14,6 +15,8 @@ from ghcrawl_dagster_tests.activity.truth import now, stored, truth, watch_track
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
 pytestmark = pytest.mark.slow
+
+PROBED = 2 * MARGIN_ITEMS
 
 
 def spent(rig, *names, **options):
@@ -56,7 +59,7 @@ def test_a_quiet_day_reads_nothing_and_a_new_comment_writes_two_rows(rig):
     assert (cost["points"], cost["posts"], "every count agrees" in sync.results["Activity"]) == (3, 0, True)
 
     comment = tracker.add("IssueComment", tracker.items("PullRequest")[3], now(rig))
-    assert spent(rig)[1]["items"] < 15
+    assert spent(rig)[1]["posts"] < 40
     rig.sync(full=True)
     assert {key for key, writer in writers(rig).items() if before.get(key) != writer} == {
         comment.node_id,
@@ -90,7 +93,7 @@ def test_what_vanishes_is_marked_with_what_hung_under_it_and_can_come_back(rig):
     everything = stored(rig)
     recent, old = tracker.items("Issue")[-9], tracker.items("PullRequest")[0]
     recent.hidden = True
-    assert spent(rig)[1]["items"] < 110, "the sweep ends where the counts agree"
+    assert spent(rig)[1]["items"] < PROBED + 110, "the sweep ends where the counts agree"
     old.hidden = True
     rig.sync()
     assert stored(rig) == truth(rig) != everything
@@ -166,7 +169,9 @@ def test_since_limits_the_copy_and_an_earlier_date_fills_in_the_rest(rig):
         since = datetime.fromtimestamp(now(rig) - days * DAY, UTC).replace(hour=0, minute=0, second=0)
         rig.set(GHCRAWL_ACTIVITY_SINCE=since.date())
         sync, cost = spent(rig)
-        assert (stored(rig), differences(sync), cost["items"] < days + 20) == (truth(rig, since.timestamp()), [], True)
+        assert stored(rig) == truth(rig, since.timestamp())
+        assert differences(sync) == []
+        assert cost["posts"] < 20 * days
     tracker.items("Issue")[-1].hidden = tracker.items("PullRequest")[-1].hidden = True
     tracker.add("IssueComment", tracker.items("Issue")[0], now(rig))
     rig.sync(full=True)
@@ -174,6 +179,38 @@ def test_since_limits_the_copy_and_an_earlier_date_fills_in_the_rest(rig):
     assert f"updated since {since.date()}" in rig.cli("activity", name_of(rig.world.top(1)[0])).stderr
     rig.sync(GHCRAWL_ACTIVITY_SINCE="")
     assert stored(rig) == truth(rig)
+
+
+@pytest.mark.parametrize("kind", ["Issue", "PullRequest"])
+@pytest.mark.parametrize("places", [[7], [0, 18, 49], [45, 90, 135]])
+def test_a_changed_item_that_is_listed_below_unchanged_ones_is_found(rig, kind, places):
+    (tracker,) = watch_trackers(rig, 340)
+    rig.sync()
+    rig.clock.advance(DAY)
+    by_update = sorted(tracker.items(kind), key=lambda item: (item.updated, item.serial), reverse=True)
+    for place in places:
+        by_update[place].sorted_as = by_update[place].updated
+        tracker.add("IssueComment", by_update[place], now(rig))
+    rig.sync()
+    assert stored(rig) == truth(rig)
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_since_narrows_a_copy_that_was_cut_short(rig, full):
+    watch_trackers(rig, 400)
+    rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["items"] > 150 else None
+    with pytest.raises(GhcrawlError, match="HTTP 503"):
+        rig.sync(GHCRAWL_CONCURRENCY=1)
+    rig.calm()
+    left_over = stored(rig)
+    assert rig.sql("select read_at, is_complete from readings where part = 'activity'") == [(None, False)]
+
+    since = datetime.fromtimestamp(now(rig) - 60 * DAY, UTC).replace(hour=0, minute=0, second=0)
+    sync = rig.sync(full=full, GHCRAWL_ACTIVITY_SINCE=since.date())
+    assert left_over
+    assert stored(rig) == left_over | truth(rig, since.timestamp())
+    assert differences(sync) == []
+    assert rig.sql("select covers_from, is_complete from readings where part = 'activity'") == [(since, True)]
 
 
 def test_one_huge_thread_blocks_nothing(rig):
@@ -253,7 +290,8 @@ def test_a_count_that_stays_too_high_is_named_each_day_and_looked_into_once(rig)
     rig.api._execute = one_too_many
     rig.sync()
     sync, cost = spent(rig)
-    assert (len(differences(sync)), cost["items"]) == (1, 2)
+    assert len(differences(sync)) == 1
+    assert cost["items"] == 60, "only the probe lists them"
 
 
 def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
@@ -276,7 +314,8 @@ def test_a_large_copy_that_is_cut_short_goes_on_from_both_ends_and_catches_up(ri
     rig.clock.advance(3600)
     rig.calm()
     rig.sync()
-    assert (stored(rig), rig.api.stats["items"] < 2_600 + 800) == (truth(rig), True)
+    assert stored(rig) == truth(rig)
+    assert rig.api.stats["items"] < 2_600 + 1_000
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,8 +1,9 @@
-from datetime import UTC, datetime, timedelta
+import re
+from datetime import UTC, datetime
 
-from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.postgres.watched_gains import WatchedGains
-from ghcrawl_dagster_tests.activity.truth import watch_trackers
+import pytest
+
+from ghcrawl_dagster_tests.activity.truth import now, watch_trackers
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
 MARCH, HOUR = int(datetime(2025, 3, 30, tzinfo=UTC).timestamp()), 3600
@@ -34,22 +35,111 @@ def test_months_count_events_and_people_and_time_replies_by_others_who_are_not_b
     assert rig.cli("sync", "--activity", name).exit_code == 0
     spam.hidden = True
     rig.sync()
-    assert [list(month.values())[1:] for month in rig.json("activity", name)] == [
+    assert [list(month.values())[1:-1] for month in rig.json("activity", name)] == [
         ["2025-03-01", 1, 0, 2, 0, 7, None, 3, 1],
         ["2025-04-01", 0, 1, 0, 1, None, 72, 1, 0],
     ]
-    assert rig.cli("activity", name).stdout.splitlines()[2].split() == "2025-04 0 1 0 1 3 days 1 0".split()  # noqa: SIM905
+    assert (
+        " ".join(rig.cli("activity", name, "--months", 999).stdout.splitlines()[2].split())
+        == "2025-04 0 1 0 1 3 days 1 0"
+    )
 
 
-def test_the_report_takes_a_copy_for_whole_while_it_is_synced_however_quiet_it_is(rig):
-    def whole():
-        today = rig.clock.utcnow().date()
-        gains = WatchedGains(Selection(rig.database, None), today - timedelta(days=7), today)
-        return [row.is_whole for row in gains.activity(gains.members(9)).values()]
+def only_month(rig, *options):
+    return rig.json("activity", name_of(rig.world.top(1)[0]), *options)[-1]
+
+
+def written(tracker, kind, parent, at, author):
+    post = tracker.add(kind, parent, at) if parent else tracker.open(kind, at)
+    post.author = author
+    return post
+
+
+def test_a_wait_that_an_import_or_a_transfer_has_made_impossible_is_left_out(rig):
+    (tracker,) = watch_trackers(rig, 0)
+    ordinary = written(tracker, "Issue", None, MARCH, "ann")
+    written(tracker, "IssueComment", ordinary, MARCH + 2 * HOUR, "bob")
+    transferred = written(tracker, "Issue", None, MARCH, "ann")
+    written(tracker, "IssueComment", transferred, MARCH - 5 * HOUR, "bob")
+    written(tracker, "IssueComment", transferred, MARCH + 40 * HOUR, "bob")
+    undated = written(tracker, "Issue", None, 0, "ann")
+    written(tracker, "IssueComment", undated, MARCH, "bob")
+    rig.sync()
+    assert rig.sql("select month::text, median_reply_hours from monthly_activity") == [("2025-03-01", 2)]
+
+
+@pytest.mark.parametrize("has_review", [True, False])
+def test_a_review_comment_replies_when_it_is_published_and_not_when_it_was_drafted(rig, has_review):
+    (tracker,) = watch_trackers(rig, 0)
+    pull = written(tracker, "PullRequest", None, MARCH, "ann")
+    thread = tracker.add("PullRequestReviewThread", pull, MARCH + HOUR)
+    comment = written(tracker, "PullRequestReviewComment", thread, MARCH + HOUR, "bob")
+    if has_review:
+        comment.review = written(tracker, "PullRequestReview", pull, MARCH + 9 * HOUR, "bob")
+    else:
+        comment.published = MARCH + 9 * HOUR
+    rig.sync()
+    assert only_month(rig)["median_reply_hours"] == 9
+
+
+def test_an_ordinary_account_can_be_named_as_a_bot_for_one_question_or_for_the_view(rig):
+    (tracker,) = watch_trackers(rig, 0)
+    issue = written(tracker, "Issue", None, MARCH, "ann")
+    written(tracker, "IssueComment", issue, MARCH + HOUR, "TriageAccount")
+    written(tracker, "IssueComment", issue, MARCH + 6 * HOUR, "bob")
+    rig.sync()
+    assert only_month(rig)["median_reply_hours"] == 1
+    assert only_month(rig, "--bots", "@triageaccount, other")["median_reply_hours"] == 6
+
+    rig.sync(GHCRAWL_BOTS="TRIAGEACCOUNT")
+    assert rig.sql("select median_reply_hours, participants, bots from monthly_activity") == [(6, 2, 1)]
+    assert "GHCRAWL_BOTS" in rig.cli("activity", name_of(rig.world.top(1)[0]), "--bots", "not/a/login").stderr
+
+
+def test_months_are_the_calendars_and_not_the_last_rows(rig):
+    (tracker,) = watch_trackers(rig, 0)
+    for days_ago in (1_000, 500, 0):
+        tracker.open("Issue", now(rig) - days_ago * DAY)
+    rig.sync()
+    assert len(rig.json("activity", name_of(rig.world.top(1)[0]))) == 3
+    assert len(rig.json("activity", name_of(rig.world.top(1)[0]), "--months", 6)) == 1
+
+
+def test_a_copy_says_when_it_is_old_or_its_repository_has_gone_private(rig):
+    watch_trackers(rig, 5, 5)
+    repo = rig.world.top(1)[0]
+    name = name_of(repo)
+    first_day = rig.clock.utcnow().date()
+    rig.sync()
+    rig.clock.advance(5 * DAY)
+    assert "5 days ago" in rig.cli("activity", name).stderr
+    assert f"The oldest full reading is of {first_day}" in rig.sync().results["Activity"]
+    basis = rig.json("activity", name)[0]["basis"]
+    assert basis["verdict"] == "complete"
+    assert basis["notices"] == [f"It was last read in full on {first_day}."]
+
+    repo.private = True
+    rig.sync()
+    basis = rig.json("activity", name)[0]["basis"]
+    assert basis["verdict"] == "incomplete"
+    assert "deleted or made private" in basis["missing"][0]
+
+
+def test_the_report_says_whose_activity_is_missing_or_old_however_quiet_it_is(rig):
+    def report():
+        return rig.cli("report", "--watched", "--output", "-").stdout
 
     _, without_issues = watch_trackers(rig, 5, 5)
     without_issues.has_issues = False
-    for activity, expected in (("true", True), ("true", True), ("false", False)):
+    rig.sync(GHCRAWL_ACTIVITY="false")
+    assert "Their issues and pull requests were not read" in report()
+    for _ in range(2):
         rig.clock.advance(5 * DAY)
-        rig.sync(GHCRAWL_ACTIVITY=activity)
-        assert whole() == [expected] * 2
+        rig.sync()
+        assert not re.search("Not complete|Read only|was not read", report())
+
+    rig.clock.advance(5 * DAY)
+    rig.watch(*rig.world.top(3))
+    rig.sync(GHCRAWL_ACTIVITY="false")
+    assert report().count("Read only up to") == 2
+    assert report().count("Its activity was not read") == 1

@@ -1,5 +1,6 @@
 """Gains by owner, over spans, of the watch list, and their bursts."""
 
+import re
 from collections import Counter
 from datetime import date, timedelta
 
@@ -8,7 +9,7 @@ from pyarrow import parquet
 
 from ghcrawl_dagster.cli.which_crawl import since_day
 from ghcrawl_dagster.values.bursts import largest_burst
-from ghcrawl_dagster_tests.rig import DAY
+from ghcrawl_dagster_tests.rig import name_of
 
 
 @pytest.mark.parametrize(
@@ -91,37 +92,81 @@ def test_an_observed_burst_is_one_days_gain_and_not_a_return_to_the_ranking(rig)
     assert (f'{deleted.name}</a> <span class="muted">(gone)' in page, "<b>1</b> gone" in page) == (True, True)
 
 
-def test_the_watch_list_has_gains_on_its_first_day_from_past_stars(rig):
-    repos, today = rig.world.top(5), rig.clock.utcnow().date()
-    rig.world.arrivals(repos[2], today)
-    repos[2].stars += 300
-    rig.watch(*repos)
-    rig.sync()
-    for options, since in (([], today - timedelta(days=7)), (["--since", "1y"], since_day("1y", today))):
-        truth = Counter({r.id: sum(n for day, n in rig.world.arrivals(r, today).items() if day > since) for r in repos})
-        rows = rig.json("trending", "--watched", *options)
-        assert {row["database_id"]: row["gained"] for row in rows} == +truth
-        assert {(r["source"], r["since"], r["until"]) for r in rows} == {("past stars", str(since), str(today))}
-        assert [row["database_id"] for row in rows if row["burst"] == str(today)] == [repos[2].id]
-    owners = rig.json("trending", "--watched", "--since", "1y", "--per", "owner")
-    assert sum(row["gained"] for row in owners) == truth.total()
-    assert "not the counts that were shown then" in rig.cli("trending", "--watched").stderr
-    assert "before the day of the latest sync" in rig.cli("trending", "--watched", "--since", "today").stderr
+@pytest.mark.slow
+def test_a_second_crawl_of_the_day_is_compared_with_the_day_before(rig):
+    rig.set(GHCRAWL_TARGET=10)
+    (repo,) = rig.world.top(1)
+    rig.crawl()
+    repo.stars += 4
+    rig.crawl()
+    (row,) = rig.json("trending")
+    assert row["gained"] == 4
+    assert "No earlier day has a crawl" in row["basis"]["notices"][0]
+
+    repo.stars += 30
+    rig.next_day()
+    repo.stars += 1
+    rig.crawl()
+    (row,) = rig.json("trending")
+    assert row["gained"] == 31
+    assert row["basis"]["compared_with"]["crawl"] == 2
+    assert "against crawl 2" in rig.cli("report", "--output", "-").stdout
 
 
-def test_without_past_stars_the_watch_list_has_what_its_syncs_observed(rig):
-    rig.api.has_star_history = False
-    (repo,), first = rig.world.top(1), rig.clock.utcnow().date()
-    rig.watch(repo)
-    rig.sync()
-    assert "No gain is known yet" in rig.cli("trending", "--watched").stderr
-    assert "not known" in rig.cli("report", "--watched", "--output", "-").stdout
-    for gain in (60, 7):
-        repo.stars += gain
-        rig.clock.advance(2 * DAY)
-        rig.sync()
-    for since, gained, days in (("1w", 67, 0), ("1d", 7, 2)):
-        (row,) = rig.json("trending", "--watched", "--since", since)
-        assert (row["gained"], row["source"], row["since"]) == (gained, "observed", str(first + timedelta(days=days)))
-    rig.clock.advance(9 * DAY)
-    assert "9 days ago" in rig.cli("trending", "--watched").stderr
+@pytest.mark.slow
+@pytest.mark.parametrize("also", ["nothing else", "one stays unreadable", "another turns unreadable"])
+def test_one_that_was_unreadable_yesterday_is_no_newcomer(rig, also):
+    leader, second = rig.world.top(2)
+    leader.forbidden = True
+    second.forbidden = also == "one stays unreadable"
+    rig.crawl()
+    leader.forbidden = False
+    second.forbidden = also != "nothing else"
+    crawl = rig.next_day()
+    result = rig.cli("trending", "--json")
+    assert leader.name not in result.stdout.replace(name_of(leader), "")
+    assert f"not counted as newcomers: {name_of(leader)}" in result.stderr
+    assert crawl.changes.new == 0
+
+
+@pytest.mark.slow
+def test_a_lasting_unreadable_one_casts_no_doubt_on_a_newcomer(rig):
+    rig.world.top(1)[0].forbidden = True
+    rig.crawl()
+    born = rig.world.add(1_990)
+    rig.next_day()
+    assert [row["name"] for row in rig.json("trending")] == [born.name]
+
+
+@pytest.mark.slow
+def test_a_newcomer_has_a_lower_bound_and_leads_the_report_if_that_is_the_largest_gain(rig):
+    lowest = rig.crawl().lowest_stars
+    steady, outsider = rig.world.top(1)[0], rig.world.top(2_000)[-1]
+    steady.stars += 40
+    outsider.stars = 18_000
+    rig.next_day()
+    found = [(row["name"], row["gained"], row["gained_at_least"]) for row in rig.json("trending")]
+    assert found == [(steady.name, 40, None), (outsider.name, None, 18_000 - lowest)]
+    page = " ".join(re.sub("<[^>]*>", "", rig.cli("report", "--output", "-").stdout).split())
+    assert f"{name_of(outsider)}, a newcomer, gained at least +{18_000 - lowest:,} stars. Of those ranked on" in page
+
+
+@pytest.mark.slow
+def test_one_that_may_have_entered_without_a_gain_has_no_lower_bound(rig):
+    rig.set(GHCRAWL_QUERY="language:rust", GHCRAWL_TARGET=20)
+    rig.crawl()
+    ported = rig.world.top(1, "Go")[0]
+    ported.language = "Rust"
+    rig.next_day()
+    assert [(row["name"], row["gained_at_least"]) for row in rig.json("trending")] == [(ported.name, None)]
+
+
+@pytest.mark.slow
+def test_growth_from_zero_comes_first_by_percent(rig):
+    rig.set(GHCRAWL_TARGET="all")
+    starless, small = rig.world.add(0), rig.world.add(1)
+    rig.crawl()
+    starless.stars += 3
+    small.stars += 50
+    rig.next_day()
+    assert [row["name"] for row in rig.json("trending", "--by", "percent")] == [starless.name, small.name]

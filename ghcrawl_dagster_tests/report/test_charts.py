@@ -1,8 +1,12 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from xml.etree import ElementTree
 
+import pytest
+
 from ghcrawl_dagster.postgres.histories import HistoryStore
-from ghcrawl_dagster.report.charts import curve_of, star_chart
+from ghcrawl_dagster.report.charts import Curve, curve_of, star_chart
+from ghcrawl_dagster.values.growth import OBSERVED
+from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import name_of
 
 
@@ -13,23 +17,23 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
     observed.name, counts = "$x^$<b>y", {}
     for gain in (0, 9, 0):
         observed.stars += gain
-        counts[today := rig.next_day().day] = observed.stars
+        counts[rig.next_day().day] = observed.stars
     rig.sync(name_of(fetched), name_of(starless))
     curves = [curve_of(HistoryStore(rig.database).history(repo.id, "")) for repo in (fetched, observed)]
 
-    past, seen = (
-        dict(zip(*line.get_data(), strict=True)) for line in star_chart(curves, False, False, False).axes[0].lines
-    )
-    arrivals, created = rig.world.arrivals(fetched, today), datetime.fromtimestamp(fetched.created, UTC).date()
-    assert (seen, min(past), max(past), past[today]) == (counts, created, today, fetched.stars)
+    (past_line,), (observed_line,) = (star_chart([curve], False, False, False).axes[0].lines[:1] for curve in curves)
+    past = dict(zip(*past_line.get_data(), strict=True))
+    github_today = pacific_day(rig.clock.utcnow())
+    arrivals = rig.world.arrivals(fetched, github_today)
+    created = datetime.fromtimestamp(fetched.created, UTC).date()
+    assert dict(zip(*observed_line.get_data(), strict=True)) == counts
+    assert (min(past), max(past)) == (created, github_today)
+    assert past[github_today] == fetched.stars
     assert all(past[day] == sum(n for at, n in arrivals.items() if at <= day) for day in list(past)[::50])
     axes = star_chart(curves, True, True, False).axes[0]
-    years = [(day - created).days / 365.25 for day, stars in past.items() if stars]
-    assert (axes.get_yscale(), axes.get_xlabel(), list(axes.lines[0].get_xdata())) == (
-        "log",
-        "Years since creation",
-        years,
-    )
+    assert axes.get_yscale() == "log"
+    assert axes.get_xlabel() == "Years since creation"
+    assert list(axes.lines[0].get_xdata()) == [(day - created).days / 365.25 for day, stars in past.items() if stars]
 
     names = [f"https://github.com/{name_of(fetched)}", name_of(observed).upper()]
     said = rig.cli("chart", *names, name_of(fetched)).stderr
@@ -45,3 +49,28 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
     assert (rig.folder / "a.PNG").read_bytes().startswith(b"\x89PNG")
     assert ".svg or .png" in rig.cli("chart", *names, "--output", "a.pdf").stderr
     assert "ghcrawl sync no/such" in rig.cli("chart", "no/such").stderr
+
+
+def chart_of(counts_by_name):
+    curves = [Curve(name, date(2026, 1, 1), {OBSERVED: counts}) for name, counts in counts_by_name.items()]
+    return star_chart(curves, False, False, False)
+
+
+def labels(figure):
+    return [text.get_text() for text in figure.axes[1].get_legend().get_texts()]
+
+
+def test_the_axis_reaches_down_to_a_count_of_zero():
+    figure = chart_of({"a/b": {date(2026, 1, 1): 0, date(2026, 1, 2): 900, date(2026, 1, 3): 1_000}})
+    assert figure.axes[0].get_ylim()[0] == 0
+
+
+@pytest.mark.parametrize("pattern", ["a/" + "x" * 90 + "{}", "a/" + "x" * 45 + "{}" + "x" * 45])
+def test_long_names_keep_apart(pattern):
+    first, second = labels(chart_of({pattern.format(n): {date(2026, 1, 1): 5} for n in (1, 2)}))
+    assert first != second
+
+
+def test_a_long_name_is_shortened_and_an_old_count_has_its_own_date():
+    figure = chart_of({"a/" + "x" * 90 + "-end": {date(2026, 1, 1): 5}, "c/d": {date(2026, 2, 1): 7}})
+    assert labels(figure) == [f"a/{'x' * 29}…{'x' * 28}-end  5 (observed, 2026-01-01)", "c/d  7 (observed)"]

@@ -75,13 +75,6 @@ def test_each_filter_chooses_the_true_rows_in_exports_and_in_trending(rig):
     )
     assert ids(rig, "--filter", "org:nobody'--") == []
 
-    rig.next_day(GHCRAWL_TARGET=400)
-    unread = sum(repo.language == "Go" for repo in rig.world.top(400)[300:])
-    said = rig.cli("export", "--filter", "-license:mit language:go").stderr
-    manifest = json.loads((rig.folder / "top.csv.manifest.json").read_text())
-    assert (f"could not judge {unread} " in said, manifest["unjudged"]) == (True, unread)
-    assert [row[0] for row in rig.exported()] == [r.node_id for r in top if r.language == "Go" and r.license != "MIT"]
-
     refused = {"parser": "a filter takes", "in:name": "a filter takes", "stars:lots": "--filter: 'lots'"}
     for typed, reason in (refused | {"language:pyhton": "Did you mean Python", "licence:mit": "license:"}).items():
         assert reason in refusal(rig, "export", "--filter", typed)

@@ -1,7 +1,7 @@
 import re
 import shutil
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -92,7 +92,7 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
             {name_of(low), name_of(outside)},
             2,
         )
-        start = datetime.combine(first + timedelta(days=1), datetime.min.time(), UTC).timestamp()
+        start = datetime.combine(first, datetime.min.time(), UTC).timestamp()
         counts = [
             str(count)
             for kind, state in (("Issue", "CLOSED"), ("PullRequest", "MERGED"))

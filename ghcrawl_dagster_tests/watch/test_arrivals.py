@@ -3,6 +3,7 @@ import pytest
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.client import rest_root
 from ghcrawl_dagster.simulator.api import Response
+from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
 pytestmark = pytest.mark.slow
@@ -17,7 +18,7 @@ def repos(rig):
 
 
 def is_exact(rig, repos):
-    today = rig.clock.utcnow().date()
+    today = pacific_day(rig.clock.utcnow())
     truth = {(repo.id, day, stars) for repo in repos for day, stars in rig.world.arrivals(repo, today).items()}
     return set(rig.sql("select * from star_arrivals")) == truth
 
@@ -80,6 +81,31 @@ def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig,
     rig.calm()
     assert (gets(rig), is_exact(rig, repos), rig.api.stats["details"]) == (10, True, 4)
     assert rig.cli("status", "--syncs", "--check").exit_code == 0
+
+
+def test_a_sync_that_is_cut_short_day_after_day_still_keeps_details_and_past_stars_current(rig, repos):
+    rig.set(GHCRAWL_ACTIVITY="true", GHCRAWL_STALE_HOURS=30, GHCRAWL_OUTAGE_S=1)
+    rig.fail_on(lambda query, _: "hasIssuesEnabled" in query, Response(503, b""))
+    for day in range(3):
+        rig.clock.advance(DAY)
+        repos[0].stars += 7
+        repos[0].description = f"As on day {day}"
+        with pytest.raises(GhcrawlError):
+            rig.sync()
+        assert is_exact(rig, repos)
+        assert (repos[0].description,) in rig.sql("select description from repository_details")
+
+
+def test_the_ledger_keeps_the_last_good_reading_beside_a_failure(rig, repos):
+    sql = (
+        f"select read_at, is_complete, problem from readings where part = 'past_stars' and database_id = {repos[0].id}"
+    )
+    rig.sync()
+    ((read_at, *_),) = rig.sql(sql)
+    rig.clock.advance(DAY)
+    answer(rig, repos[:1], Response(451, {"message": "No"}))
+    rig.sync()
+    assert rig.sql(sql) == [(read_at, False, "forbidden to this token")]
 
 
 @pytest.mark.parametrize("status", [403, 404, 422, 451, 500])

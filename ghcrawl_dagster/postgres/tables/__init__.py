@@ -2,7 +2,7 @@
 database all follow from this, and a test holds the migrations to it.
 """
 
-from ghcrawl_dagster.postgres.tables import activity, crawls, housekeeping, lists, repositories, watch
+from ghcrawl_dagster.postgres.tables import activity, crawls, housekeeping, ledger, lists, repositories, watch
 from ghcrawl_dagster.postgres.tables.base import metadata
 
-__all__ = ["activity", "crawls", "housekeeping", "lists", "metadata", "repositories", "watch"]
+__all__ = ["activity", "crawls", "housekeeping", "ledger", "lists", "metadata", "repositories", "watch"]

@@ -85,6 +85,7 @@ review_comments = _posts(
     column("review_id", Text, "Its review's node id; old comments have none", nullable=True),
     column("path", Text, "The file"),
     *_times(),
+    column("published_at", Time, "When others could first see it; `created_at` is when it was drafted", nullable=True),
 )
 
 activity_bookmarks = table(
@@ -101,5 +102,4 @@ activity_bookmarks = table(
     column("unexplained", Integer, "The count less the stored rows, when every id was last compared"),
     column("problem", Text, "Why it could not be read", nullable=True),
     column("is_failing", Boolean, "Whether that is a fault, and not GitHub's lasting answer"),
-    column("glanced_at", Time, "When a sync last looked at it", nullable=True),
 )

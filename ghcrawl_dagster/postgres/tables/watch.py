@@ -45,8 +45,6 @@ star_backfills = table(
     repository_key(),
     column("newest_day", Date, "The last day of the newest week that was read"),
     column("excess", Integer, "The sum of all days less the star count, when all were last read"),
-    column("read_at", Time, "When any were last read"),
-    column("read_whole_at", Time, "When all were"),
 )
 
 syncs = table(

@@ -1,0 +1,92 @@
+"""What a copy came to: each repository's row in the ledger, and the sync's line and warnings."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from ghcrawl_dagster.activity.tracker import Tracker
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.ledger import record_readings, record_unfinished
+from ghcrawl_dagster.values.activity import Difference
+from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
+
+UNFINISHED = "the last sync did not finish it"
+
+
+@dataclass
+class RepositoryCopy:
+    """Both of a repository's trackers."""
+
+    issues: Tracker
+    pull_requests: Tracker
+    probed_at: datetime | None = None  # Everything that had changed by then is read.
+    has_issues_enabled: bool = True
+
+    @property
+    def database_id(self) -> int:
+        return self.issues.repository.database_id
+
+    @property
+    def trackers(self) -> list[Tracker]:
+        return [self.issues, self.pull_requests]
+
+    @property
+    def enabled_trackers(self) -> list[Tracker]:
+        return self.trackers if self.has_issues_enabled else [self.pull_requests]
+
+    @property
+    def read_in_full_at(self) -> datetime | None:
+        times = [tracker.bookmark.read_whole_at for tracker in self.enabled_trackers]
+        return None if None in times else min(filter(None, times))
+
+    @property
+    def why_unfinished(self) -> str | None:
+        for tracker in self.enabled_trackers:
+            if tracker.bookmark.problem or tracker.bookmark.walk:
+                return tracker.bookmark.problem or UNFINISHED
+        return None
+
+
+def ledger_statements(
+    copies: Sequence[RepositoryCopy], differences: Sequence[Difference], settings: Mapping[str, object]
+) -> list[Statement]:
+    first_differences = {each.database_id: each for each in reversed(differences)}
+    unfinished: dict[int, str] = {}
+    finished: list[Reading] = []
+    for copy in copies:
+        if copy.why_unfinished or not copy.probed_at:
+            unfinished[copy.database_id] = copy.why_unfinished or UNFINISHED
+            continue
+        problem = None
+        if difference := first_differences.get(copy.database_id):
+            problem = str(difference).removesuffix(".")
+        elif not copy.has_issues_enabled and copy.issues.stored:
+            problem = "its issues are turned off, so the stored ones are no longer brought up to date"
+        narrowed_to = [tracker.narrowed_to for tracker in copy.enabled_trackers if tracker.narrowed_to]
+        reading = Reading(
+            copy.database_id,
+            Part.ACTIVITY,
+            read_at=copy.probed_at,
+            read_in_full_at=copy.read_in_full_at,
+            stale_at=copy.probed_at + CURRENT_FOR,
+            is_complete=not problem,
+            problem=problem,
+            covers_from=max(narrowed_to, default=None),
+            settings=settings,
+        )
+        finished.append(reading)
+    return [record_unfinished(Part.ACTIVITY, unfinished), record_readings(finished)]
+
+
+def result_line(copies: Sequence[RepositoryCopy], read: Counter[str], differences: Sequence[Difference]) -> str:
+    """Counts cannot show a silent edit, so the line says how old one could be."""
+    proof = f"{len(differences):,} counts differ from GitHub's" if differences else "every count agrees with GitHub's"
+    what = f"{read['issues']:,} issues and {read['pull_requests']:,} pull requests"
+    line = f"{what} read in {len(copies):,} repositories; {proof}."
+    full_readings = [copy.read_in_full_at for copy in copies if copy.read_in_full_at]
+    if full_readings:
+        line += (
+            f" The oldest full reading is of {min(full_readings):%Y-%m-%d}, and silent edits since then may be missing."
+        )
+    return line
