@@ -54,7 +54,7 @@ class PostgresIOManager(dg.IOManager):
                 reference = {name: value for name, value in vars(made).items() if name != "_rows"}
                 metadata = {"dagster/column_schema": column_schema(made.table), **metadata}
             else:
-                reference = {"path": str(made)}
+                reference = {"path": str(made), "crawl_id": metadata["crawl"]}
             asset = context.asset_key.to_user_string()
             commit(self._db.connect(), [save_reference(context.run_id, asset, reference, self._configured)])
             context.add_output_metadata(metadata)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ghcrawl_dagster.crawl.crawler import Crawler
 from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.daily_runs import is_duplicate
 from ghcrawl_dagster.defs.io_manager import Stored, Stream, streaming_asset
 from ghcrawl_dagster.defs.metadata import crawl_metadata, export_metadata, plan_metadata
 from ghcrawl_dagster.defs.reporting import write_step_summary
@@ -50,7 +51,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         )
         fresh: bool = Field(False, description="Abandon an unfinished crawl instead of resuming it.")
 
-    @streaming_asset(group_name=GROUP, kinds={"github", "postgres"})
+    @streaming_asset(_is_first_run_of_its_request, group_name=GROUP, kinds={"github", "postgres"})
     def star_ranges(
         context: dg.AssetExecutionContext,
         config: CrawlConfig,
@@ -79,6 +80,10 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         return stored, plan_metadata(crawl, PlanStore(database, crawl.id))
 
     return star_ranges
+
+
+def _is_first_run_of_its_request(context: dg.AssetExecutionContext, settings: Settings) -> bool:
+    return not is_duplicate(context)
 
 
 def _check_before_spending(settings: Settings) -> None:

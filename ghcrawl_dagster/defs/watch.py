@@ -7,6 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.daily_runs import is_duplicate
 from ghcrawl_dagster.defs.io_manager import Stored, Stream, streaming_asset
 from ghcrawl_dagster.defs.reporting import write_step_summary
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
@@ -48,6 +49,8 @@ def _wants_details(context: dg.AssetExecutionContext, settings: Settings) -> boo
 
 
 def _has_list(context: dg.AssetExecutionContext, settings: Settings) -> bool:
+    if is_duplicate(context):
+        return False
     return bool(settings.watch_list) or not _is_crawling(context)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster.errors import GhcrawlError
@@ -33,6 +34,16 @@ def load_reference(database: Database, run_id: str, asset: str, configured: Mapp
     """
     reference: dict[str, Any] | None = database.value(sql, run=run_id, asset=asset, configured=json.dumps(configured))
     return reference
+
+
+def crawl_exported_to(database: Database, path: Path) -> int | None:
+    """The crawl that a run last wrote to this file."""
+    sql = """
+        select (reference ->> 'crawl_id')::integer from ghcrawl_references
+        where asset = 'export_csv' and reference ->> 'path' = :path order by id desc limit 1
+    """
+    crawl_id: int | None = database.value(sql, path=str(path))
+    return crawl_id
 
 
 def unrecorded_reference(database: Database, asset: str, query: str) -> dict[str, Any]:

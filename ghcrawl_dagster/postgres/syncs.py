@@ -72,6 +72,11 @@ class SyncStore:
         commit(self._database, [Statement(sql, {"sync": sync_id, "asset": asset, "alone": alone})])
         return self.get(sync_id or 0)
 
+    def is_one_running(self) -> bool:
+        """Of a list or of names. A reading of the top N's details keeps none of those waiting."""
+        sql = f"select exists (select from {holders(Lock.SYNC)} held where objid <> :details)"
+        return bool(self._database.value(sql, details=_LOCKS["repository_details"]))
+
     def members(self, sync_id: int) -> list[Member]:
         """The most starred first."""
         sql = f"""

@@ -1,10 +1,10 @@
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
 import pytest
 
 from ghcrawl_dagster.defs.automation import build_automation
+from ghcrawl_dagster.defs.jobs import TOP
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster_tests.rig import DAY
 
@@ -30,8 +30,14 @@ class Daemon:
             return schedule(context)
 
     def ended(self, request, status="FAILURE"):
-        tags = {"dagster/run_key": request.run_key}
-        self.instance.add_run(dg.DagsterRun("crawl", tags=tags, status=dg.DagsterRunStatus[status]))
+        self.record(status, tags=request.tags)
+
+    def record(self, status, job="crawl", **fields):
+        self.instance.add_run(dg.DagsterRun(job, status=dg.DagsterRunStatus[status], **fields))
+
+    def run(self, request):
+        job = self.rig.defs().resolve_job_def("crawl")
+        return job.execute_in_process(instance=self.instance, tags=request.tags)
 
 
 @pytest.fixture
@@ -48,16 +54,56 @@ def test_both_are_off_until_asked_and_the_time_can_be_set(rig):
     assert [schedule.default_status.value, sensor.default_status.value] == ["RUNNING"] * 2
 
 
-def test_after_a_missed_tick_the_two_start_one_run_between_them(rig, daemon):
+def test_after_a_missed_tick_only_one_of_the_two_runs_does_the_work(rig, daemon):
+    rig.watch(*rig.world.top(1))
     assert "not overdue" in daemon.sense(GHCRAWL_DAILY_AT="04:55").skip_message
-    with ThreadPoolExecutor() as pool:
-        answers = list(pool.map(lambda evaluate: evaluate(), [daemon.sense, daemon.tick]))
-    assert [isinstance(answer, dg.RunRequest) for answer in answers].count(True) == 1
-    assert "on its way" in daemon.sense().skip_message
-    rig.crawl()
+    requests = [daemon.sense(), daemon.tick()]
+    assert all(daemon.run(request).success for request in requests)
+    assert rig.sql("select (select count(*) from crawls), (select count(*) from syncs)") == [(1, 1)]
     assert "is over" in daemon.sense().skip_message
     rig.clock.advance(DAY)
     assert daemon.sense().run_key
+
+
+def test_a_preview_is_no_attempt_and_a_run_that_is_starting_is_waited_for(rig, daemon):
+    previews = [daemon.sense() for _ in range(5)]
+    assert len({request.run_key for request in previews}) == 1
+    daemon.ended(previews[0], "STARTING")
+    assert "on its way" in daemon.sense().skip_message
+    rig.clock.advance(HOUR)
+    assert daemon.sense().run_key != previews[0].run_key
+
+
+def test_a_crawl_to_another_output_is_not_the_days(rig, daemon):
+    rig.crawl(GHCRAWL_OUTPUT="elsewhere.csv")
+    daemon.run(daemon.sense())
+    assert rig.exported() == rig.truth(100)
+    assert "is over" in daemon.sense().skip_message
+
+
+@pytest.mark.parametrize("config", [{"query": "language:go"}, {"target": 10}])
+def test_terminating_another_crawl_cancels_nothing_of_the_days(rig, daemon, config):
+    rig.clock.advance(time.time() - rig.clock.now())
+    daemon.record("CANCELED", run_config={"ops": {"star_ranges": {"config": config}}})
+    assert daemon.tick(GHCRAWL_DAILY_AT="00:00").asset_selection is None
+
+
+def test_a_terminated_sync_is_not_started_again_and_cancels_no_crawl(rig, daemon):
+    rig.clock.advance(time.time() - rig.clock.now())
+    rig.set(GHCRAWL_DAILY_AT="00:00")
+    rig.watch(*rig.world.top(1))
+    daemon.record("CANCELED", job="sync")
+    assert daemon.tick().asset_selection == [dg.AssetKey(asset) for asset in TOP]
+    rig.crawl()
+    assert "terminated" in daemon.tick().skip_message
+
+
+def test_a_sync_of_another_list_is_not_the_days(rig, daemon):
+    rig.watch(*rig.world.top(1))
+    (rig.folder / "other.txt").write_text((rig.folder / "watchlist.txt").read_text())
+    rig.crawl()
+    rig.sync(GHCRAWL_WATCH="other.txt")
+    assert daemon.tick().asset_selection[0] == dg.AssetKey("watched_repositories")
 
 
 def test_after_a_crawl_by_hand_the_list_is_still_synced_that_day(rig, daemon):
