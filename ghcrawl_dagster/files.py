@@ -27,15 +27,17 @@ def usable_path(typed: str | Path, setting: str) -> Path:
 
 
 @contextmanager
-def _draft(path: Path, setting: str) -> Iterator[Path]:
+def _draft(path: Path, setting: str, new_mode: int = 0o666) -> Iterator[Path]:
     """It is locked for as long as its writer lives, which is how the next one knows what a killed one left."""
     try:
         target = usable_path(path.absolute(), setting).resolve()
         if path.exists() and not path.is_file():
             raise GhcrawlError(f"{setting}: cannot write {path}: it is not a regular file.")
+        if not target.parent.exists():
+            raise GhcrawlError(f"{setting}: the folder {target.parent} does not exist. Create it, or choose another.")
         _remove_dead_drafts(target.parent)
         draft = target.with_name(_DRAFT.format(secrets.token_hex(4)))
-        draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        draft.touch(0o600 if target.exists() else new_mode, exist_ok=False)
         try:
             with draft.open("ab") as lock:
                 with suppress(OSError):  # not every file system has locks
@@ -60,9 +62,12 @@ def require_writable(path: Path, setting: str) -> None:
 
 
 @contextmanager
-def replacing(path: Path, setting: str) -> Iterator[Path]:
-    """Yield a file to fill, which takes the place of `path` only if the block succeeds."""
-    with _draft(path, setting) as draft:
+def replacing(path: Path, setting: str, new_mode: int = 0o666) -> Iterator[Path]:
+    """Yield a file to fill, which takes the place of `path` only if the block succeeds.
+
+    A file that is replaced keeps its owner and mode. A new one gets `new_mode`, less the umask.
+    """
+    with _draft(path, setting, new_mode) as draft:
         yield draft
         with draft.open("rb") as file:
             os.fsync(file.fileno())
