@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, TypeVar
 
 import tenacity
@@ -14,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.postgres import poolers
+from ghcrawl_dagster.postgres import disks, poolers
 from ghcrawl_dagster.settings import DatabaseAddress
 
 log = logging.getLogger(__name__)
@@ -82,8 +83,10 @@ class Database:
         clock: Clock | None = None,
         reconnect_s: float = RECONNECT_S,
         revive: Callable[[], object] = lambda: None,
+        home: Path | None = None,
     ) -> None:
-        """`revive` is called before each new try at a lost connection."""
+        """`revive` is called before each new try at a lost connection. `home` holds the private server's data."""
+        self._home = home
         self.address, self.clock, self._reconnect_s, self._revive = address, clock or Clock(), reconnect_s, revive
         options = {key: value for key, value in _CLIENT_OPTIONS.items() if key not in address.options}
         self._engine = create_engine(url_of(address), poolclass=NullPool, hide_parameters=True, connect_args=options)
@@ -201,12 +204,19 @@ class Database:
         self._lost_at = self._lost_at or time.monotonic()
         return time.monotonic() - self._lost_at >= self._reconnect_s
 
+    def _is_out_of_space(self, error: DBAPIError, home: Path) -> bool:
+        """A server that cannot write its own files drops or refuses connections without saying why."""
+        is_unreachable = not self._ever_connected or self._is_loss(error)
+        return isinstance(error.orig, errors.DiskFull) or (is_unreachable and disks.is_full(home))
+
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:
             cause = one_line(str(error.orig).strip().partition("\n")[0], self.address.password).rstrip(".")
+            if self._home and self._is_out_of_space(error, self._home):
+                raise disks.refusal(self._home) from None
             if not self._ever_connected:
                 raise GhcrawlError(f"Cannot connect to the database; check {self.address.setting}: {cause}.") from None
             what = "The database connection was lost" if self._is_loss(error) else "The database reports an error"

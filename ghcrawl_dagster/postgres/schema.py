@@ -17,14 +17,30 @@ _NO_ROOM = (errors.DuplicateTable, errors.DuplicateObject, errors.InsufficientPr
 
 
 def migrate(database: Database) -> None:
-    if database.transact(_revision) != _revisions()[-1]:
+    if database.transact(stored_revision) != newest_revision():
         database.transact(upgrade)
+
+
+def require_utf8(database: Database) -> None:
+    """GitHub's text has every character. SQL_ASCII stores them all, but its jsonb refuses their escapes."""
+    encoding = database.value("show server_encoding")
+    if encoding != "UTF8":
+        raise GhcrawlError(
+            f"The database {database.address.name} has the encoding {encoding}, and GitHub's text needs UTF8. Nothing "
+            "was changed. Run `create database NAME template template0 encoding 'UTF8' locale 'C'`, and name that one "
+            f"in {database.address.setting}. To take a history along, run `ghcrawl backup` before and "
+            "`ghcrawl restore` after."
+        )
+
+
+def newest_revision() -> str:
+    return _revisions()[-1]
 
 
 def require_known(revision: str, holder: str) -> str:
     if revision not in _revisions():
         raise GhcrawlError(
-            f"{holder} has schema {one_line(revision)}, which is newer than this program's {_revisions()[-1]}. "
+            f"{holder} has schema {one_line(revision)}, which is newer than this program's {newest_revision()}. "
             "Upgrade ghcrawl; nothing was changed."
         )
     return revision
@@ -35,7 +51,8 @@ def _revisions() -> list[str]:
     return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def _revision(connection: Connection) -> str | None:
+def stored_revision(connection: Connection) -> str | None:
+    """None in a database that has none of ghcrawl's tables."""
     if not connection.scalar(text("select to_regclass(:table)"), {"table": VERSION_TABLE}):
         return None
     revision: str | None = connection.scalar(text(f"select version_num from {VERSION_TABLE}"))
@@ -51,7 +68,7 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     connection.execute(text("select pg_advisory_xact_lock(:lock, 0)"), {"lock": Lock.SCHEMA.value})
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    is_upgrade = _revision(connection) is not None
+    is_upgrade = stored_revision(connection) is not None
     try:
         command.upgrade(config, revision)
     except DBAPIError as error:

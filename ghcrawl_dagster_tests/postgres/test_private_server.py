@@ -1,5 +1,7 @@
 import os
+import shutil
 import signal
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -83,3 +85,36 @@ def test_a_command_whose_server_dies_starts_it_again_at_the_same_address(folder)
             assert database.value("select * from kept") == 7
     assert not list(folder.rglob("postmaster.pid"))
     assert not Path(database.address.host).exists()
+
+
+@pytest.fixture
+def small_disk(folder):
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=80m", "tmpfs", folder], capture_output=True).returncode:
+        pytest.skip("this user may not mount a file system")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@pytest.mark.slow
+def test_a_full_disk_is_named_and_the_data_is_there_once_it_has_room(small_disk):
+    settings = Settings({"GHCRAWL_HOME": str(small_disk / "home")})
+    filler = small_disk / "filler"
+    named = f"the disk that holds {settings.home} is full"
+
+    filler.write_bytes(bytes(shutil.disk_usage(small_disk).free))
+    with pytest.raises(GhcrawlError, match=named), open_database(settings):
+        pass
+
+    def write_too_much():
+        with open_database(settings) as database:
+            database.execute("create table kept as select 7")
+            filler.write_bytes(bytes(shutil.disk_usage(small_disk).free))
+            database.execute("create table large as select generate_series(1, 1000000)")
+
+    filler.unlink()
+    with pytest.raises(GhcrawlError, match=named):
+        write_too_much()
+
+    filler.unlink()
+    with open_database(settings) as database:
+        assert database.value("select * from kept") == 7

@@ -3,6 +3,7 @@
 It listens only on a socket in a folder that nobody else may enter, so it needs no password.
 """
 
+import errno
 import fcntl
 import os
 import pwd
@@ -22,6 +23,7 @@ import tenacity
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import make_folder
+from ghcrawl_dagster.postgres import disks
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.settings import DatabaseAddress
 
@@ -48,6 +50,14 @@ def private_server(home: Path) -> Iterator[DatabaseAddress]:
         except OSError as error:
             raise GhcrawlError(f"GHCRAWL_HOME: cannot use {error.filename or home}: {error.strerror}.") from None
         yield DatabaseAddress("GHCRAWL_HOME", str(socket_folder), _PORT, "postgres", "postgres")
+
+
+def has_data(home: Path) -> bool:
+    """Whether a server was ever made here."""
+    try:
+        return (home / "postgres" / "data").exists()
+    except OSError as error:
+        raise GhcrawlError(f"GHCRAWL_HOME: cannot use {home}: {error.strerror}.") from None
 
 
 def revive(home: Path) -> None:
@@ -199,6 +209,8 @@ class _Server:
         if done.returncode:
             log = self._folder / "server.log"
             printed = (log.read_text(errors="replace") if log.exists() else "") + done.stderr
+            if os.strerror(errno.ENOSPC) in printed or disks.is_full(self._folder):  # which may leave the log empty
+                raise disks.refusal(self._folder.parent)
             causes = [line for line in printed.splitlines() if "FATAL" in line or "error" in line]
             cause = one_line(causes[0] if causes else done.stderr)
             raise GhcrawlError(f"GHCRAWL_HOME: the private PostgreSQL in {self._folder} failed: {cause}")
