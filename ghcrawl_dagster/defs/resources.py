@@ -8,6 +8,7 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
@@ -38,23 +39,42 @@ def database_resource(context: dg.InitResourceContext) -> Iterator[DatabaseResou
 class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
     """GitHub's API, paced to its limits. The token comes only from GITHUB_TOKEN or GH_TOKEN."""
 
-    url: str | None = Field(default=None, description="The GraphQL endpoint. Default: GITHUB_GRAPHQL_URL.")
+    url: str | None = Field(
+        default=None, description="The GraphQL endpoint, which run config cannot change. Default: GITHUB_GRAPHQL_URL."
+    )
     concurrency: int | None = Field(default=None, description="Requests in flight. Default: GHCRAWL_CONCURRENCY.")
     outage_s: float | None = Field(
         default=None, description="How long GitHub may keep failing. Default: GHCRAWL_OUTAGE_S."
     )
     _stack: ExitStack = PrivateAttr()
     _dispatcher: Dispatcher | None = PrivateAttr(None)
+    _url_in_code: str | None = PrivateAttr(None)
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        self._url_in_code = _default_url(context.resource_def) if context.run else self.url
         with ExitStack() as self._stack:
             yield self
 
     def applied_to(self, settings: Settings) -> Settings:
         return settings.overridden(
-            GITHUB_GRAPHQL_URL=self.url, GHCRAWL_CONCURRENCY=self.concurrency, GHCRAWL_OUTAGE_S=self.outage_s
+            GITHUB_GRAPHQL_URL=self._endpoint(settings),
+            GHCRAWL_CONCURRENCY=self.concurrency,
+            GHCRAWL_OUTAGE_S=self.outage_s,
         )
+
+    def _endpoint(self, settings: Settings) -> str:
+        """Whoever may launch a run writes its config, so that must not choose where the token goes."""
+        configured = (self._url_in_code or "").strip() or settings.variables.text("GITHUB_GRAPHQL_URL")
+        # Dagster resets `url` when a run's config sets only another field.
+        requested = (self.url or "").strip() or configured
+        if requested not in (configured, settings.variables.given("GITHUB_GRAPHQL_URL")):
+            # The address is not shown, because run config can fill it from any variable, the token's too.
+            raise GhcrawlError(
+                "A run's config cannot send the token to another endpoint. Remove `url` from it, and set "
+                "GITHUB_GRAPHQL_URL or pass GitHubResource(url=...) to build_defs."
+            )
+        return requested
 
     def connect(self, settings: Settings, database: Database, slots: int | None = None) -> Dispatcher:
         """One for all steps in a process, so that they share a pace. `slots` is a worker's requests in flight."""
@@ -65,6 +85,15 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
             dispatcher = Dispatcher(github, database.clock, slots or github.concurrency, pauses)
             self._dispatcher = self._stack.enter_context(closing(dispatcher))
         return self._dispatcher
+
+
+def _default_url(definition: dg.ResourceDefinition) -> str | None:
+    """In a run, a resource's fields hold the run's config. The values in the code remain as that config's defaults."""
+    config = definition.config_schema.as_field()
+    url: str | dict[str, str] | None = config.default_value.get("url") if config.default_provided else None
+    if isinstance(url, dict):  # The code says dg.EnvVar(name).
+        return dg.EnvVar(url["env"]).get_value()
+    return url
 
 
 # As the types of an asset's parameters, which are named after the resources' keys.

@@ -1,6 +1,8 @@
 """ghcrawl inside someone else's Dagster project, and across runs."""
 
+import json
 import re
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -99,11 +101,73 @@ def test_re_executing_from_failure_goes_on_with_that_crawl_although_another_came
     assert (rig.exported(rig.folder / "go.csv"), rig.exported()) == (rig.truth(40, "Go"), rig.truth(5))
 
 
-def test_the_resources_url_overrides_the_variable(rig):
-    other = Api(World(30), rig.clock)
-    with serving(other) as url:
-        assert rig.materialize(resources={"github": GitHubResource(url=url)}).success
-    assert (len(rig.exported()), rig.api.stats["requests"]) == (30, 0)
+@pytest.fixture
+def other(rig):
+    """A second GitHub, which the environment does not name."""
+    api = Api(World(30), rig.clock)
+    with serving(api) as url:
+        yield SimpleNamespace(url=url, stats=api.stats)
+
+
+def github_config(**fields):
+    return {"resources": {"github": {"config": fields}}}
+
+
+@pytest.mark.parametrize("fields", [None, {"concurrency": 2}, {"url": None}, {"url": " "}])
+def test_the_url_in_the_code_overrides_the_variable_whatever_else_the_run_sets(rig, other, fields):
+    run_config = fields and github_config(**fields)
+    assert rig.materialize(run_config=run_config, resources={"github": GitHubResource(url=other.url)}).success
+    assert len(rig.exported()) == 30
+    assert rig.api.stats["requests"] == 0
+
+
+def test_the_code_may_take_the_url_from_a_variable_of_its_own(rig, other):
+    rig.set(THEIR_URL=other.url)
+    github = GitHubResource(url=dg.EnvVar("THEIR_URL"))
+    assert rig.materialize(run_config=github_config(concurrency=2), resources={"github": github}).success
+    assert rig.api.stats["requests"] == 0
+
+
+def test_the_url_in_the_code_reaches_each_process_of_a_multiprocess_run(rig, other):
+    (rig.folder / "theirs.py").write_text(
+        "import dagster as dg\n"
+        "from ghcrawl_dagster.definitions import GitHubResource, build_defs\n"
+        f"resources = {{'github': GitHubResource(url='{other.url}')}}\n"
+        "defs = dg.Definitions.merge(build_defs(resources), dg.Definitions(executor=dg.multiprocess_executor))\n"
+    )
+    command = ["asset", "materialize", "-f", "theirs.py", "--select", "star_ranges"]
+    code, output = rig.run("dagster", *command, "--config-json", json.dumps(github_config(concurrency=2)))
+    assert code == 0, output
+    assert "multiprocess" in output
+    assert other.stats["requests"] > 0
+    assert rig.api.stats["requests"] == 0
+
+
+def test_a_runs_config_may_repeat_the_endpoint(rig, other):
+    assert rig.materialize(["star_ranges"], github_config(url=rig.settings().github.endpoint)).success
+    in_code = {"github": GitHubResource(url=other.url)}
+    assert rig.materialize(["star_ranges"], github_config(url=other.url), in_code).success
+
+
+@pytest.mark.parametrize(
+    "github", [GitHubResource(), GitHubResource(url="http://127.0.0.1:9/graphql"), GitHubResource.configure_at_launch()]
+)
+def test_a_runs_config_cannot_send_the_token_elsewhere(rig, other, github):
+    rig.watch(rig.world.top(1)[0])
+    result = rig.materialize(run_config=github_config(url=other.url), resources={"github": github})
+    messages = {event.step_key: failure_message(event) for event in result.get_step_failure_events()}
+    assert "cannot send the token" in messages["star_ranges"]
+    assert other.stats["requests"] == 0
+
+    result = rig.materialize(["watched_repositories"], github_config(url=other.url), {"github": github})
+    assert "cannot send the token" in failure_message(result.get_step_failure_events()[0])
+    assert other.stats["requests"] == 0
+
+
+def test_a_url_that_is_filled_from_the_tokens_variable_is_not_shown(rig):
+    result = rig.materialize(run_config=github_config(url={"env": "GITHUB_TOKEN"}))
+    assert not result.success
+    assert TOKEN not in str(result.all_events)
 
 
 def test_the_resources_outage_overrides_the_variable(rig):

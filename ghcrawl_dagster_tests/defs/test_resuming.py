@@ -210,7 +210,7 @@ def test_a_wait_from_a_clock_that_was_far_ahead_is_not_obeyed(rig):
 
 def test_the_pace_that_one_run_learns_is_where_the_next_starts_until_it_has_faded(rig):
     def share():
-        with GitHubResource().yield_for_execution(None) as github:
+        with GitHubResource().process_config_and_initialize_cm() as github:
             return github.connect(rig.settings(), rig.database)._pacer.budget.learnt
 
     refusals = [Response(403, {"message": "secondary rate limit"}, {"retry-after": 60})] * 2
