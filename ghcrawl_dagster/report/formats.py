@@ -4,10 +4,8 @@ import csv
 import gzip
 import io
 import json
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,7 +16,6 @@ from ghcrawl_dagster.settings import OUTPUT_SETTING
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 Writer = Callable[[Sequence[Field], Rows, BinaryIO], None]
-SHEET_ROWS, _CELL_CHARACTERS = 2**20 - 1, 32_767  # after the header
 _BATCH_ROWS, _ROW_GROUP_BYTES = 2_000, 16 * 2**20
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
@@ -66,55 +63,10 @@ def _write_parquet(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
         ) from None
 
 
-class _Archive(io.BytesIO):
-    """Where XlsxWriter packs. After an error it leaves its ZipFile open, which writes once more when collected."""
-
-    def close(self) -> None:
-        pass
-
-
 def _write_xlsx(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> None:
-    from xlsxwriter.exceptions import FileCreateError
+    from ghcrawl_dagster.report.xlsx import write_sheet
 
-    packed = _Archive()
-    try:
-        with tempfile.TemporaryDirectory(prefix="ghcrawl-xlsx-") as scratch:
-            cells = _converted(fields, rows, texts=_to_json, date=str)
-            _fill_workbook([field.name for field in fields], cells, packed, scratch)
-    except (FileCreateError, OSError) as error:
-        raise GhcrawlError(f"TMPDIR: cannot build the sheet in {tempfile.gettempdir()}: {one_line(error)}.") from None
-    file.write(packed.getbuffer())
-
-
-def _fill_workbook(header: Sequence[str], rows: Rows, file: BinaryIO, scratch: str) -> None:
-    import xlsxwriter
-
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as workbook:
-        workbook.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
-        sheet = workbook.add_worksheet("repositories")
-        as_text = workbook.add_format({"num_format": "@"})  # so that it stays text when the cell is edited
-        sheet.set_column(0, len(header) - 1, 21)
-        sheet.freeze_panes(1, 0)
-        bold = workbook.add_format({"bold": True})
-        for column, name in enumerate(header):
-            sheet.write_string(0, column, name, bold)
-        for line, row in enumerate(rows, 1):
-            if line > SHEET_ROWS:
-                raise GhcrawlError(
-                    f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, and there are more. Use .csv.gz."
-                )
-            for column, value in enumerate(row):
-                if not isinstance(value, str):
-                    sheet.write(line, column, value)
-                elif len(value) > _CELL_CHARACTERS:
-                    raise GhcrawlError(
-                        f"{OUTPUT_SETTING}: a cell holds {_CELL_CHARACTERS:,} characters, and {header[column]} has "
-                        f"{len(value):,} in row {line:,}. Use another format."
-                    )
-                elif value.startswith("<r>"):  # whole, XlsxWriter would take it for its own markup
-                    sheet.write_rich_string(line, column, value[0], value[1], value[2:], as_text)
-                else:
-                    sheet.write_string(line, column, value, as_text)
+    write_sheet([field.name for field in fields], _converted(fields, rows, texts=_to_json, date=str), file)
 
 
 def _converted(fields: Sequence[Field], rows: Rows, **by_kind: Callable[[Any], object]) -> Rows:
@@ -142,8 +94,11 @@ def writer_for(path: Path, rows: int = 0) -> Writer:
     writer = next((writer for suffix, writer in _WRITERS.items() if path.name.lower().endswith(suffix)), None)
     if not writer:
         raise GhcrawlError(f"{OUTPUT_SETTING}: '{path}' must be a file that ends in one of {', '.join(_WRITERS)}.")
-    if writer is _write_xlsx and rows > SHEET_ROWS:
-        raise GhcrawlError(f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, not {rows:,}. Use .csv.gz.")
+    if writer is _write_xlsx:
+        from ghcrawl_dagster.report.xlsx import SHEET_ROWS
+
+        if rows > SHEET_ROWS:
+            raise GhcrawlError(f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, not {rows:,}. Use .csv.gz.")
     return writer
 
 
