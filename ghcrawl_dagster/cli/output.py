@@ -16,11 +16,12 @@ def require_usable(output: str) -> None:
         require_writable(path, "--output")
 
 
-def write_rows(output: str, fields: Sequence[Field], rows: Rows) -> None:
+def write_rows(output: str, fields: Sequence[Field], rows: Rows, exact: bool = False) -> None:
     if output == "-":
-        write_csv(fields, rows, sys.stdout.buffer)
+        say_if_escaped(write_csv(fields, rows, sys.stdout.buffer, exact))
         return
-    path, written = usable_path(output, "--output"), 0
+    path = usable_path(output, "--output")
+    written = 0
 
     def counted() -> Rows:
         nonlocal written
@@ -28,6 +29,13 @@ def write_rows(output: str, fields: Sequence[Field], rows: Rows) -> None:
             written += 1
             yield row
 
+    write = writer_for(path, exact=exact)
     with replacing(path, "--output") as draft, draft.open("wb") as file:
-        writer_for(path)(fields, counted(), file)
+        escaped_cells = write(fields, counted(), file)
     say(f"Wrote {written:,} rows to {path}.")
+    say_if_escaped(escaped_cells)
+
+
+def say_if_escaped(cells: int) -> None:
+    if cells:
+        say(f"Put ' before the text of {cells:,} cells, which a spreadsheet would otherwise run as formulas.")

@@ -12,7 +12,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing
 
-ODD_NAMES = ["-awesome", "007", "1e5", "2024-01-02", "null", "=1+2"]
+ODD_NAMES = ["-awesome", "007", "1e5", "2024-01-02", "null", "-1-2"]
 
 
 def test_every_format_holds_the_same_rows_and_names_stay_text(rig):
