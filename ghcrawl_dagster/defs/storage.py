@@ -16,6 +16,7 @@ _VARIABLE = "GHCRAWL_DAGSTER_STORAGE_URL"
 INSTANCE_CONFIG: dict[str, Any] = {
     "storage": {"postgres": {"postgres_url": {"env": _VARIABLE}}},
     "telemetry": {"enabled": False},
+    "nux": {"enabled": False},  # This is the dialog that asks a new user for their email address.
     "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
     # No queue: a killed run stays STARTED for ever, and would keep its place in one.
     "run_coordinator": {"module": "dagster._core.run_coordinator", "class": "DefaultRunCoordinator"},
