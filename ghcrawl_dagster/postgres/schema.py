@@ -13,7 +13,13 @@ from ghcrawl_dagster.postgres.views import views
 
 VERSION_TABLE = "ghcrawl_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_NO_ROOM = (errors.DuplicateTable, errors.DuplicateObject, errors.InsufficientPrivilege, errors.InvalidSchemaName)
+_NO_ROOM = (
+    errors.DuplicateTable,
+    errors.DuplicateColumn,
+    errors.DuplicateObject,
+    errors.InsufficientPrivilege,
+    errors.InvalidSchemaName,
+)
 
 
 def migrate(database: Database) -> None:
@@ -79,7 +85,7 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
             "`?options=-csearch_path=ghcrawl` to DATABASE_URL."
         )
         if is_upgrade:  # starting elsewhere would leave the history behind
-            way_forward = "This release needs that name, or that right: rename the other table, or grant it."
+            way_forward = "This release needs that name, or that right: rename the other table or column, or grant it."
         raise GhcrawlError(
             f"ghcrawl cannot make its tables here: {one_line(error.orig.diag.message_primary)}. Nothing was changed. "
             f"{way_forward}"

@@ -1,29 +1,15 @@
 """What each way of opening a database may create, and which databases are refused."""
 
-import uuid
-from dataclasses import replace
-
 import pytest
 
 from ghcrawl_dagster.postgres.access import NoHistoryError, open_for_question, open_for_sql
 from ghcrawl_dagster.postgres.schema import newest_revision, stored_revision, upgrade
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster_tests.postgres.databases import use_encoding
 
 
 def relations(rig):
     return rig.sql("select relname from pg_class where relnamespace = 'public'::regnamespace")
-
-
-def use_encoding(rig, encoding):
-    name = f"test_{uuid.uuid4().hex}"
-
-    def create(connection):
-        # The statement cannot run in a transaction.
-        with connection.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as other:
-            other.exec_driver_sql(f"create database {name} template template0 encoding '{encoding}' locale 'C'")
-
-    rig.database.transact(create)
-    rig.use(replace(rig.database.address, name=name))
 
 
 def test_a_question_creates_no_table(rig):

@@ -1,136 +1,160 @@
-"""Backups in pg_dump's custom format. They hold ghcrawl's own tables and views, and nothing else."""
+"""Backups in pg_dump's custom format. Neither saving nor restoring one destroys the only copy of anything."""
 
-import subprocess
-from contextlib import closing
+import logging
+from collections.abc import Callable
 from pathlib import Path
 
-import psycopg2
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing
-from ghcrawl_dagster.postgres.admin import programs
-from ghcrawl_dagster.postgres.admin.archives import read_tables
+from ghcrawl_dagster.postgres.admin import lineage, loading
+from ghcrawl_dagster.postgres.admin.archives import Archive
+from ghcrawl_dagster.postgres.admin.catalog import columns_of, tables_of_revision
+from ghcrawl_dagster.postgres.admin.dumps import plan_dump
+from ghcrawl_dagster.postgres.admin.waiting import transact_unless_locked
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.postgres.schema import VERSION_TABLE, require_known, upgrade
+from ghcrawl_dagster.postgres.schema import VERSION_TABLE, newest_revision, require_utf8, stored_revision, upgrade
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.views import views
 
-_LOCAL = "ghcrawl_references"  # paths that mean nothing on another machine
+log = logging.getLogger(__name__)
+
+_OWNER_ONLY = 0o600
 
 
 def backup(database: Database, path: Path) -> None:
-    address = database.address
-    source, environment = programs.connecting_to(address)
-    tables = [f"--table={name}" for name in (*metadata.tables, *views.tables, VERSION_TABLE)]
-    tables.append(f"--exclude-table-data={_LOCAL}")
-    with replacing(path, "backup") as draft:
-        done = subprocess.run(
-            [_pg_dump(database), "--no-password", "--format=custom", "-EUTF8", f"--file={draft}", *tables, source],
-            env=environment,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            check=False,
-        )
-        if done.returncode:
-            raise GhcrawlError(f"Nothing was saved, as pg_dump failed: {one_line(done.stderr, address.password)}")
+    """Saves the database as it is, without migrating it. It replaces only an older backup of the same history."""
+    database.require_own_session()  # pg_dump empties its session's search path.
+    dump = transact_unless_locked(database, lambda connection: plan_dump(connection, database.address))
+    with replacing(path, "backup", _OWNER_ONLY) as draft:
+        _earlier_backup(path)  # Another kind of file is refused before the long part.
+        dump.write(draft)
+        new = Archive(draft)
+        if new.revision != dump.revision:
+            raise GhcrawlError("Nothing was saved, as another command migrated the database meanwhile. Try again.")
+        # The file is read again, since another backup may have replaced it by now.
+        if old := _earlier_backup(path):
+            _require_same_history(database, old, new)
+            _require_nothing_else(database, old, new)
 
 
-def restore(database: Database, path: Path, overwrite: bool) -> None:
-    """In one transaction: build the schema that the backup was made with, load its rows, and migrate them."""
+def restore(
+    database: Database,
+    path: Path,
+    overwrite: bool,
+    copy_folder: Path = Path(),
+    tell: Callable[[str], None] = log.warning,
+) -> None:
+    """Replaces the rows in one transaction. What would be lost is first saved in `copy_folder`, and named to `tell`."""
     if not path.is_file():
         raise GhcrawlError(f"There is no backup at {path}.")
-    pg_restore = _pg_restore()
-    versions = {data.schema: data.read(100).strip() for data in read_tables(pg_restore, path, [VERSION_TABLE])}
-    if not versions:
-        raise GhcrawlError(f"{path} is not a backup made by `ghcrawl backup`.")
-    if len(versions) > 1:
-        raise GhcrawlError(f"{path} holds ghcrawl's tables in several schemas. Make one with `ghcrawl backup`.")
-    schema, version = versions.popitem()
-    revision = require_known(version.decode(errors="replace"), str(path))
+    archive = Archive(path)
+    saved = lineage.of_archive(archive)
+    require_utf8(database)
+    database.require_own_session()
+    if transact_unless_locked(database, stored_revision) != newest_revision():
+        transact_unless_locked(database, upgrade)
 
-    def replace(connection: Connection) -> None:
-        _require_replaceable(connection, overwrite)
-        connection.exec_driver_sql(f"drop view {', '.join(views.tables)}")
-        connection.exec_driver_sql(f"drop table {VERSION_TABLE}, {', '.join(metadata.tables)}")
-        other_tables = _table_names(connection)
-        upgrade(connection, revision)
-        # The backup's revision may have tables that today's code no longer declares, and migrations need their rows.
-        backup_tables = sorted(_table_names(connection) - other_tables - {VERSION_TABLE})
-        _load(connection, pg_restore, path, schema, backup_tables)
-        upgrade(connection)
+    def replace(connection: Connection) -> list[str]:
+        connection.execute(text("set local idle_in_transaction_session_timeout = 0"))  # It is idle while pg_dump runs.
+        _require_idle(connection)
+        _keep_writers_out(connection)
+        in_use = connection.scalar(text("select exists (select from repositories) or exists (select from crawls)"))
+        if in_use and not overwrite:
+            raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
+        notes = loading.stage(connection, archive)
+        if in_use and (_has_own_columns(connection) or not saved.includes(lineage.of_database(connection))):
+            copy = _save_dated_copy(database, connection, copy_folder)
+            tell(f"The database may hold data that {path} lacks, so it was first saved as {copy}")
+        _lock_tables(connection, "access exclusive")
+        _require_idle(connection)  # One may have started meanwhile, and have read what is about to go.
+        return notes + loading.replace_rows(connection)
 
-    database.transact(replace)
-    database.execute(f"analyze {', '.join(metadata.tables)}")
+    for note in transact_unless_locked(database, replace):
+        tell(note)
 
 
 def erase(database: Database) -> None:
     database.execute(f"truncate {', '.join(metadata.tables)} restart identity")
 
 
-def _require_replaceable(connection: Connection, overwrite: bool) -> None:
-    if connection.scalar(text(f"select exists {holders(Lock.CRAWL)} or exists {holders(Lock.SYNC)}")):
+def _earlier_backup(path: Path) -> Archive | None:
+    """An empty file, such as `mktemp` makes, has nothing to lose."""
+    if not path.exists() or not path.stat().st_size:
+        return None
+    try:
+        return Archive(path)
+    except GhcrawlError as error:
+        raise GhcrawlError(f"{error} A backup replaces only an older backup: name another file.") from None
+
+
+def _require_same_history(database: Database, old: Archive, new: Archive) -> None:
+    in_file = lineage.of_archive(old)
+    in_database = lineage.of_archive(new)
+    if in_database.includes(in_file):
+        return
+    if in_database.is_empty:
+        reason = "holds a history, and the database is empty"
+    elif in_file.includes(in_database):
+        reason = "is newer than the database"
+    else:
+        reason = "holds another history than the database, or one that has diverged from it"
+    raise GhcrawlError(
+        f"Nothing was saved, as {old.path} {reason}. Check that {database.address.setting} leads to the right "
+        f"database (it leads to {database.address.name}), or name another file."
+    )
+
+
+def _require_nothing_else(database: Database, old: Archive, new: Archive) -> None:
+    """The file may be a dump of a whole database, or hold a column of the user's that has since been dropped."""
+    ours = transact_unless_locked(database, lambda connection: tables_of_revision(connection, old.revision))
+    lost = []
+    for table, columns in old.tables.items():
+        if table in ours:
+            kept = {*ours[table], *new.tables.get(table, {})}
+            lost += [f"the column {table}.{name}" for name in columns if name not in kept]
+        elif table != VERSION_TABLE:
+            lost.append(f"the table {table}")
+    if lost:
+        raise GhcrawlError(
+            f"Nothing was saved, as {old.path} holds {one_line(lost[0])}, which the new backup would lack. "
+            "Move that file aside, or name another."
+        )
+
+
+def _require_idle(connection: Connection) -> None:
+    running = " or ".join(f"exists {holders(lock)}" for lock in (Lock.POPULATION, Lock.CRAWL, Lock.SYNC))
+    if connection.scalar(text(f"select {running}")):
         raise GhcrawlError("A crawl or a sync is running in this database; restore when it has ended.")
-    in_use = "select exists (select from repositories) or exists (select from crawls)"
-    if not overwrite and connection.scalar(text(in_use)):
-        raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
 
 
-def _table_names(connection: Connection) -> set[str]:
-    return set(inspect(connection).get_table_names())
+def _keep_writers_out(connection: Connection) -> None:
+    """Readers, pg_dump among them, may go on until the end. One that will then be in the way is found now."""
+    with connection.begin_nested() as trial:
+        _lock_tables(connection, "access exclusive")
+        trial.rollback()
+    _lock_tables(connection, "exclusive")
 
 
-def _load(connection: Connection, pg_restore: Path, path: Path, schema: str, tables: list[str]) -> None:
-    # The tables come in any order, and a key is checked far sooner once than row by row.
-    keys = connection.execute(
-        text("""
-            select conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) from pg_constraint
-            where contype = 'f' and conrelid::regclass::text = any(:tables)
-        """),
-        {"tables": tables},
-    ).all()
-    for table, name, _ in keys:
-        connection.exec_driver_sql(f"alter table {table} drop constraint {name}")
-    missing = set(tables) - {_LOCAL}
-    with closing(connection.connection.cursor()) as cursor, closing(read_tables(pg_restore, path, tables)) as archive:
-        for data in archive:
-            if data.schema == schema and data.table in missing:
-                missing.remove(data.table)
-                try:
-                    cursor.copy_expert(f"copy {data.table} ({data.columns}) from stdin", data)
-                except (psycopg2.DataError, psycopg2.IntegrityError, psycopg2.ProgrammingError) as error:
-                    raise GhcrawlError(f"Nothing was changed, as {path} is damaged: {one_line(error)}") from None
-    if missing:
-        raise GhcrawlError(f"Nothing was changed, as {path} lacks the table {min(missing)}.")
-    for table, name, definition in keys:
-        connection.exec_driver_sql(f"alter table {table} add constraint {name} {definition}")
-    for table in tables:
-        _continue_numbering(connection, table)
+def _lock_tables(connection: Connection, mode: str) -> None:
+    connection.execute(text(f"lock table {', '.join(metadata.tables)} in {mode} mode"))
 
 
-def _continue_numbering(connection: Connection, table: str) -> None:
-    """Makes each serial column go on after the highest number that was loaded."""
-    for column in inspect(connection).get_columns(table):
-        if column.get("autoincrement"):
-            name = column["name"]
-            connection.exec_driver_sql(
-                f"select setval(pg_get_serial_sequence('{table}', '{name}'), max({name})) from {table}"
-            )
+def _has_own_columns(connection: Connection) -> bool:
+    """A user's changes to those are no commits of ghcrawl's, so nothing tells whether a backup has them."""
+    return any(set(columns_of(connection, name)) - set(table.c.keys()) for name, table in metadata.tables.items())
 
 
-def _pg_dump(database: Database) -> Path:
-    """The server's own version if it is there: a newer one writes what an older pg_restore cannot read."""
-    major = int(database.value("show server_version_num")) // 10_000
-    fitting = {version: folder for version, folder in programs.installed("pg_dump").items() if version >= major}
-    if not fitting:
-        what = f"The server is PostgreSQL {major}, and no pg_dump that new is installed"
-        raise programs.missing(what, f"postgresql-client-{major}", f"postgresql@{major}")
-    return fitting[min(fitting)] / "pg_dump"
-
-
-def _pg_restore() -> Path:
-    """The newest reads the most. It never connects, so the server's version does not matter."""
-    if not (found := programs.installed("pg_restore")):
-        raise programs.missing("pg_restore is missing", "postgresql-client", "postgresql@15")
-    return found[max(found)] / "pg_restore"
+def _save_dated_copy(database: Database, connection: Connection, folder: Path) -> Path:
+    stem = f"ghcrawl-before-restore-{database.clock.utcnow():%Y-%m-%d-%H%M%S}"
+    path = folder.absolute() / f"{stem}.dump"
+    number = 1
+    while path.exists():
+        number += 1
+        path = path.with_name(f"{stem}-{number}.dump")
+    try:
+        with replacing(path, "restore", _OWNER_ONLY) as draft:
+            plan_dump(connection, database.address).write(draft)
+    except GhcrawlError as error:
+        raise GhcrawlError(f"Nothing was changed, as the present data could not be saved first. {error}") from None
+    return path
