@@ -41,14 +41,14 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
     The times are medians. `ghcrawl sync --activity` fetches the data.
     """
     from ghcrawl_dagster.cli.which_repository import named
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.activity import ActivityStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
 
     settings = settings_from(demo, bots=bots)
     now = clock().utcnow()
-    with open_database(settings) as database:
+    with open_for_question(settings) as database:
         database_id = named(HistoryStore(database), repository)
         name = HistoryStore(database).full_name(database_id)
         reading = readings_of(database, Part.ACTIVITY, [database_id]).get(database_id)

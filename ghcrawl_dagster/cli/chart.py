@@ -27,7 +27,7 @@ def chart(
     """
     from ghcrawl_dagster.cli.which_repository import named
     from ghcrawl_dagster.files import replacing, usable_path
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
@@ -38,7 +38,7 @@ def chart(
         raise GhcrawlError(f"--output: '{one_line(path)}' must be a file that ends in .svg or .png.")
     settings = settings_from(demo, query=query)
     typed = [name for word in repositories for name in word.split(",") if name.strip()] or repositories
-    with open_database(settings) as database:
+    with open_for_question(settings) as database:
         store, population = HistoryStore(database), CrawlStore(database).population_of(settings.query_text)
         if len(ids := dict.fromkeys(named(store, name) for name in typed)) > _MOST:
             raise GhcrawlError(f"A chart holds {_MOST} repositories, not {len(ids):,}.")

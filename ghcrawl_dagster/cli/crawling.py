@@ -63,7 +63,7 @@ def plan(**flags: str | None) -> None:
     from ghcrawl_dagster.crawl.forecast import details_forecast, known_paces, roughly, span_of, too_long_for_actions
     from ghcrawl_dagster.crawl.vetting import require_known_values
     from ghcrawl_dagster.github.dispatcher import Dispatcher
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report.summary import population
 
     settings = settings_from(False, **flags)
@@ -73,9 +73,8 @@ def plan(**flags: str | None) -> None:
         top, lowest = github.run(survey(query, target, int(clock().now())))
         limit = github.take_usage().token_limit
     paces, basis = known_paces(None, server.endpoint, server.concurrency)
-    if settings.database or (settings.home / "postgres").exists():  # an estimate needs no database, and creates none
-        with suppress(GhcrawlError), open_database(settings, clock()) as database:
-            paces, basis = known_paces(database, server.endpoint, server.concurrency)
+    with suppress(GhcrawlError), open_for_question(settings, clock()) as database:  # An estimate needs no database.
+        paces, basis = known_paces(database, server.endpoint, server.concurrency)
 
     wanted, size = min(top.count, target), f"{'' if top.span == query.span else 'at least '}{top.count:,}"
     estimates = [estimate(wanted, pace, limit) for pace in paces]

@@ -52,7 +52,7 @@ def export(
 ) -> None:
     """Write a finished crawl's top N or the watch list, with a manifest."""
     from ghcrawl_dagster.cli import which_rows
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.export import export, manifest_path
     from ghcrawl_dagster.report.formats import write_csv
@@ -63,7 +63,7 @@ def export(
     size = None if sample is None else _sample_size(sample)
     watched = which_rows.wants_a_list(watched, watch, query)
     settings = settings_from(demo, query=query, output=output, watch=watch)
-    with open_database(settings) as database:
+    with open_for_question(settings) as database:
         chosen = which_rows.chosen(database, settings, filters, watched, as_of, details=details)
         basis = basis_of.rows(chosen, demo, None if as_of else clock().utcnow(), details)
         say_basis(basis)
@@ -110,7 +110,7 @@ def report(
     """Write one HTML file about what changed, which works offline."""
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.files import replacing, require_writable, usable_path
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.lists import ListStore
     from ghcrawl_dagster.postgres.selection import Selection
     from ghcrawl_dagster.report import basis_of
@@ -126,7 +126,7 @@ def report(
         )
     if output != "-":
         require_writable(path, "--output")
-    with open_database(settings) as database:
+    with open_for_question(settings) as database:
         now = None if as_of else clock().utcnow()
         chosen = which_rows.chosen(database, settings, filters, watched, as_of)
         basis = basis_of.rows(chosen, demo, now)

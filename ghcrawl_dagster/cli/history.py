@@ -44,13 +44,13 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     It takes a name in any case, an earlier name, or a URL.
     """
     from ghcrawl_dagster.cli.which_repository import named
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
 
     settings = settings_from(demo, query=query)
-    with open_database(settings) as database:
+    with open_for_question(settings) as database:
         store = HistoryStore(database)
         found = store.history(named(store, repository), CrawlStore(database).population_of(settings.query_text))
         if not any(seen.rank for seen in found.history):

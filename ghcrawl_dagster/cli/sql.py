@@ -28,7 +28,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 def sql(context: click.Context, statement: str | None, output: str | None, exact: bool, demo: bool) -> None:
     """Run one read-only statement, or without one open psql."""
     from ghcrawl_dagster.cli.output import require_usable, write_rows
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_sql
     from ghcrawl_dagster.postgres.admin.psql import run_psql
     from ghcrawl_dagster.postgres.statements import answer
 
@@ -36,7 +36,7 @@ def sql(context: click.Context, statement: str | None, output: str | None, exact
         raise GhcrawlError("Give a statement, as in: ghcrawl sql 'select * from repositories limit 5'.")
     if output:
         require_usable(output)
-    with open_database(settings_from(demo)) as database:
+    with open_for_sql(settings_from(demo)) as database:
         if statement is None:
             context.exit(run_psql(database.address))
         answer(database, statement, partial(write_rows, output, exact=exact) if output else _print_rows)

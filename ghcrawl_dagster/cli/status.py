@@ -1,6 +1,7 @@
 """`ghcrawl status`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
@@ -18,6 +19,7 @@ from ghcrawl_dagster.cli.common import (
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import ALL, Crawl
+from ghcrawl_dagster.values.syncs import Sync
 
 _MAX_AGE_HOURS = 36
 
@@ -47,7 +49,7 @@ def status(
     demo: bool,
 ) -> None:
     """The latest crawls and syncs, with their proof, progress and cost."""
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import NoHistoryError, open_for_question
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.syncs import SyncStore
     from ghcrawl_dagster.report.summary import status_record
@@ -59,7 +61,9 @@ def status(
     if check:
         _check(settings, of_syncs, max_age_hours or _MAX_AGE_HOURS, as_json)
         return
-    with open_database(settings) as database:
+    crawls: list[Crawl] = []
+    syncs: list[Sync] = []
+    with suppress(NoHistoryError), open_for_question(settings) as database:
         store = CrawlStore(database)
         crawls = store.latest(limit, None if query is None else store.population_of(query))
         syncs = SyncStore(database).latest(limit)
@@ -76,12 +80,12 @@ def status(
 
 
 def _check(settings: Settings, of_syncs: bool, max_age_hours: int, as_json: bool) -> None:
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report.health import Health, crawl_health, sync_health
 
     judge = sync_health if of_syncs else crawl_health
     try:
-        with open_database(settings) as database:
+        with open_for_question(settings) as database:
             health = judge(database, settings, clock().utcnow(), max_age_hours)
     except GhcrawlError as error:  # A monitor that asks for JSON gets it even when the database is away.
         health = Health(is_ok=False, message=str(error))

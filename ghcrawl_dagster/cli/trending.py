@@ -70,7 +70,7 @@ def trending(
     """The largest gains in stars, and the newcomers to the set."""
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.cli.output import require_usable, write_rows
-    from ghcrawl_dagster.postgres.access import open_database
+    from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.comparison import Comparison
     from ghcrawl_dagster.report import basis_of
 
@@ -83,7 +83,7 @@ def trending(
     limit = limit or (None if output else _GAINERS)
     gainers: Sequence[Mover | OwnerGain] = []
     newcomers: list[Mover] = []
-    with open_database(settings) as database:
+    with open_for_question(settings) as database:
         chosen = which_rows.chosen(database, settings, filters, watched, language=language)
         basis = basis_of.rows(chosen, demo, clock().utcnow())
         gains, basis = _watched_gains(chosen, since, basis) if watched else _compared(chosen, since, basis)

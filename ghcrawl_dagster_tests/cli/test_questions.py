@@ -111,3 +111,13 @@ def test_questions_need_no_token_and_no_dagster_and_a_closed_pipe_is_no_error(ri
         with subprocess.Popen([BIN / "ghcrawl", *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.close()
             assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_no_question_creates_a_table(rig):
+    questions = ["trending", "export", "report", "history a/b", "chart a/b", "activity a/b", "status --check"]
+    for question in questions:
+        assert "There is no crawl yet" in rig.cli(*question.split()).stderr
+    assert rig.json("status") == []
+    assert rig.cli("plan").exit_code == 0
+    assert rig.cli("sql", "select 1 as one").stdout.split() == ["one", "1"]
+    assert rig.sql("select tablename from pg_tables where schemaname = 'public'") == []

@@ -76,7 +76,7 @@ def test_the_check_fails_for_no_crawl_an_old_one_and_a_failed_one(rig):
         assert result.output.count("\n") == 1
         return result.exit_code, result.output
 
-    assert "No crawl of the top" in check()[1]
+    assert "There is no crawl yet" in check()[1]
     rig.crawl(GHCRAWL_TARGET=5)
     rig.clock.advance(1.4 * DAY)
     assert check()[0] == 0
