@@ -33,6 +33,9 @@ watch_option = click.option("--watch", metavar="LIST", help="Like --watched, for
 since_option = click.option(
     "--since", help="A span such as 7d, 2w, 3mo or 1y, or a date.  [default: the day before; 7d for a watch list]"
 )
+exact_option = click.option(
+    "--exact", is_flag=True, help="In a CSV, put no ' before text that a spreadsheet would run as a formula."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 demo_option = click.option("--demo", is_flag=True, help="Use the made-up data that `ghcrawl demo` left.")
 

@@ -8,6 +8,7 @@ import click
 from ghcrawl_dagster.cli.common import (
     clock,
     demo_option,
+    exact_option,
     filter_option,
     query_option,
     say,
@@ -35,6 +36,7 @@ _as_of_option = click.option("--as-of", help="A UTC date, or a crawl's number.  
 @click.option(
     "--strata", type=click.Choice(["language", "stars"], case_sensitive=False), help="Sample each in proportion."
 )
+@exact_option
 @query_option
 @demo_option
 def export(
@@ -47,15 +49,18 @@ def export(
     sample: str | None,
     seed: int | None,
     strata: str | None,
+    exact: bool,
     query: str | None,
     demo: bool,
 ) -> None:
     """Write a finished crawl's top N or the watch list, with a manifest."""
     from ghcrawl_dagster.cli import which_rows
+    from ghcrawl_dagster.cli.output import say_if_escaped
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
-    from ghcrawl_dagster.report.export import export, manifest_path
+    from ghcrawl_dagster.report.export import export
     from ghcrawl_dagster.report.formats import write_csv
+    from ghcrawl_dagster.report.manifests import manifest_path
     from ghcrawl_dagster.report.samples import draw
 
     if sample is None and (strata or seed is not None):
@@ -72,11 +77,12 @@ def export(
             say(f"Drew {size:,} of the {chosen.size:,} rows of {basis.subject}, with seed {seed or 0}.")
         if str(settings.output) == "-":
             rows = chosen.rows(details=details, only=drawn.ids if drawn else None)
-            write_csv(chosen.fields(details), rows, sys.stdout.buffer)
+            say_if_escaped(write_csv(chosen.fields(details), rows, sys.stdout.buffer, exact))
             return
-        written = export(chosen, settings.output, basis, details, drawn)["rows"]
+        manifest = export(chosen, settings.output, basis, details, drawn, exact)
     source = f"crawl {chosen.crawl.id}" if chosen.crawl else basis.subject
-    say(f"Wrote {written:,} rows of {source} to {settings.output}, and {manifest_path(settings.output)}.")
+    say(f"Wrote {manifest['rows']:,} rows of {source} to {settings.output}, and {manifest_path(settings.output)}.")
+    say_if_escaped(manifest["escaped_formulas"])
 
 
 def _sample_size(typed: str) -> int:

@@ -10,7 +10,8 @@ from itertools import chain, islice
 
 import click
 
-from ghcrawl_dagster.cli.common import demo_option, settings_from
+from ghcrawl_dagster.cli.common import clock, demo_option, exact_option, settings_from
+from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.values.tabular import Field, Rows, digits
 
@@ -22,7 +23,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 @click.command()
 @click.argument("statement", metavar="[QUERY]", required=False)
 @click.option("--output", metavar="FILE", help="A .csv, .csv.gz, .jsonl, .parquet or .xlsx file, or - for CSV.")
-@click.option("--exact", is_flag=True, help="In a CSV, put no ' before text that a spreadsheet would run as a formula.")
+@exact_option
 @demo_option
 @click.pass_context
 def sql(context: click.Context, statement: str | None, output: str | None, exact: bool, demo: bool) -> None:
@@ -39,7 +40,8 @@ def sql(context: click.Context, statement: str | None, output: str | None, exact
     with open_for_sql(settings_from(demo)) as database:
         if statement is None:
             context.exit(run_psql(database.address))
-        answer(database, statement, partial(write_rows, output, exact=exact) if output else _print_rows)
+        about = {"statement": statement, "run_at": iso(clock().utcnow())}
+        answer(database, statement, partial(write_rows, output, about=about, exact=exact) if output else _print_rows)
 
 
 def _print_rows(fields: Sequence[Field], rows: Rows) -> None:

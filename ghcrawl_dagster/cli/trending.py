@@ -96,7 +96,7 @@ def trending(
                 say(f"No {which or ('matching ' if filters else '')}{per} is known to have gained a star.")
     if output:
         fields = [Field(name, _KINDS.get(name, "text")) for name in (OwnerGain if per == "owner" else Mover)._fields]
-        write_rows(output, fields, [*gainers, *newcomers])
+        write_rows(output, fields, [*gainers, *newcomers], {"basis": basis.record()})
     elif as_json:
         record = basis.record()
         print_json([row._asdict() | {"basis": record} for row in [*gainers, *newcomers]])

@@ -10,7 +10,7 @@ from dagster import MetadataValue, TableColumn, TableSchema
 from ghcrawl_dagster.postgres.columns import columns_of
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.report.export import manifest_path
+from ghcrawl_dagster.report.manifests import manifest_path
 from ghcrawl_dagster.report.summary import markdown_text
 from ghcrawl_dagster.values.crawls import Crawl
 

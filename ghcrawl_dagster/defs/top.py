@@ -22,7 +22,8 @@ from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report import basis_of
-from ghcrawl_dagster.report.export import export, require_exportable, require_finished
+from ghcrawl_dagster.report.export import export, require_finished
+from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.report.summary import population, summary
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import ALL, Crawl

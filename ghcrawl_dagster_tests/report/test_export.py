@@ -111,3 +111,29 @@ def test_parquet_is_typed_and_a_sheet_keeps_any_description_as_text(rig):
 
     rig.cli("export", "--output", "none.parquet", "--filter", "stars:0")
     assert parquet.read_table(rig.folder / "none.parquet").schema == parquet.read_schema(rig.folder / "first.parquet")
+
+
+@pytest.mark.parametrize("words", [["trending"], ["sql", "select 1 as one"]])
+def test_whatever_replaces_an_export_replaces_its_manifest(rig, words):
+    rig.crawl(GHCRAWL_TARGET=5)
+    assert rig.cli(*words, "--output", rig.output).exit_code == 0
+    manifest = json.loads((rig.folder / "top.csv.manifest.json").read_text())
+    assert manifest["sha256"] == hashlib.sha256(rig.output.read_bytes()).hexdigest()
+    assert "proof" not in manifest
+
+
+def test_a_formula_is_escaped_and_counted_unless_the_export_is_exact(rig):
+    rig.world.top(1)[0].description = "=1+2"
+    rig.crawl(GHCRAWL_TARGET=5, GHCRAWL_DETAILS=True)
+    for options, cell, escaped in (([], ",'=1+2,", 1), (["--exact"], ",=1+2,", 0)):
+        rig.cli("export", "--details", *options)
+        assert cell in rig.output.read_text()
+        assert cell in rig.cli("export", "--details", "--output", "-", *options).stdout
+        assert json.loads((rig.folder / "top.csv.manifest.json").read_text())["escaped_formulas"] == escaped
+
+
+def test_a_missing_folder_is_told_of_the_file_and_not_of_its_manifest(rig):
+    rig.crawl(GHCRAWL_TARGET=5)
+    said = rig.cli("export", "--output", "nowhere/top.csv").stderr
+    assert "nowhere" in said
+    assert "manifest" not in said
