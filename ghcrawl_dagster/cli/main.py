@@ -30,6 +30,16 @@ from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import env_file
 
 
+class _Messages(io.FileIO):
+    """Standard error. Whoever stops reading the messages, as `2>&1 | head` does, has not cancelled the work."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -79,6 +89,13 @@ def main() -> None:
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 - in place of a closed one
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for a terminal that lacks a character
+    if sys.stderr:
+        sys.stderr = io.TextIOWrapper(
+            _Messages(sys.stderr.fileno(), "w", closefd=False),
+            sys.stderr.encoding,
+            "backslashreplace",
+            write_through=True,
+        )
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     try:
         ghcrawl()

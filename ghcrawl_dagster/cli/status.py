@@ -90,7 +90,8 @@ def _check(settings: Settings, of_syncs: bool, max_age_hours: int, as_json: bool
     except GhcrawlError as error:  # A monitor that asks for JSON gets it even when the database is away.
         health = Health(is_ok=False, message=str(error))
     if as_json:
-        print_json({"ok": health.is_ok, "message": health.message, "basis": health.basis and health.basis.record()})
+        with suppress(BrokenPipeError):  # The exit status must tell of a failure even if nobody reads this.
+            print_json({"ok": health.is_ok, "message": health.message, "basis": health.basis and health.basis.record()})
     if not health.is_ok:
         raise GhcrawlError(health.message)
     if not as_json:

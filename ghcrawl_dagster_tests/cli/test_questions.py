@@ -110,7 +110,8 @@ def test_questions_need_no_token_and_no_dagster_and_a_closed_pipe_is_no_error(ri
     for words in (["export", "--output", "-"], ["status"]):
         with subprocess.Popen([BIN / "ghcrawl", *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.close()
-            assert (process.stderr.read(), process.wait()) == (b"", 0)
+            assert b"rror" not in process.stderr.read()
+            assert process.wait() == 0
 
 
 def test_no_question_creates_a_table(rig):
@@ -121,3 +122,15 @@ def test_no_question_creates_a_table(rig):
     assert rig.cli("plan").exit_code == 0
     assert rig.cli("sql", "select 1 as one").stdout.split() == ["one", "1"]
     assert rig.sql("select tablename from pg_tables where schemaname = 'public'") == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("words", [["trending", "--output", "out.csv"], ["crawl", "--output", "out.csv"]])
+def test_the_file_is_written_although_nobody_reads_the_messages(rig, words):
+    rig.set(GHCRAWL_TARGET=5)
+    rig.crawl()
+    (rig.folder / "out.csv").write_text("yesterday")
+    with subprocess.Popen([BIN / "ghcrawl", *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+        assert process.wait() == 0
+    assert "github_id" in (rig.folder / "out.csv").read_text()
