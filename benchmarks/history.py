@@ -3,31 +3,38 @@
 import shlex
 import time
 from collections.abc import Iterator
-from datetime import date
-from itertools import pairwise
+from datetime import UTC, date, datetime
+from itertools import count, pairwise
 
 from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import FILL
+from ghcrawl_dagster.github.repositories import Repository
+from ghcrawl_dagster.github.steps import chunks
 from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
-from ghcrawl_dagster.postgres.batches import commit
+from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.ledger import record_readings
+from ghcrawl_dagster.postgres.lists import replace_list
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.syncs import SyncStore, add_members
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.postgres.watched import WatchStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
-from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.simulator.world import Repo, World
+from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
+from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
 
 DAYS, WATCHED, _WATCHED_EVERY = 90, 200, 100
+_ROWS_A_REQUEST = 400
+_request_numbers = count(1)
 _QUESTIONS = [
     "--help",
     "trending",
@@ -95,28 +102,47 @@ def _store_details_and_list(settings: Settings, world: World, clock: SimulatedCl
         {"database_id": r.id, "description": r.description, "license": r.license, "topics": r.topics, "read_at": now}
         | {"fork_count": r.stars // 9, "size_kb": r.id % 90_000, "pushed_at": iso(r.created), "commit_count": r.commits}
         | dict.fromkeys(("issue_count", "open_issue_count", "pull_request_count"), 0)
+        | {"homepage": None}
         for r in top
     ]
     watched = top[::_WATCHED_EVERY][:WATCHED]
     with open_database(settings, clock) as database:
-        commit(database, [upsert(repository_details, details)])
-        sync = SyncStore(database).begin("list", False, [], settings.stale_after)
-        store = WatchStore(database, sync.id)
-        commit(database, [store.add_members([repo.node_id for repo in watched]), store.replace_watched([])])
+        commit(database, [upsert(repository_details, details), _read(Part.DETAILS, top, now)])
+        sync = SyncStore(database).begin("list", False, [], settings.stale_after, "watchlist")
+        members = [Membership(repo.node_id, repo.stars) for repo in watched]
+        commit(database, [add_members(sync.id, members), *replace_list(sync, {}, [])])
+        commit(database, [_read(Part.PAST_STARS, watched, now)])
         for repo in watched:
-            backfill = Backfill(repo.id, now.date(), 0, now, now)
+            backfill = Backfill(repo.id, now.date(), 0)
             commit(database, ArrivalStore(database).save(backfill, world.arrivals(repo, now.date()), date.min))
         database.execute("analyze")  # as autovacuum would have within a minute
+
+
+def _read(part: Part, repos: list[Repo], now: datetime) -> Statement:
+    return record_readings([Reading(repo.id, part, now, now, now + CURRENT_FOR) for repo in repos])
+
+
+def _as_read(repo: Repo, request_number: int) -> Repository:
+    return Repository.model_construct(
+        github_id=repo.node_id,
+        database_id=repo.id,
+        owner=repo.owner,
+        name=repo.name,
+        star_count=repo.stars,
+        created_at=datetime.fromtimestamp(repo.created, UTC),
+        language=repo.language,
+        is_archived=repo.archived,
+        request_number=request_number,
+    )
 
 
 def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float:
     """Returns the seconds spent committing batches."""
     clock.advance(86_400)
-    rows = [
-        {"github_id": r.node_id, "database_id": r.id, "owner": r.owner, "name": r.name, "star_count": r.stars}
-        | {"created_at": iso(r.created), "language": r.language, "is_archived": r.archived}
-        for r in world.top(TARGET)
-    ]
+    rows = []
+    for page in chunks(world.top(TARGET), _ROWS_A_REQUEST):
+        request_number = next(_request_numbers)
+        rows += [_as_read(repo, request_number) for repo in page]
     with open_database(settings, clock) as database:
         crawl, ranges = lifecycle.begin(database, settings.crawl, settings.github.endpoint, fresh=True), TARGET // FILL
         commit(database, PlanStore(database, crawl.id).add(settings.query, [Range(Span(), FILL)] * ranges, False))
@@ -125,17 +151,17 @@ def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float
         started = time.perf_counter()
         for start in range(0, TARGET, 1000):
             checkpoints = list(_checkpoints(rows, start, start + 1000))
-            commit(database, [save_repositories(rows[start : start + 1000]), queue.save(checkpoints)])
+            commit(database, [save_repositories(rows[start : start + 1000], crawl.id), queue.save(checkpoints)])
         seconds = time.perf_counter() - started
-        commit(database, [lifecycle.finish(crawl, will_export=False)])
+        commit(database, lifecycle.finish(CrawlStore(database).get(crawl.id), will_export=False))
         assert CrawlStore(database).get(crawl.id).rows == TARGET
     return seconds
 
 
-def _checkpoints(rows: list[dict], start: int, end: int) -> Iterator[Checkpoint]:
+def _checkpoints(rows: list[Repository], start: int, end: int) -> Iterator[Checkpoint]:
     """A batch has one for each range that it touches."""
     for first, last in pairwise(sorted({start, end, *(n for n in range(start, end) if n % FILL == 0)})):
-        ids = [row["database_id"] for row in rows[first:last]]
+        ids = [row.database_id for row in rows[first:last]]
         yield Checkpoint(first // FILL + 1, ids, "cursor", FILL, 0, [], done=last % FILL == 0)
 
 
