@@ -43,7 +43,7 @@ demo_option = click.option("--demo", is_flag=True, help="Use the made-up data th
 def settings_from(demo: bool = False, **flags: str | None) -> Settings:
     """A flag such as --target overrides its variable, GHCRAWL_TARGET."""
     settings = Settings().for_demo() if demo else Settings()
-    return settings.overridden(**{f"GHCRAWL_{name.upper()}": value for name, value in flags.items()})
+    return settings.with_flags(**{f"GHCRAWL_{name.upper()}": value for name, value in flags.items()})
 
 
 def clock() -> Clock:

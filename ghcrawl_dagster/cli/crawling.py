@@ -36,13 +36,13 @@ _details_option = click.option(
 )
 def crawl(fresh: bool, **flags: str | None) -> None:
     """Crawl the top N into PostgreSQL and export it."""
-    from ghcrawl_dagster.cli.job import latest_details, run_crawl
+    from ghcrawl_dagster.cli.job import exported_file, latest_details, run_crawl
     from ghcrawl_dagster.report.summary import summary
     from ghcrawl_dagster.report.syncs import sync_summary
 
     settings = settings_from(False, **flags)
     finished = run_crawl(settings, fresh, clock())
-    lines = summary(finished) | {"Export": str(settings.output)}
+    lines = summary(finished) | {"Export": str(exported_file(settings, finished))}
     if settings.details.wanted:
         details = sync_summary(latest_details(settings))
         lines["Details"] = " ".join(details[part] for part in ("Details", "Cost", "Warnings") if part in details)

@@ -58,6 +58,7 @@ def export(
     from ghcrawl_dagster.cli.output import say_if_escaped
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.default_name import output_for
     from ghcrawl_dagster.report.export import export
     from ghcrawl_dagster.report.formats import write_csv
     from ghcrawl_dagster.report.manifests import manifest_path
@@ -71,17 +72,18 @@ def export(
     with open_for_question(settings) as database:
         chosen = which_rows.chosen(database, settings, filters, watched, as_of, details=details)
         basis = basis_of.rows(chosen, demo, None if as_of else clock().utcnow(), details)
-        say_basis(basis)
         drawn = draw(chosen, size, seed or 0, strata) if size else None
+        say_basis(basis)
         if drawn:
             say(f"Drew {size:,} of the {chosen.size:,} rows of {basis.subject}, with seed {seed or 0}.")
         if str(settings.output) == "-":
             rows = chosen.rows(details=details, only=drawn.ids if drawn else None)
             say_if_escaped(write_csv(chosen.fields(details), rows, sys.stdout.buffer, exact))
             return
-        manifest = export(chosen, settings.output, basis, details, drawn, exact)
+        path = output_for(settings, chosen, drawn, is_past=bool(as_of))
+        manifest = export(chosen, path, basis, details, drawn, exact)
     source = f"crawl {chosen.crawl.id}" if chosen.crawl else basis.subject
-    say(f"Wrote {manifest['rows']:,} rows of {source} to {settings.output}, and {manifest_path(settings.output)}.")
+    say(f"Wrote {manifest['rows']:,} rows of {source} to {path}, and {manifest_path(path)}.")
     say_if_escaped(manifest["escaped_formulas"])
 
 

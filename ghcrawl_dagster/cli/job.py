@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 import dagster as dg
 
@@ -13,7 +14,9 @@ from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.syncs import Sync
@@ -40,6 +43,11 @@ def run_sync(
         result = _run(WATCHED, settings, clock, level, config)
         sync_id = result.asset_materializations_for_node("watched_repositories")[0].metadata["sync"].value
         return SyncStore(database).get(int(str(sync_id)))
+
+
+def exported_file(settings: Settings, crawl: Crawl) -> Path:
+    with open_database(settings) as database:
+        return output_for(settings, Selection(database, crawl))
 
 
 def latest_details(settings: Settings) -> Sync:

@@ -27,7 +27,7 @@ class Stored:
 
     table: str
     crawl_id: int | None = None
-    output: str | None = None  # where that crawl is to be exported
+    output: str | None = None  # where that crawl is to be exported, if an output was named
     sync_id: int | None = None
     _rows: Callable[[], Iterator[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 

@@ -22,6 +22,7 @@ from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report import basis_of
+from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.report.export import export, require_finished
 from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.report.summary import population, summary
@@ -46,9 +47,11 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
             defaults.variables.text("GHCRAWL_QUERY"),
             description="A GitHub search that narrows the population, such as language:rust. Empty is all of GitHub.",
         )
-        output: str | None = Field(
-            defaults.variables.text("GHCRAWL_OUTPUT"),
-            description="The file to export to: .csv, .csv.gz, .jsonl, .parquet or .xlsx.",
+        # Any here too: Dagster would replace `{env: NAME}` in a field of text with that variable, even a secret.
+        output: Any = Field(
+            defaults.variables.given("GHCRAWL_OUTPUT"),
+            description="The file to export to: .csv, .csv.gz, .jsonl, .parquet or .xlsx. Empty is repositories.csv, "
+            "or a name of its own for another crawl than the configured one.",
         )
         fresh: bool = Field(False, description="Abandon an unfinished crawl instead of resuming it.")
 
@@ -64,7 +67,7 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         by stars, then by creation time.
         """
         settings = github.applied_to(ghcrawl_settings).overridden(
-            GHCRAWL_TARGET=config.target, GHCRAWL_QUERY=config.query or "", GHCRAWL_OUTPUT=config.output
+            GHCRAWL_TARGET=config.target, GHCRAWL_QUERY=config.query or "", GHCRAWL_OUTPUT=config.output or None
         )
         _check_before_spending(settings)
         database = ghcrawl_db.connect()
@@ -77,7 +80,8 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
         crawl = crawler.crawl
         log.info("The plan has %s ranges, counted at %s.", f"{crawl.ranges:,}", f"{crawl.planned:,}")
-        stored = Stored("crawl_ranges", crawl.id, str(settings.output.absolute()))
+        is_output_named = settings.variables.given("GHCRAWL_OUTPUT")
+        stored = Stored("crawl_ranges", crawl.id, str(settings.output.absolute()) if is_output_named else None)
         return stored, plan_metadata(crawl, PlanStore(database, crawl.id))
 
     return star_ranges
@@ -124,12 +128,13 @@ def export_csv(
     context: dg.AssetExecutionContext, repositories: Stored, ghcrawl_settings: SettingsParam, ghcrawl_db: DatabaseParam
 ) -> Stream:
     """This crawl's top N as a file, which appears whole or not at all, and a manifest to cite it by."""
-    database, path = ghcrawl_db.connect(), Path(repositories.output or ghcrawl_settings.output.absolute())
+    database = ghcrawl_db.connect()
     crawl = crawl_of(repositories, database)
     if not is_selected(context, "repositories") and not context.run.parent_run_id:
         # Alone, it must not pass the result before off as that of a crawl which did not finish.
         crawl = CrawlStore(database).latest(1, crawl.query)[0]
     top = Selection(database, require_finished(crawl))
+    path = Path(repositories.output or output_for(ghcrawl_settings, top).absolute())
     manifest = export(top, path, basis_of.rows(top, ghcrawl_settings.demo))
     yield Batch([lifecycle.exported(crawl.id)])
     lifecycle.let_go(database)

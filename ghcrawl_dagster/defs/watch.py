@@ -73,7 +73,8 @@ def repository_details(
 
 
 class SyncConfig(dg.Config):
-    names: list[str] = Field([], description="Sync these once, in place of the list, and leave the watched set alone.")
+    # Any, since Dagster would replace `{env: NAME}` in a field of text with that variable, even a secret.
+    names: list[Any] = Field([], description="Sync these once, in place of the list, and leave the watched set alone.")
     full: bool = Field(False, description="Read everything again, and write only the differences.")
 
 
@@ -89,7 +90,7 @@ def watched_repositories(
     settings = github.applied_to(ghcrawl_settings)
     name = None
     if config.names:
-        entries = given_entries(config.names)
+        entries = given_entries([str(name) for name in config.names])
     elif settings.watch_list:
         entries = read_entries(settings.watch_list)
         name = list_name(settings.watch_list)

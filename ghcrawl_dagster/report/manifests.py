@@ -51,8 +51,8 @@ def write_with_manifest(
     with replacing(beside, OUTPUT_SETTING) as manifest_draft, replacing(path, OUTPUT_SETTING) as draft:
         with draft.open("wb") as file:
             escaped_cells = write(fields, counted(), file)
-        with draft.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        with draft.open("rb") as finished:
+            digest = hashlib.file_digest(finished, "sha256").hexdigest()
         manifest = {
             "file": path.name,
             "sha256": digest,

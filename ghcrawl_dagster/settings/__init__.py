@@ -82,10 +82,17 @@ class Settings:
     def __init__(self, variables: Mapping[str, str] | None = None, *, demo: bool = False) -> None:
         self.variables = Variables(os.environ if variables is None else variables)
         self.demo = demo  # made-up data, in a database and files apart from the real ones
+        self.without_flags = self
 
     def overridden(self, **variables: object) -> "Settings":
         """With these variables set, but for those that are None."""
         return Settings(self.variables.overridden(variables), demo=self.demo)
+
+    def with_flags(self, **variables: object) -> "Settings":
+        """For one command. They remember the settings beneath, which are those of the daily crawl."""
+        flagged = self.overridden(**variables)
+        flagged.without_flags = self
+        return flagged
 
     def for_demo(self) -> "Settings":
         real = ("DATABASE_URL", "DB_", "GHCRAWL_", "GITHUB_", "GH_")

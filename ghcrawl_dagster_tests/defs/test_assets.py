@@ -6,6 +6,7 @@ import pytest
 from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.simulator.api import TOKEN
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import MATERIALIZE
 
@@ -113,3 +114,16 @@ def test_dagsters_own_command_exports_and_exits_1_on_a_failed_proof(rig):
     assert json.loads((rig.folder / "top.csv.manifest.json").read_text())["crawl"] == 1
     assert "**Proof:** Complete" in summary.read_text()
     assert "**Proof:** Failed" in summary.read_text()
+
+
+@pytest.mark.parametrize(
+    ("asset", "config"),
+    [
+        ("star_ranges", {"output": {"env": "GITHUB_TOKEN"}}),
+        ("watched_repositories", {"names": [{"env": "GITHUB_TOKEN"}]}),
+    ],
+)
+def test_run_config_cannot_have_a_secret_variable_printed(rig, asset, config):
+    result = rig.materialize([asset], {"ops": {asset: {"config": config}}})
+    assert not result.success
+    assert TOKEN not in str(result.all_events)

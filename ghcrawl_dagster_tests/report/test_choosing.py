@@ -5,10 +5,13 @@ import hashlib
 import io
 import json
 from collections import Counter
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from ghcrawl_dagster.clock import iso
+from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster_tests.rig import name_of
 
 pytestmark = pytest.mark.slow
@@ -99,7 +102,7 @@ def test_details_follow_the_plain_columns_and_the_watch_list_needs_no_crawl(rig)
 
     rig.cli("export", "--watched", "--details", "--filter", f"stars:{second.stars}", "--output", "list.parquet")
     rig.sync(GHCRAWL_WATCH="list.parquet")
-    assert [f"{row['owner']}/{row['name']}" for row in exported(rig, "--watched")] == [name_of(second)]
+    assert [f"{row['owner']}/{row['name']}" for row in exported(rig, "--watch", "list")] == [name_of(second)]
     (rig.folder / "list.parquet").write_text("a/b")
     assert "damaged" in rig.cli("sync", "--watch", "list.parquet").stderr
 
@@ -142,3 +145,17 @@ def test_all_is_the_whole_population(rig):
     assert (done.exit_code, "The whole population was read" in done.stdout) == (0, True)
     assert ids(rig, "--query", "language:rust") == [repo.id for repo in rig.world.top(2_000, "Rust")]
     assert "000,000" not in done.output + rig.cli("status").output + rig.cli("plan", "--target", "all").output
+
+
+def test_a_turkish_locale_changes_no_answer(rig, server):
+    name = f"turkish_{rig.database.address.name}"
+    with closing(Database(server)) as admin:
+        create = f"create database {name} template template0 locale_provider icu icu_locale 'tr-TR'"
+        admin.transact(lambda connection: connection.exec_driver_sql("commit") and connection.exec_driver_sql(create))
+    rig.use(replace(server, name=name))
+    assert rig.sql("select lower('I') <> 'i'") == [(True,)]
+    (repo,) = rig.world.top(1)
+    repo.owner, repo.name, repo.license = "IBM", "Items", "MIT"
+    rig.crawl(GHCRAWL_TARGET=3, GHCRAWL_DETAILS=True)
+    assert ids(rig, "--filter", "org:IBM license:mit") == [repo.id]
+    assert rig.json("history", "ibm/items")["database_id"] == repo.id
