@@ -1,38 +1,37 @@
+import gzip
+import io
+
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.names import read_name
-from ghcrawl_dagster.watch import sheets
-from ghcrawl_dagster.watch.entries import read_entries
+from ghcrawl_dagster.watch.entries import formats, given_entries, limits, read_entries, text
+from ghcrawl_dagster.watch.entries.entry import UnusableList
 
 BOTH = ["Rust-lang/rust", "gpakosz/.tmux"]
+TOKEN = "ghp_" + "Zq7x" * 9
 
 
-def names(tmp_path, file, content):
-    (path := tmp_path / file).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [str(entry.name) for entry in read_entries(path)]
+def entries(file, content, host="github.com"):
+    """Reads in this process, which is quicker than through `read_entries`."""
+    data = content if isinstance(content, bytes) else content.encode()
+    return list(formats.file_entries(io.BytesIO(data), file, host))
 
 
-@pytest.mark.parametrize(
-    ("typed", "meant"),
-    [
-        (" a/b.js ", "a/b.js"),
-        ("a / b", "a/b"),
-        ('"a/b",', "a/b"),
-        ("- [b](https://github.com/a/b) is good", "a/b"),
-        ("https://www.github.com/a/b.git/", "a/b"),
-        ("github.com/a/b/issues/5?x#y", "a/b"),
-        ("git@github.com:a/b.git", "a/b"),
-        ("ssh://git@github.com/a/b", "a/b"),
-        ("https://api.github.com/repos/a/b", "a/b"),
-        ("@acme", "acme"),
-        ("https://github.com/acme?tab=repositories", "acme"),
-        ("https://github.com/orgs/acme/repositories", "acme"),
-    ],
-)
-def test_a_name_as_people_paste_it(typed, meant):
-    assert (str(read_name(typed)), read_name(typed).is_valid) == (meant, True)
+def names(file, content):
+    return [str(entry.name) for entry in entries(file, content)]
+
+
+def by_line(file, content):
+    """None stands for a row that is reported."""
+    return {entry.line: str(entry.name) if entry.name.is_valid else None for entry in entries(file, content)}
+
+
+def saved(workbook):
+    workbook.save(file := io.BytesIO())
+    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -48,46 +47,178 @@ def test_a_name_as_people_paste_it(typed, meant):
         ("list.txt", "repo\tstars\nRust-lang/rust\t5\ngpakosz/.tmux\t7\n"),
         ("list.csv", "Repository\nRust-lang/rust\ngpakosz/.tmux\n"),
         ("list.csv", "Rust-lang/rust,1/2/2024\ngpakosz/.tmux,3/4\n"),
-        ("list.csv", 'Our tools;;\n\n#;Projekt;Notiz\n1;Rust-lang/rust;"a, b,\nc"\n;;\n2;gpakosz/.tmux;N/A\n;Total;\n'),
+        ("list.csv", 'Our tools;;\n\n#;Projekt;Notiz\n1;Rust-lang/rust;"a, b,\nc"\n;;\n2;gpakosz/.tmux;N/A\n'),
         ("list.csv", "name,url,site\nRust,github.com/Rust-lang/rust,a.org/x/y\ntmux,github.com/gpakosz/.tmux,\n"),
         (
             "list.csv",
             "owner,name,url\nRust-lang,rust,github.com/Rust-lang/rust\ngpakosz,.tmux,github.com/gpakosz/.tmux\n",
         ),
         ("list.csv", "upstream,Repo\nx/y,Rust-lang/rust\nz/w,gpakosz/.tmux\n"),
+        ("list.csv", "sep=;\nrepo;score;share\nRust-lang/rust;1,5;2,5\ngpakosz/.tmux;0,5;7,5\n"),
+        ("list.csv", "Repositories\nname,url\nRust,github.com/Rust-lang/rust\ntmux,github.com/gpakosz/.tmux\n"),
+        ("list.csv", "note,repo\n# tools, mostly\nx,Rust-lang/rust\nnote,repo\ny,gpakosz/.tmux\n"),
+        ("list.csv", "issue,repo\n#7,Rust-lang/rust\n#tools,gpakosz/.tmux\n"),
+        ("list.txt", "issue\trepo\n#7\tRust-lang/rust\n#8\tgpakosz/.tmux\n"),
+        ("list.csv", "name,site\nRust-lang/rust,https://a.github.io/b/\ngpakosz/.tmux,https://gitbook.io/c/d\n"),
+        ("list.csv", "image,GitHub,url\nx/y,Rust-lang/rust,github.com/Rust-lang/rust\nz/w,gpakosz/.tmux,\n"),
+        ("list.csv", "url,note\ngithub.com/Rust-lang/rust,see github.com/x/y\ngithub.com/gpakosz/.tmux,\n"),
+        ("list.csv", "project,owner,repo\nThe Rust language,Rust-lang,rust\nOh my tmux,gpakosz,.tmux\n"),
+        ("list.csv", 'repo,note\nRust-lang/rust,"Best" of all\ngpakosz/.tmux,"see\nx/y"\n'),
+        ("list.txt", "https://github.com/Rust-lang/rust 0a1b2c3\ngpakosz/.tmux 4d5e6f7\n"),
+        ("list.csv", 'note,repo\n"two\nlines",Rust-lang/rust\n"fast, small\nand safe",gpakosz/.tmux\n'),
+        ("list.jsonl", '{"full_name": "Rust-lang/rust"}\n\n"gpakosz/.tmux"\n'),
+        ("list.txt.gz", gzip.compress(b"Rust-lang/rust\ngpakosz/.tmux", mtime=0)),
+        ("list.md", "# Tools\n\n- Rust-lang/rust\n- gpakosz/.tmux\n"),
     ],
 )
-def test_a_list_as_people_save_it(tmp_path, file, content):
-    assert names(tmp_path, file, content) == BOTH
+def test_a_list_as_people_save_it(file, content):
+    assert names(file, content) == BOTH
 
 
-def test_owners_stand_among_names_or_in_a_column_of_their_own(tmp_path):
-    assert names(tmp_path, "list.txt", "name\na/b\n") == ["name", "a/b"]
-    assert names(tmp_path, "list.csv", "repo,note\nacme,x\na/b,y\n") == ["acme", "a/b"]
-    assert names(tmp_path, "list.csv", "Organisation,note\nacme,x\n") == ["acme"]
+def test_owners_stand_among_names_or_in_a_column_of_their_own():
+    assert names("list.txt", "name\na/b\n") == ["name", "a/b"]
+    assert names("list.csv", "repo,note\nacme,x\na/b,y\n") == ["acme", "a/b"]
+    assert names("list.csv", "Organisation,note\nacme,x\n") == ["acme"]
 
 
 @pytest.mark.parametrize(
     ("file", "content", "meant"),
     [
-        ("list.csv", "owner,name\na,b\nc,N/A\nd,\n", ["a/b", None, None]),
-        ("list.csv", "org,project\na,b\n", ["a/b"]),
-        ("list.txt", "acme\ntools, misc\na/b\nc/d, e/f\n", ["acme", None, "a/b", None]),
+        ("list.csv", "owner,name\na,b\nc,N/A\nd,\n,e\nf,#1\ng,null\n", ["a/b", None, None, None, None, "g/null"]),
+        ("list.csv", "repo,note\na/b,x\nn/a,x\n,x\n#N/A,x\nTotal,4\n", ["a/b", None, None, None, None]),
+        ("list.csv", "name,url\nB,https://github.com/a/b\nC,private\n", ["a/b", None]),
+        ("list.csv", "note,repo\nx,a/b\n# old,c/d\n#old,acme\n#12,\n", ["a/b", None, None, None]),
+        ("list.txt", "# tools\nacme\ntools, misc\na/b\nc/d, e/f\n", ["acme", None, "a/b", None]),
+        ("list.jsonl", '\n{"owner": "a", "name": "b"}\n{"owner": "c"}\n[1]\n{}\n', ["a/b", None, None, None]),
     ],
 )
-def test_a_row_that_is_odd_is_reported_and_never_widens_to_a_whole_owner(tmp_path, file, content, meant):
-    (tmp_path / file).write_text(content)
-    assert [str(entry.name) if entry.name.is_valid else None for entry in read_entries(tmp_path / file)] == meant
+def test_a_row_that_is_odd_is_reported_and_never_widens_to_a_whole_owner(file, content, meant):
+    assert by_line(file, content) == dict(enumerate(meant, 2))
+
+
+@pytest.mark.parametrize(
+    ("first_row", "meant"),
+    [("owner2/name-1,x", "owner2/name-1"), ("acme,x", None), ("acme,user", None), ("my/own tool,x", None)],
+)
+def test_a_first_row_that_may_be_an_entry_is_watched_or_reported(first_row, meant):
+    assert by_line("list.csv", f"{first_row}\na/b,3\nc/d,4\n") == {1: meant, 2: "a/b", 3: "c/d"}
+
+
+def test_a_title_that_looks_like_a_name_does_not_turn_the_headings_into_an_owner():
+    assert by_line("list.csv", "CI/CD\nproject,note\na/b,x\n") == {1: None, 3: "a/b"}
+
+
+def test_keys_are_names_in_lower_case_and_unusable_rows_never_share_one():
+    repository, owner, first, second = entries("list.csv", "repo\nhttps://github.com/A/B\nAcme\nn/a\nn/a\n")
+    assert repository.key == "a/b"
+    assert owner.key == "acme"
+    assert first.key != second.key
+
+
+def test_an_export_is_followed_by_id_whatever_its_free_text_holds():
+    content = (
+        "github_id,owner,name,description,homepage\n"
+        "R_one,a,-b,'=1+2,https://github.com/x/y\n"
+        "MDEwOnR3bw==,null,007,\"'@all, see\nx/y\",'-\n"
+        'R_three,c,d,"one\ntwo, x/y",\n'
+    )
+    found = {entry.key: str(entry.name) for entry in entries("top.csv", content)}
+    assert found == {"R_one": "a/-b", "MDEwOnR3bw==": "null/007", "R_three": "c/d"}
+
+
+def test_rows_beyond_those_that_decide_the_layout_are_read():
+    listed = [f"a/b{number}" for number in range(2_500)]
+    assert names("list.csv", "\n".join(["repo", *listed])) == listed
 
 
 def test_a_workbook_gives_the_sheet_that_holds_names_and_its_rows_numbers(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me first"])
+    workbook.create_sheet("Empty")
     sheet = workbook.create_sheet()
-    for row in (["Tools"], [], [None, "Link", "Stars"], *([None, f"https://github.com/{name}", 5] for name in BOTH)):
+    for row in ([], ["Tools"], [None, "Link", "Stars"], *([None, f"https://github.com/{name}", 5] for name in BOTH)):
         sheet.append(row)
+    sheet["XFD4"] = "a stray cell"
     workbook.save(path := tmp_path / "list.xlsx")
     assert list(map(str, read_entries(path))) == [f"list.xlsx, line {n}: {name}" for n, name in enumerate(BOTH, 4)]
+
+
+def test_two_sheets_of_names_are_refused_by_name_unless_one_is_hidden():
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["owner", "name"])
+    workbook.active.append(["a", 2048])
+    workbook.create_sheet("Old").append(["c/d"])
+    with pytest.raises(UnusableList, match="the sheets 'Sheet' and 'Old'"):
+        entries("list.xlsx", saved(workbook))
+    workbook["Old"].sheet_state = "hidden"
+    assert names("list.xlsx", saved(workbook)) == ["a/2048"]
+
+
+def test_a_cell_in_a_sheets_far_corner_is_refused():
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = "a/b"
+    workbook.active["XFD1048576"] = "x"
+    with pytest.raises(UnusableList, match="stray cell"):
+        entries("list.xlsx", saved(workbook))
+
+
+def test_a_parquet_files_rows_are_numbered_from_one():
+    pq.write_table(pa.table({"topics": [["x"], [], []], "repo": ["a/b", None, "c/d"]}), file := io.BytesIO())
+    assert by_line("list.parquet", file.getvalue()) == {1: "a/b", 2: None, 3: "c/d"}
+
+
+PAGE = """\
+<h1 align="center"><a href="https://github.com/no/logo"><img src="logo.png"></a>
+</h1>
+
+[![Build](https://github.com/no/build/badge.svg)](https://github.com/no/build/actions) ![x](https://github.com/no/image)
+
+- [One](https://github.com/a/one) by [someone](https://github.com/someone), and [`two`](https://github.com/a/two/wiki)
+  with [three][ref], <https://github.com/a/three-b> or (https://github.com/a/four).
+- [Topic](https://github.com/topics/x), [gist](https://gist.github.com/no/1), [site](https://no.github.io/x/y)
+- [Guide](docs/guide.md) for CI/CD, `https://github.com/no/code`, <code>https://github.com/no/tag</code>
+- a/bare
+- <a href="https://github.com/a/five">Five</a> <!-- https://github.com/no/comment -->
+
+| Name | Source |
+|---|---|
+| Linux/macOS | [![icon](i.png) six](https://github.com/a/six#readme) |
+
+<details>
+<a href="https://github.com/a/seven">Seven</a>
+</details>
+
+```sh
+git clone https://github.com/no/fence
+```
+
+[ref]: https://github.com/a/three
+"""
+
+
+def test_markdown_gives_its_links_to_repositories_with_their_lines():
+    found = [(entry.line, str(entry.name)) for entry in entries("README.md", PAGE)]
+    assert found == [
+        (6, "a/one"),
+        (6, "a/two"),
+        (7, "a/three"),
+        (7, "a/three-b"),
+        (7, "a/four"),
+        (10, "a/bare"),
+        (11, "a/five"),
+        (15, "a/six"),
+        (18, "a/seven"),
+    ]
+
+
+def test_markdown_keeps_links_to_the_server_in_use_and_to_other_code_hosts_which_a_sync_reports():
+    page = "[a](https://code.example/a/b) [b](https://gitlab.com/c/d) [c](https://news.example/e/f)"
+    assert [entry.name.host for entry in entries("list.md", page, "code.example")] == ["code.example", "gitlab.com"]
+
+
+def test_markdown_reads_a_list_of_many_levels():
+    page = "".join(f"{'  ' * level}- [x](https://github.com/a/b{level})\n" for level in range(15))
+    assert len(entries("list.md", page)) == 15
 
 
 @pytest.mark.parametrize(
@@ -95,15 +226,92 @@ def test_a_workbook_gives_the_sheet_that_holds_names_and_its_rows_numbers(tmp_pa
     [
         ("list.csv", "from,to\na/b,c/d\n", "the columns 'from' and 'to' all hold repositories"),
         ("list.csv", "acme\na/b\n", "'acme' on line 1 may be a heading or an owner"),
+        ("list.csv", "acme,x\nbeta,y\ngamma,z\na/b,w\n", "'acme' on line 1 may be a heading or an owner"),
+        ("list.csv", 'repo,note\na/b,"open\nc/d,x\n', "quotation mark opens on line 2"),
+        ("list.csv", 'repo,note\na/b,"open\nc/d,x\ne/f,"quoted"\n', "quotation mark opens on line 2"),
+        ("list.csv", 'repo,note\na/b,"open\nc/d,x\ne/f,12"\n', "quotation mark opens on line 2"),
+        ("list.csv", 'repo,note\na/b,"open\n' + "c/d,x\n" * 30_000, "on line 2 .* quotation mark is not closed"),
+        ("list.csv", 'owner,name,note\na,b,"open\nc,d,12"\n', "quotation mark opens on line 2"),
         ("list.csv", "a,b\n1,2\n", "no column holds"),
         ("list.txt", "# nothing yet\n", "no entry"),
+        ("list.txt", "a/b\n" + "x" * 1_000_001, "line 2 has more than 1,000,000 characters"),
+        ("list.jsonl", '"a/b"\n{"owner"\n', "line 2 is not JSON"),
+        ("list.jsonl", "[" * 400_000 + "]" * 400_000, "line 1 is nested too deeply"),
+        ("list.md", "Just [a site](https://example.org/a/b).", "no link to a repository"),
+        ("list.md", "https://github.com/a/b\n```\nhttps://github.com/c/d\n", "code block opens on line 2"),
+        ("list.md", "https://github.com/a/b\n<!--\nhttps://github.com/c/d\n", "comment opens on line 2"),
+        ("list.md", ">" * 200 + " https://github.com/a/b", "line 1 is nested too deeply"),
         ("list.xlsx", "a/b", "damaged"),
+        ("list.parquet", "a/b", "damaged"),
         ("list.csv.gz", "a/b", "Not a gzipped file"),
         ("list.xls", b"\xd0\xcf\x11\xe0\x00\x00\x00", "neither text nor"),
-        ("list.txt", "a/b\n" * 12, "more than 10 entries"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_list_that_cannot_be_used_is_refused_with_the_reason(file, content, reason):
+    with pytest.raises(UnusableList, match=reason):
+        entries(file, content)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "reason"),
+    [
+        (formats, "MOST_ENTRIES", "more than 10 entries"),
+        (formats, "MOST_BYTES", "larger than"),
+        (text, "MOST_LINES", "more than 10 lines"),
     ],
 )
-def test_a_list_that_cannot_be_used_is_refused_with_the_reason(tmp_path, monkeypatch, file, content, reason):
-    monkeypatch.setattr(sheets, "MOST_ROWS", 10)
-    with pytest.raises(GhcrawlError, match=f"GHCRAWL_WATCH.*{reason}"):
-        names(tmp_path, file, content)
+def test_a_list_past_a_limit_of_size_is_refused(monkeypatch, module, limit, reason):
+    monkeypatch.setattr(module, limit, 10)
+    with pytest.raises(UnusableList, match=reason):
+        entries("list.txt.gz", gzip.compress(b"a/b\n" * 11))
+
+
+def test_a_small_file_that_unpacks_to_too_much_memory_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_MEMORY_BYTES", 60 * 10**6)
+    (path := tmp_path / "list.txt.gz").write_bytes(gzip.compress(b"\n" * 10**6) * 100)
+    with pytest.raises(GhcrawlError, match=r"GHCRAWL_WATCH.*more than 60 MB of memory"):
+        read_entries(path)
+
+
+@pytest.mark.parametrize("limit", ["MOST_SECONDS", "MOST_SECONDS_WITHOUT_ENTRIES"])
+def test_a_file_that_keeps_the_parser_busy_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 0.3)
+    (path := tmp_path / "list.md").write_text("[" * 900_000)
+    with pytest.raises(GhcrawlError, match="takes too long"):
+        read_entries(path)
+
+
+def test_a_refusal_names_the_setting_and_the_file_and_gives_no_part_of_the_list(tmp_path):
+    (path := tmp_path / "list.jsonl").write_text('"a/b"\n' * 1_500 + "{")
+    with pytest.raises(GhcrawlError, match=r"GHCRAWL_WATCH.*list\.jsonl: line 1501 is not JSON"):
+        read_entries(path)
+
+
+def test_no_entry_and_no_refusal_holds_a_token():
+    lines = [f"me:{TOKEN}@github.com/a/b", f"me:{TOKEN}@github.com", TOKEN]
+    found = [
+        *given_entries(lines),
+        *entries("list.txt", "\n".join(lines)),
+        *entries("list.csv", f"repo,token\na/b,{TOKEN}\n,{TOKEN}\n{TOKEN},x\n"),
+        *entries("list.csv", f"owner,name\na,b\na,{TOKEN}\n"),
+        *entries("list.md", f"[x](https://me:{TOKEN}@github.com/a/b) https://github.com/a/{TOKEN}"),
+    ]
+    assert len(found) == 13
+    for entry in found:
+        assert "zq7x" not in f"{entry} {entry!r} {entry.key}".lower()
+    with pytest.raises(UnusableList, match=r"the columns '\*\*\*' and 'url'"):
+        entries("list.csv", f"{TOKEN},url\na/b,c/d\n")
+
+
+@pytest.mark.slow
+def test_a_sync_watches_a_line_with_a_token_and_neither_prints_nor_stores_the_token(rig):
+    rig.api.has_star_history = False
+    (repo,) = rig.world.top(1)
+    rig.watch(f"me:{TOKEN}@github.com/{repo.owner}/{repo.name}", f"me:{TOKEN}@github.com", TOKEN)
+    result = rig.cli("sync")
+    assert rig.sql("select database_id from watched_repositories") == [(repo.id,)]
+    assert "line 2: " in result.stderr
+    assert "line 3: " in result.stderr
+    stored = rig.sql("select * from syncs") + rig.sql("select * from watch_entries")
+    assert "zq7x" not in f"{result.output} {stored}".lower()

@@ -1,0 +1,54 @@
+"""Chooses the reader by the file's suffix."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import IO
+
+from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
+from ghcrawl_dagster.watch.entries.markdown import markdown_entries
+from ghcrawl_dagster.watch.entries.sheets import parquet_entries, workbook_entries
+from ghcrawl_dagster.watch.entries.text import Text, csv_entries, json_lines_entries, plain_entries
+
+MOST_ENTRIES = 500_000
+MOST_BYTES = 200 * 10**6
+
+
+def file_entries(file: IO[bytes], file_name: str, host: str) -> Iterator[Entry]:
+    name = file_name.lower()
+    data = _content(file, is_compressed=name.endswith(".gz"))
+    suffix = PurePath(name.removesuffix(".gz")).suffix
+    count = 0
+    for count, entry in enumerate(_entries_by_format(data, suffix, host), 1):
+        if count > MOST_ENTRIES:
+            raise UnusableList(f"it has more than {MOST_ENTRIES:,} entries")
+        yield entry
+    if not count:
+        raise UnusableList("it has no entry; write one owner/name on each line")
+
+
+def _content(file: IO[bytes], is_compressed: bool) -> bytes:
+    try:
+        data = (gzip.GzipFile(fileobj=file) if is_compressed else file).read(MOST_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnusableList(f"it is damaged, or is not what its name says ({error})") from None
+    if len(data) > MOST_BYTES:
+        raise UnusableList(f"it is larger than {MOST_BYTES // 10**6} MB")
+    return data
+
+
+def _entries_by_format(data: bytes, suffix: str, host: str) -> Iterator[Entry]:
+    match suffix:
+        case ".xlsx":
+            return workbook_entries(data, host)
+        case ".parquet":
+            return parquet_entries(data, host)
+        case ".csv" | ".tsv":
+            return csv_entries(Text(data), host)
+        case ".jsonl":
+            return json_lines_entries(Text(data))
+        case ".md" | ".markdown":
+            return markdown_entries(Text(data), host)
+        case _:
+            return plain_entries(Text(data), host)
