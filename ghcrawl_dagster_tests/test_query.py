@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.query import parse_query, read_query
+from ghcrawl_dagster.query import parse_query, read_query, stored_spelling
 from ghcrawl_dagster.values.ranges import Span
 
 
@@ -44,6 +44,22 @@ from ghcrawl_dagster.values.ranges import Span
         ("\u0130zmir Map", "\u0130zmir map"),
         ("deployed:true has:funding-file in:name,readme x", "x deployed:true has:funding-file in:name,readme"),
         ("org:acme props.team:web", "org:acme props.team:web"),
+        ("language:Visual Basic 6.0 editor", 'editor language:"visual basic 6.0"'),
+        ("-language:visual basic 6", '-language:"visual basic 6.0"'),
+        ("language:Unix Assembly", 'language:"unix assembly"'),
+        ("language:c,Vim Script", 'language:"vim script" language:c'),
+        ("language:Vim Script, c", 'language:"vim script" language:c'),
+        ("topic:web,games", "topic:web,games"),
+        ("topic:web, games stars:5", "topic:web,games stars:5"),
+        ("topic:['web', 'games']", "topic:web,games"),
+        ("\u2013topic:web", "-topic:web"),
+        ("topic:web -is:fork", "topic:web"),
+        ("IS:Archived", "archived:true"),
+        ("-is:archived is:template", "archived:false template:true"),
+        ("user:@meadow", "user:meadow"),
+        ('"not" topic:web', '"not" topic:web'),
+        ('"why is:archived or not"', '"why is:archived or not"'),
+        ("rock and roll topic:web", "rock and roll topic:web"),
     ],
 )
 def test_spellings_of_one_population_become_one(typed, meant):
@@ -72,6 +88,18 @@ def test_spellings_of_one_population_become_one(typed, meant):
         ("language:go OR topic:c", "joins only words"),
         ("topic:a or topic:b", "joins only words"),
         ("props.team:web org:a org:b", "exactly one org:"),
+        ("not topic:web", "write -topic:web"),
+        ("stars:5 NOT language:c", "write -language:c"),
+        ("parser without license:mit", "write -license:mit"),
+        ("- topic:web", "write -topic:web"),
+        ("topic:-web", "write -topic:web"),
+        ("parser or topic:web", "joins only words"),
+        ("topic:web || language:c", "joins only words"),
+        ("user:@me", "another owner under each token"),
+        ("-org:@ME", "another owner under each token"),
+        ("repo:@me/tools", "another owner under each token"),
+        ("is:fork", "not forks"),
+        ("is:popular", "takes public or sponsorable"),
         ("has:wiki", "it takes funding-file"),
         ("x in:title", "it takes name"),
         ("(a OR b)", "parentheses"),
@@ -83,6 +111,24 @@ def test_spellings_of_one_population_become_one(typed, meant):
 def test_what_cannot_be_honoured_is_refused_with_the_reason(typed, reason):
     with pytest.raises(GhcrawlError, match=f"GHCRAWL_QUERY.*{reason}"):
         read_query(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("not topic:web, stars:>5", "not topic:web stars:>=6"),
+        ("language:Visual Basic 6.0", '6.0 language:"visual basic"'),
+        ("language:Visual Basic 6.0", "basic 6.0 language:visual"),
+        ("topic:web, games", "games topic:web,"),
+        ("user:@me", "user:@me"),
+    ],
+)
+def test_a_population_that_an_earlier_release_stored_is_found_by_what_was_typed_for_it(typed, stored):
+    assert stored_spelling(typed, ["", stored]) == stored
+
+
+def test_todays_reading_of_a_query_comes_before_an_earlier_one():
+    assert stored_spelling("topic:web, games", ["games topic:web,", "topic:web,games"]) == "topic:web,games"
 
 
 FRAGMENTS = ["stars:", "created:", "size:", "language:", "is:", "-", ">", "<=", "..", "*", "5", "70", "1k", '"', " "]

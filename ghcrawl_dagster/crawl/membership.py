@@ -34,12 +34,15 @@ def still_matches(query: Query, now: LookedUp) -> bool | None:
     language = language_key(now.language or "")
     family = (now.license_key or "").partition("-")[0]
     licenses = {now.license_key, family if family in _LICENSE_FAMILIES else None}
+    # Each `topic:` must hold, and `topic:a,b` holds if either does.
+    wanted_topics = [set(value.split(",")) for value in query.values("topic")]
+    unwanted_topics = {topic for value in query.values("-topic") for topic in value.split(",")}
     verdicts: dict[str, bool | None] = {
         **dict.fromkeys(_OWNED, not names.isdisjoint(wanted)),
         **dict.fromkeys((f"-{key}" for key in _OWNED), names.isdisjoint(unwanted)),
         "archived": str(now.is_archived).lower() in query.values("archived"),
-        "topic": set(query.values("topic")) <= set(now.topics),
-        "-topic": set(query.values("-topic")).isdisjoint(now.topics),
+        "topic": all(either.intersection(now.topics) for either in wanted_topics),
+        "-topic": unwanted_topics.isdisjoint(now.topics),
         "-license": licenses.isdisjoint(query.values("-license")) and None,
         # A family may have members that are not named after it.
         "license": not licenses.isdisjoint(query.values("license"))

@@ -22,7 +22,12 @@ def require_known_values(query: Query, is_new: bool = True) -> Steps[None]:
     What a population has always left out may since have been deleted, which changes nothing.
     """
     qualifiers = [(term.removeprefix("-") if is_new else term).partition(":") for term in query.terms]
-    yield from together(_require_known(key, value) for key, _, value in qualifiers if value)
+    values = [(key, value) for key, _, value in qualifiers if value]
+    if is_new:
+        # In `topic:a,b` one known topic would hide a slip in the other.
+        unions = [value for key, value in values if key == "topic" and "," in value]
+        values = [("topic", topic) for union in unions for topic in union.split(",") if topic] + values
+    yield from together(_require_known(key, value) for key, value in values)
 
 
 def _require_known(key: str, value: str) -> Steps[None]:

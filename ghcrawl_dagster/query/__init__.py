@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.query.spelling import mended
+from ghcrawl_dagster.query.spelling import mended, with_plain_qualifiers
 from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Span
 
 OWNER_KEYS = ("org", "user", "owner")
@@ -23,6 +24,8 @@ _KNOWN = _NUMBERS | _DATES | _FLAGS | _REPEATABLE | {"fork", "sort"}
 _CHOICES = {"has": ("funding-file",), "in": ("name", "description", "topics", "readme")}
 _IMPLIED = {"is:public", "-is:private", "fork:false", "sort:stars", "sort:stars-desc"}
 _OPERATORS = {"AND", "OR", "NOT"}
+_NEGATIONS = {"not", "!", "-", "without", "except", "exclude", "excluding"}
+_CONJUNCTIONS = {"and", "or", "&", "&&", "|", "||"}
 _MAX_TEXT, _MAX_OPERATORS = 256, 5  # GitHub's limits
 _TYPOGRAPHY = str.maketrans({"\u201c": '"', "\u201d": '"', "\u2026": "..", "\u2265": ">=", "\u2264": "<="})
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(Z|[+-]\d\d:?\d\d)?)?")
@@ -54,11 +57,23 @@ class Query:
 def read_query(typed: str, setting: str = _SETTING) -> Query:
     """As people type or paste it. What GitHub would ignore or misread is refused."""
     try:
-        query = _parse(mended(_tidy(typed), _KNOWN))
+        tokens = typed_tokens(typed)
+        _check_words_beside_qualifiers(tokens)
+        query = _parse(" ".join(tokens))
         _check_values(query)
     except ValueError as error:
         raise query_refusal(error, setting) from None
     return query
+
+
+def typed_tokens(typed: str) -> list[str]:
+    """The words and qualifiers of a query, mended but not yet checked."""
+    text = with_plain_qualifiers(mended(_tidy(typed), _KNOWN))
+    return _tokens(text)
+
+
+def is_qualifier(token: str) -> bool:
+    return ":" in token.partition('"')[0]
 
 
 def parse_query(text: str) -> Query:
@@ -70,11 +85,16 @@ def parse_query(text: str) -> Query:
 
 
 def stored_spelling(typed: str, stored: Collection[str]) -> str:
-    """The population that a question means. One crawled by an earlier release may have been taken word for word."""
+    """The population that a question means. An earlier release may have mended less, or nothing."""
     by_name = {name.lower(): name for name in stored}
-    for read in (read_query, parse_query):
+    readings: tuple[Callable[[], Query], ...] = (
+        lambda: read_query(typed),
+        lambda: parse_query(mended(_tidy(typed), _KNOWN)),
+        lambda: parse_query(typed),
+    )
+    for read in readings:
         with suppress(GhcrawlError):
-            if (name := str(read(typed))) in stored or name.lower() in by_name:
+            if (name := str(read())) in stored or name.lower() in by_name:
                 return name if name in stored else by_name[name.lower()]
     return str(read_query(typed))
 
@@ -107,7 +127,29 @@ def _lower(text: str) -> str:
     return "".join(letter.lower() if len(letter.lower()) == 1 else letter for letter in text)
 
 
+def _check_words_beside_qualifiers(tokens: list[str]) -> None:
+    """GitHub would search for a word such as `not`, and apply the qualifier after it unchanged."""
+    for before, after in pairwise(tokens):
+        if before.lower() in _NEGATIONS and is_qualifier(after):
+            raise ValueError(
+                f"'{before}' does not negate a qualifier; write -{after.removeprefix('-')} to leave those out, "
+                f'or quote "{before}" to search for it'
+            )
+        for word, other in ((before, after), (after, before)):
+            if word.lower() in _CONJUNCTIONS and is_qualifier(other):
+                raise ValueError(
+                    f"{word.upper()} joins only words; qualifiers all apply, "
+                    "and a comma means either, as in topic:a,b or language:a,b"
+                )
+
+
 def _check_values(query: Query) -> None:
+    for term in filter(is_qualifier, query.terms):
+        key, _, value = term.removeprefix("-").partition(":")
+        if key in (*OWNER_KEYS, "repo") and value.partition("/")[0] == "@me":
+            raise ValueError(f"{term} would mean another owner under each token; write the login in place of @me")
+        if key in _REPEATABLE and value.startswith(("-", "!")):
+            raise ValueError(f"nothing can match {term}; to leave those out, write -{key}:{value[1:]}")
     for key, choices in _CHOICES.items():
         for value in query.values(key) + query.values(f"-{key}"):
             if not set(value.split(",")) <= set(choices):
@@ -116,18 +158,22 @@ def _check_values(query: Query) -> None:
         raise ValueError("GitHub ignores props. unless the query has exactly one org:")
 
 
-def _parse(text: str) -> Query:
+def _tokens(text: str) -> list[str]:
     if not re.sub("[\u200c\u200d]", "", text).isprintable():  # the joiners are part of words and of emoji
         raise ValueError("it holds a control character")
     if text.count('"') % 2:
         raise ValueError("a quotation mark is not closed")
-    tokens: list[str] = re.findall(r'(?:[^ "]|"[^"]*")+', text)
+    return re.findall(r'(?:[^ "]|"[^"]*")+', text)
+
+
+def _parse(text: str) -> Query:
+    tokens = _tokens(text)
     _check_operators(tokens)
-    words = [token if token in _OPERATORS else _lower(token) for token in tokens if not _is_qualifier(token)]
+    words = [token if token in _OPERATORS else _lower(token) for token in tokens if not is_qualifier(token)]
     if len(" ".join(word for word in words if word not in _OPERATORS)) > _MAX_TEXT:
         raise ValueError(f"GitHub takes at most {_MAX_TEXT} characters apart from qualifiers")
 
-    written = {_qualifier(token) for token in tokens if _is_qualifier(token)} - _IMPLIED
+    written = {_qualifier(token) for token in tokens if is_qualifier(token)} - _IMPLIED
     ours = {term for term in written if term.startswith(("stars:", "created:"))}
     others = sorted(written - ours)
     for key, times in Counter(term.partition(":")[0] for term in others).items():
@@ -135,10 +181,6 @@ def _parse(text: str) -> Query:
             raise ValueError(f"GitHub does not intersect a repeated {key}:, so give it once, as a range a..b")
     span = Span(*_intersect(ours, "stars", MAX_STARS), *_intersect(ours, "created", END_OF_TIME))
     return Query((*words, *others), span)
-
-
-def _is_qualifier(token: str) -> bool:
-    return ":" in token.partition('"')[0]
 
 
 def _check_operators(tokens: list[str]) -> None:
@@ -152,7 +194,7 @@ def _check_operators(tokens: list[str]) -> None:
     for place in places:
         operator = tokens[place]
         for side in [place + 1] if operator == "NOT" else [place - 1, place + 1]:
-            if not 0 <= side < len(tokens) or _is_qualifier(tokens[side]):
+            if not 0 <= side < len(tokens) or is_qualifier(tokens[side]):
                 raise ValueError(f"{operator} joins only words; qualifiers all apply, and -topic:x negates one")
 
 
@@ -170,6 +212,8 @@ def _qualifier(token: str) -> str:
         raise ValueError(f"{key}: has no value; put no space after the colon")
     if key == "sort":
         raise ValueError(f"{term} cannot be honoured: the result is always ordered by stars")
+    if key == "is" and value not in ("sponsorable", "public", "private", "internal", "fork"):
+        raise ValueError(f"{term} is not part of repository search; is: takes public or sponsorable")
     if key == "fork" or (key == "is" and value != "sponsorable"):
         raise ValueError(f"{term} cannot be honoured: the population is public repositories that are not forks")
     if key in _FLAGS and value not in ("true", "false"):

@@ -1,17 +1,23 @@
 """A search as conditions on stored rows. As on GitHub, a repeated language, licence or owner means either."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.query import OWNER_KEYS, query_refusal, range_of, read_query
+from ghcrawl_dagster.names import Name
+from ghcrawl_dagster.query import OWNER_KEYS, is_qualifier, query_refusal, range_of, read_query, typed_tokens
+from ghcrawl_dagster.query.licenses import check_license
 from ghcrawl_dagster.query.spelling import language_key
 
 _OF_DETAILS = ("topic", "license", "forks", "size", "pushed")
 _KEYS = ("language", "stars", "created", "archived", *OWNER_KEYS, *_OF_DETAILS)
 _RANGES = ("stars", "created", "forks", "size", "pushed")
+_TOPIC = re.compile(r"[a-z0-9][a-z0-9-]{0,49}")
+# These change nothing, since all that is stored is public and ranked by stars.
+_ALWAYS_TRUE = ("is:public", "-is:private", "sort:stars", "sort:stars-desc")
 
 
 @dataclass(frozen=True)
@@ -40,23 +46,13 @@ class Filter:
 
 
 def read_filter(typed: str, stored_languages: Callable[[], Sequence[str]]) -> Filter:
-    query = read_query(typed, "--filter")
-    conditions, either = [], defaultdict[tuple[str, bool], list[str]](list)
-    for term in [*query.terms, *query.span_terms]:
-        written, colon, value = term.partition(":")
-        key, negated, value = written.removeprefix("-"), written.startswith("-"), value.strip('"')
-        if not colon or key not in _KEYS:
-            usable = ", ".join(f"{each}:" for each in _KEYS)
-            raise query_refusal(f"'{term}' cannot be judged from what is stored; a filter takes {usable}", "--filter")
-        if key in _RANGES:
-            conditions.append(Condition(key, range_of(key, value), negated))
-        elif key == "language":
-            either[key, negated] += languages_meant(value, stored_languages(), "--filter")
-        elif key in ("topic", "archived"):
-            conditions.append(Condition(key, value.split(","), negated))
-        else:
-            either["owner" if key in OWNER_KEYS else key, negated].append(value.removeprefix("@"))
-    conditions += [Condition(key, values, negated) for (key, negated), values in either.items()]
+    try:
+        # This comes first, since a query's refusals suggest words and qualifiers that a filter does not take.
+        _check_keys(typed_tokens(typed))
+        query = read_query(typed, "--filter")
+        conditions = _conditions([*query.terms, *query.span_terms], stored_languages)
+    except ValueError as error:
+        raise query_refusal(error, "--filter") from None
     return Filter(str(query), conditions)
 
 
@@ -67,3 +63,61 @@ def languages_meant(typed: str, stored: Sequence[str], flag: str) -> list[str]:
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
         raise GhcrawlError(f"{flag}: no stored repository is written in '{one_line(typed)}'.{hint}")
     return [name for name in stored if language_key(name) == language_key(typed)]
+
+
+def _check_keys(tokens: Sequence[str]) -> None:
+    usable = ", ".join(f"{key}:" for key in _KEYS)
+    for token in tokens:
+        key = token.lower().removeprefix("-").partition(":")[0]
+        if token.lower() in _ALWAYS_TRUE or (is_qualifier(token) and key in _KEYS):
+            continue
+        if key == "fork" or token.lower() == "is:fork":
+            raise ValueError("a crawl leaves forks out anyway, and which watched repositories are forks is not stored")
+        if not is_qualifier(token):
+            raise ValueError(
+                f"'{token}' is not a qualifier. Write one as in stars:>100, or as in -topic:awesome to leave "
+                f"those out; a filter takes {usable}"
+            )
+        hint = "".join(f" Did you mean {near}:?" for near in difflib.get_close_matches(key, _KEYS, 1, cutoff=0.7))
+        raise ValueError(
+            f"'{token}' cannot be judged from what is stored.{hint} Of the qualifiers, a filter takes {usable}"
+        )
+
+
+def _conditions(terms: Sequence[str], stored_languages: Callable[[], Sequence[str]]) -> list[Condition]:
+    conditions = []
+    alternatives = defaultdict[tuple[str, bool], list[str]](list)
+    for term in terms:
+        written_key, _, quoted_value = term.partition(":")
+        key = written_key.removeprefix("-")
+        negated = written_key.startswith("-")
+        value = quoted_value.strip('"')
+        if key in _RANGES:
+            conditions.append(Condition(key, range_of(key, value), negated))
+        elif key == "archived":
+            conditions.append(Condition(key, [value], negated))
+        elif key == "topic":
+            conditions.append(Condition(key, _topics(value), negated))
+        elif key == "language":
+            alternatives[key, negated] += languages_meant(value, stored_languages(), "--filter")
+        elif key == "license":
+            check_license(value)
+            alternatives[key, negated].append(value)
+        else:
+            alternatives["owner", negated].append(_login(value))
+    return conditions + [Condition(key, values, negated) for (key, negated), values in alternatives.items()]
+
+
+def _topics(value: str) -> list[str]:
+    topics = value.split(",")
+    for topic in topics:
+        if not _TOPIC.fullmatch(topic):
+            raise ValueError(f"'{topic}' cannot be a topic, which has only letters, digits and hyphens, and at most 50")
+    return topics
+
+
+def _login(value: str) -> str:
+    login = value.removeprefix("@")
+    if not Name(login).is_valid:
+        raise ValueError(f"'{value}' cannot be an owner; write just the login, as in org:rust-lang")
+    return login

@@ -1,0 +1,41 @@
+"""The values that `license:` can have in a filter."""
+
+import difflib
+import re
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+_FAMILIES = ("gpl", "lgpl", "agpl", "apache", "bsd", "cc")
+_UNNAMED = ("other", "noassertion")
+_COMMON = (
+    *("mit", "apache-2.0", "gpl-2.0", "gpl-3.0", "lgpl-2.1", "lgpl-3.0", "agpl-3.0", "bsd-2-clause", "bsd-3-clause"),
+    *("mpl-2.0", "epl-2.0", "isc", "unlicense", "cc0-1.0", "cc-by-4.0", "bsl-1.0", "zlib"),
+)
+# GitHub sees only the text of a licence, which is the same for these variants.
+_VARIANT = re.compile(r"(?:-only|-or-later|\+)$")
+
+
+def check_license(value: str) -> None:
+    """Raises ValueError for a value, in lower case, that no repository can have."""
+    if value in _FAMILIES or value in _UNNAMED:
+        return
+    plain = _VARIANT.sub("", value)
+    if _is_spdx_id(plain):
+        if plain != value:
+            raise ValueError(f"GitHub does not tell {value} from {plain}; write license:{plain}")
+        return
+    hint = "".join(f" Did you mean license:{near}?" for near in difflib.get_close_matches(value, _COMMON, 1))
+    raise ValueError(
+        f"no licence is called '{value}'.{hint} It takes an SPDX id, other, or a family: {', '.join(_FAMILIES)}"
+    )
+
+
+def _is_spdx_id(value: str) -> bool:
+    # The library also accepts whole expressions and private names.
+    if not re.fullmatch(r"[a-z0-9.-]+", value) or value.startswith("licenseref-"):
+        return False
+    try:
+        canonicalize_license_expression(value)
+    except InvalidLicenseExpression:
+        return False
+    return True
