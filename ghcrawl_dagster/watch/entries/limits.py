@@ -19,7 +19,7 @@ from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
 
 MOST_MEMORY_BYTES = 280 * 10**6
 # These are processor time, so that a busy machine does not refuse a good list.
-MOST_SECONDS = 16
+MOST_SECONDS = 13
 MOST_SECONDS_WITHOUT_ENTRIES = 6
 _CHECK_EVERY_S = 0.01
 _ADVICE = "delete stray cells and unused columns, or save just the names as plain text"
