@@ -12,6 +12,7 @@ from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.defs.jobs import TOP, WATCHED
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.names import safe_spelling
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.selection import Selection
@@ -39,7 +40,7 @@ def run_sync(
 ) -> Sync:
     _ = settings.activity, settings.details, settings.stale_after, settings.github
     with open_database(settings) as database:
-        config = {"watched_repositories": {"config": {"names": list(names), "full": full}}}
+        config = {"watched_repositories": {"config": {"names": list(map(safe_spelling, names)), "full": full}}}
         result = _run(WATCHED, settings, clock, level, config)
         sync_id = result.asset_materializations_for_node("watched_repositories")[0].metadata["sync"].value
         return SyncStore(database).get(int(str(sync_id)))

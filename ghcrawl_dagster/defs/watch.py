@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 import dagster as dg
 from pydantic import Field
@@ -92,7 +93,7 @@ def watched_repositories(
     if config.names:
         entries = given_entries([str(name) for name in config.names])
     elif settings.watch_list:
-        entries = read_entries(settings.watch_list)
+        entries = read_entries(settings.watch_list, urlsplit(settings.github.endpoint).hostname or "")
         name = list_name(settings.watch_list)
     else:
         raise GhcrawlError(

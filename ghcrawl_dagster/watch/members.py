@@ -80,9 +80,10 @@ class Resolver:
         yield self._last_batch(entries)
 
     def _without_repeats(self, entries: Sequence[Entry]) -> list[Entry]:
-        first_entries: dict[tuple[str, bool], Entry] = {}
+        first_entries: dict[tuple[str, str], Entry] = {}
         for entry in entries:
-            first_entries.setdefault((entry.key, entry.name.host in self._hosts), entry)
+            other_host = "" if entry.name.host in self._hosts else entry.name.host
+            first_entries.setdefault((entry.key, other_host), entry)
         return list(first_entries.values())
 
     def _resolve_all(self, entries: Sequence[Entry]) -> Steps[None]:

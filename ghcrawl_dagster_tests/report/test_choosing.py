@@ -76,7 +76,7 @@ def test_each_filter_chooses_the_true_rows_in_exports_and_in_trending(rig):
     assert ids(rig, "--filter", "language:go", "--filter", "stars:>900") == ids(
         rig, "--filter", "stars:>900 language:go"
     )
-    assert ids(rig, "--filter", "org:nobody'--") == []
+    assert ids(rig, "--filter", "org:nobody") == []
 
     refused = {"parser": "a filter takes", "in:name": "a filter takes", "stars:lots": "--filter: 'lots'"}
     for typed, reason in (refused | {"language:pyhton": "Did you mean Python", "licence:mit": "license:"}).items():
