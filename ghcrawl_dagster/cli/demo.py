@@ -35,7 +35,6 @@ def demo(context: click.Context) -> None:
         say("")
         context.invoke(trending.trending, demo=True, since=week, watched=True)
         say("")
-        say(f"The activity of {watched[0]}:")
         context.invoke(activity.activity, demo=True, repository=watched[0], months=4)
         say("")
         context.invoke(chart.chart, demo=True, repositories=watched[:3])
