@@ -107,7 +107,7 @@ class WatchedGains(Gains):
         """`observed` is in UTC days. `past` is as long, and ends with the last day of GitHub's that had ended."""
         assert chosen.watch_list, "a crawl's gains are a comparison"
         self.watch_list = chosen.watch_list
-        self._past = past
+        self.past = past
         parameters = {
             "list": self.watch_list.name,
             "past_since": past.since,
@@ -139,7 +139,7 @@ class WatchedGains(Gains):
         past_ids = array_literal(mover.database_id for mover in movers if mover.source == PAST_STARS)
         for database_id, start, days, arrived, before in self._database.rows(_ARRIVALS, ids=past_ids, first=first):
             later = dict(zip(days or (), arrived or (), strict=True))
-            daily = (later.get(n, 0) for n in range(1, (self._past.until - start).days + 1))
+            daily = (later.get(n, 0) for n in range(1, (self.past.until - start).days + 1))
             totals = enumerate(accumulate(daily, initial=before))
             found[database_id] = {start + timedelta(days=n): total for n, total in totals}
 
