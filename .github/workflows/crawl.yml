@@ -14,14 +14,17 @@ on:
         type: boolean
         default: false
       start_over:
-        description: Ignore the saved state and begin a new history
+        description: Begin a new history (the saved states of the old one are kept)
         type: boolean
         default: false
 
 permissions: {}
 
 env:
-  GHCRAWL_FORMER_BRANCH: ${{ vars.GHCRAWL_FORMER_BRANCH }} # whose states to trust after the default was renamed
+  # Only a run on the default branch may change the history. Schedules run on no other.
+  ON_DEFAULT_BRANCH: >-
+    ${{ github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
+  GHCRAWL_FORMER_BRANCH: ${{ vars.GHCRAWL_FORMER_BRANCH }} # whose old artifacts to trust if the default was renamed
 
 concurrency:
   group: crawl
@@ -32,10 +35,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 358
     permissions:
-      contents: read
-      actions: read # to fetch an earlier run's state
+      contents: write # for the draft release, which a token that may only read cannot even see
+      actions: read # to tell a first run from a lost history, and to read old artifacts
     outputs:
-      saved: ${{ steps.upload-state.outcome == 'success' }}
+      old-artifacts: ${{ steps.retire-artifacts.outputs.ids }}
     services:
       postgres:
         image: postgres:15
@@ -52,8 +55,8 @@ jobs:
       DB_NAME: ghcrawl
       DB_USER: postgres
       DB_PASSWORD: throwaway-service-password
-      # Optional. A hosted database takes the place of the service and of the state artifacts.
-      DATABASE_URL: ${{ secrets.DATABASE_URL }}
+      # A hosted database is optional, and takes the place of the service and of the release's states.
+      HAS_HOSTED_DATABASE: ${{ secrets.DATABASE_URL != '' }}
       GHCRAWL_TARGET: ${{ inputs.target || vars.GHCRAWL_TARGET }}
       GHCRAWL_QUERY: ${{ inputs.query || vars.GHCRAWL_QUERY }}
       GHCRAWL_STALE_HOURS: ${{ vars.GHCRAWL_STALE_HOURS }}
@@ -61,6 +64,7 @@ jobs:
       GHCRAWL_DETAILS_DAYS: ${{ vars.GHCRAWL_DETAILS_DAYS }}
       GHCRAWL_WATCH: ${{ vars.GHCRAWL_WATCH }}
       GHCRAWL_ACTIVITY: ${{ vars.GHCRAWL_ACTIVITY }}
+      GHCRAWL_BOTS: ${{ vars.GHCRAWL_BOTS }}
       GHCRAWL_ACTIVITY_SINCE: ${{ vars.GHCRAWL_ACTIVITY_SINCE }}
       GHCRAWL_FULL_DAYS: ${{ vars.GHCRAWL_FULL_DAYS }}
       GHCRAWL_ACCEPT_LOSSES: ${{ inputs.accept_losses }}
@@ -81,30 +85,34 @@ jobs:
 
       # The server's own version of pg_dump, so that a state opens wherever PostgreSQL 15 or later is.
       - name: install-postgres-client
-        if: env.DATABASE_URL == ''
+        if: env.HAS_HOSTED_DATABASE != 'true' || env.ON_DEFAULT_BRANCH != 'true'
         run: |
           sudo /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
           sudo apt-get install -y postgresql-client-15
 
+      # The job's log ends with the service's, where a statement that failed would appear with all of its rows.
+      - name: silence-postgres
+        run: >-
+          PGPASSWORD="$DB_PASSWORD" psql --host "$DB_HOST" --port "$DB_PORT" --username "$DB_USER" --dbname "$DB_NAME"
+          --command "alter database $DB_NAME set log_min_messages = panic"
+
       - name: setup-postgres
+        env:
+          DATABASE_URL: ${{ env.ON_DEFAULT_BRANCH == 'true' && secrets.DATABASE_URL || '' }}
         run: ghcrawl setup-db
 
-      - name: find-state
-        id: find-state
-        if: env.DATABASE_URL == ''
+      - name: restore-state
+        id: restore-state
         env:
+          DATABASE_URL: ${{ env.ON_DEFAULT_BRANCH == 'true' && secrets.DATABASE_URL || '' }}
           GITHUB_TOKEN: ${{ github.token }}
           START_OVER: ${{ inputs.start_over }}
-        run: python .github/scripts/state.py find
-
-      - name: restore-state
-        if: steps.find-state.outputs.fetched
-        run: ghcrawl restore ghcrawl.dump
+        run: ghcrawl state restore
 
       - name: crawl-stars
-        id: crawl-stars
-        timeout-minutes: 330 # leaves the job time to save the state
+        timeout-minutes: 330 # leaves the job time to store the state
         env:
+          DATABASE_URL: ${{ env.ON_DEFAULT_BRANCH == 'true' && secrets.DATABASE_URL || '' }}
           GITHUB_TOKEN: ${{ github.token }}
         # With `exec`, since a timeout or a cancellation signals only the step's own process.
         run: exec dagster asset materialize -m ghcrawl_dagster.definitions --select '*'
@@ -123,8 +131,19 @@ jobs:
           retention-days: 14
           overwrite: true
 
+      # This runs however the crawl ended. Later runs look for this step by its name, as a sign that a history exists.
+      - name: store-state
+        id: store-state
+        if: always() && env.ON_DEFAULT_BRANCH == 'true' && steps.restore-state.outcome == 'success'
+        env:
+          DATABASE_URL: ${{ env.ON_DEFAULT_BRANCH == 'true' && secrets.DATABASE_URL || '' }}
+          GITHUB_TOKEN: ${{ github.token }}
+        run: ghcrawl state store
+
       - name: write-report
         if: always() && steps.upload-csv.outcome == 'success'
+        env:
+          DATABASE_URL: ${{ env.ON_DEFAULT_BRANCH == 'true' && secrets.DATABASE_URL || '' }}
         run: ghcrawl report
 
       - name: upload-report
@@ -137,38 +156,32 @@ jobs:
           retention-days: 14
           overwrite: true
 
-      # However the crawl ended, but only if it began: it is skipped when the state could not be restored.
-      - name: save-state
-        id: save-state
-        if: always() && steps.find-state.outputs.save == 'true' && steps.crawl-stars.outcome != 'skipped'
-        run: ghcrawl backup ghcrawl.dump
+      # Earlier versions of this workflow kept the state in artifacts, which are public in a public repository.
+      - name: retire-artifacts
+        id: retire-artifacts
+        if: always() && steps.store-state.outcome == 'success'
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: ghcrawl state retire-artifacts
 
-      - name: upload-state
-        id: upload-state
-        if: always() && steps.save-state.outcome == 'success'
-        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        with:
-          name: ghcrawl-state
-          path: ghcrawl.dump
-          if-no-files-found: error
-          compression-level: 0
-          overwrite: true
-
-  prune:
+  # This job runs only while such artifacts are left. It is separate so that no installed code gets `actions: write`.
+  delete-old-artifacts:
     needs: crawl
-    if: always() && needs.crawl.outputs.saved == 'true'
+    if: always() && needs.crawl.outputs.old-artifacts != ''
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
-      contents: read
-      actions: write
+      actions: write # to delete artifacts
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          sparse-checkout: .github/scripts
-
-      - name: prune-states
+      - name: delete-artifacts
         env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: python3 .github/scripts/state.py prune
+          ARTIFACT_IDS: ${{ needs.crawl.outputs.old-artifacts }}
+        run: |
+          for id in $ARTIFACT_IDS; do
+            status=$(curl --silent --show-error --retry 5 --output answer.json --write-out '%{http_code}' \
+              --request DELETE --header "Authorization: Bearer $GITHUB_TOKEN" \
+              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/artifacts/$id")
+            echo "Deleting the artifact $id: HTTP $status"
+            [ "$status" = 204 ] || [ "$status" = 404 ] || exit 1
+          done

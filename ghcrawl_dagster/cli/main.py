@@ -21,6 +21,7 @@ from ghcrawl_dagster.cli import (
     history,
     services,
     sql,
+    state,
     status,
     sync,
     trending,
@@ -75,7 +76,8 @@ def ghcrawl(file: Path | None) -> None:
         say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
-for _module in (crawling, sync, demo, trending, history, chart, activity, status, exports, sql, database, services):
+_MODULES = (crawling, sync, demo, trending, history, chart, activity, status, exports, sql, database, state, services)
+for _module in _MODULES:
     for _command in _module.COMMANDS:
         ghcrawl.add_command(_command)
 
