@@ -33,7 +33,7 @@ class _TooLargeError(Exception):
     pass
 
 
-class _Adapter(HTTPAdapter):
+class Adapter(HTTPAdapter):
     """Used without a session, so that it follows no redirect and reads no ~/.netrc."""
 
     def __init__(self, secure: bool) -> None:
@@ -53,7 +53,7 @@ class Client:
     def __init__(self, endpoint: str, token: str, clock: Clock) -> None:
         self._endpoint, self._token, self._clock = endpoint, token, clock
         self._proxy = read_proxy(endpoint)
-        self._adapter = _Adapter(secure=urlsplit(endpoint).scheme == "https")
+        self._adapter = Adapter(secure=urlsplit(endpoint).scheme == "https")
         self._headers = {
             **requests.utils.default_headers(),
             "User-Agent": f"ghcrawl/{__version__}",
@@ -78,7 +78,7 @@ class Client:
                 self._refuse_wrong_route(error, time.monotonic() - started)
             fault = Fault.TIMEOUT if isinstance(error, requests.ReadTimeout) else Fault.CONNECTION
             through = f" through the proxy {self._proxy.place}" if self._proxy else ""
-            response = Response(unanswered, fault, f"no answer from {self._endpoint}{through}: {_root_cause(error)}")
+            response = Response(unanswered, fault, f"no answer from {self._endpoint}{through}: {root_cause(error)}")
         else:
             _proven_routes.add((self._endpoint, self._proxy))
             response = read_response(asks, *answer, self._clock.now())
@@ -114,7 +114,7 @@ class Client:
             return http.status_code, http.headers, b"".join(chunks)
 
     def _refuse_wrong_route(self, error: requests.RequestException, seconds: float) -> None:
-        root = _root_cause(error)
+        root = root_cause(error)
         cause, host = one_line(root, self._token).rstrip("."), urlsplit(self._endpoint).hostname
         by_proxy = isinstance(error, requests.exceptions.ProxyError)
         if isinstance(root, ssl.SSLCertVerificationError):
@@ -137,6 +137,6 @@ def rest_root(endpoint: str) -> str:
     return f"{root}/v3" if urlsplit(root).path.endswith("/api") else root
 
 
-def _root_cause(error: BaseException) -> BaseException:
+def root_cause(error: BaseException) -> BaseException:
     cause = error.__cause__ or error.__context__
-    return _root_cause(cause) if cause else error
+    return root_cause(cause) if cause else error

@@ -20,7 +20,7 @@ from pydantic import BaseModel, ValidationError
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.github.client import _Adapter, _root_cause, rest_root
+from ghcrawl_dagster.github.client import Adapter, rest_root, root_cause
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.settings.github import is_loopback
 from ghcrawl_dagster.settings.network import read_proxy
@@ -62,7 +62,7 @@ class RepositoryApi:
         # The session drops the token when a redirect leads to another host, as every download's does.
         self._session = requests.Session()
         self._session.trust_env = False  # or a ~/.netrc would take the token's place
-        self._session.mount("https://", _Adapter(secure=root.startswith("https:")))
+        self._session.mount("https://", Adapter(secure=root.startswith("https:")))
         if proxy := read_proxy(root):
             self._session.proxies["https"] = proxy.url
         self._session.headers["Accept"] = "application/vnd.github+json"
@@ -151,7 +151,7 @@ class RepositoryApi:
             raise TransientError("an answer that cannot be read") from None
         except requests.RequestException as error:
             # The error's own text is left out. It can hold a download's signed address, which opens the file to all.
-            cause = _root_cause(error)
+            cause = root_cause(error)
             if isinstance(cause, ssl.SSLCertVerificationError):
                 raise GhcrawlError(
                     f"The certificate of the server is not trusted: {one_line(cause)}. "
