@@ -26,18 +26,33 @@ order by day limit 1
 _END = f"""
 select least(last_day, :until) as day, star_count from {_RUNS} and first_day <= :until order by first_day desc limit 1
 """
+# The first count of the period that anyone observed, with GitHub's day of it.
+_EARLIEST = """
+select star_count, (observed_at at time zone 'America/Los_Angeles')::date as day from star_history
+where database_id = w.database_id and observed_at::date >= :since and observed_in <= :synced_in
+order by observed_in limit 1
+"""
 # It has no row unless the ledger vouches for the period's last day.
 _PAST = """
-select sums.* from readings, lateral (
+select sums.*, read_at >= :synced_at as is_later_than_count, greatest(gained / 10.0, 2) as tolerance
+from readings, lateral (
     select coalesce(sum(stars) filter (where day <= :past_since), 0) as start_count,
         coalesce(sum(stars) filter (where day > :past_since and day <= :past_until), 0) as gained,
-        coalesce(sum(stars) filter (where day <= first.day), 0) as left_of_first_count
+        coalesce(sum(stars) filter (where day <= :past_until + 1), 0) as left_of_last_count,
+        coalesce(sum(stars) filter (where day <= first.day), 0) as left_of_first_count,
+        coalesce(sum(stars) filter (where day <= earliest.day), 0) as left_of_earliest_count
     from star_arrivals where database_id = w.database_id
 ) sums
 where database_id = w.database_id and part = 'past_stars' and read_at >= :past_ended_at and :past_since < :past_until
 """
 # Past stars know nothing of a star that was taken back. A few always are, but many would make a loss look like a gain.
-_MANY_WERE_LOST = "first.star_count - past.left_of_first_count > greatest(past.gained / 10.0, 2)"
+_CONTRADICTIONS = {
+    "they hold more than the list counted": "past.start_count + past.gained - w.star_count > tolerance",
+    "they lack much of what the list counted": "is_later_than_count and w.star_count - left_of_last_count > tolerance",
+    "many were lost since the list first read it": "is_observed and first.star_count - left_of_first_count > tolerance",
+    "more were lost than gained": "earliest.star_count - left_of_earliest_count > greatest(past.gained, tolerance)",
+}
+_IS_CONTRADICTED = " or ".join(f"({condition}) is true" for condition in _CONTRADICTIONS.values())
 _MOVES = f"""
 with moves as materialized (
     select w.database_id, w.rank, w.star_count, null::integer as gained_at_least,
@@ -50,12 +65,12 @@ with moves as materialized (
     from (select database_id, rank, star_count from list_results where list_name = :list) w
     left join lateral ({_START}) first on true
     left join lateral ({_END}) last on true
+    left join lateral ({_EARLIEST}) earliest on true
     left join lateral ({_PAST}) past on true,
     lateral (select (first.day < last.day and last.day > :since) is true as is_observed) observed,
     lateral (
-        select past.gained is not null and not (
-            is_observed and (first.day = :since and last.day = :until or {_MANY_WERE_LOST})
-        ) as uses_past_stars
+        select past.gained is not null and not ({_IS_CONTRADICTED})
+            and not (is_observed and first.day = :since and last.day = :until) as uses_past_stars
     ) chosen
 )"""
 _ARRIVALS = """
@@ -110,6 +125,8 @@ class WatchedGains(Gains):
         self.past = past
         parameters = {
             "list": self.watch_list.name,
+            "synced_at": self.watch_list.synced_at,
+            "synced_in": self.watch_list.synced_in,
             "past_since": past.since,
             "past_until": past.until,
             "past_ended_at": start_of_pacific_day(self.watch_list.synced_at),

@@ -1,5 +1,6 @@
 """What a watch list gained. The clock starts at 05:00 UTC, when GitHub's day is still the one before."""
 
+from collections import Counter
 import json
 from datetime import timedelta
 
@@ -185,3 +186,36 @@ def test_a_failed_sync_is_told_beside_the_last_good_one(rig, repo):
         assert "A later sync, 2, failed: None of the 1 entries" in rig.cli(*words, "--watched").stderr
     assert "A later sync, 2, failed" in rig.cli("report", "--watched", "--output", "-").stdout
     assert "No repository matches" in rig.cli("report", "--watched", "--filter", "stars:0", "--output", "-").stdout
+
+
+@pytest.mark.slow
+def test_past_stars_that_trail_the_count_give_way_to_it(rig, repo):
+    set_past(rig, repo, {100: 1_000, 3: 37})
+    rig.sync()
+    rig.clock.advance(2 * DAY)
+    rig.world.arrivals = lambda *_: Counter({pacific_day(rig.clock.utcnow()) - timedelta(days=5): 37})
+    repo.stars += 5_000
+    rig.sync()
+    assert (gain(rig, "1w")["gained"], gain(rig, "1w")["source"]) == (5_000, "observed")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hours_later", [6, 48])
+def test_a_burst_does_not_hide_a_larger_loss(rig, repo, hours_later):
+    set_past(rig, repo, {100: 1_000})
+    rig.sync()
+    rig.clock.advance(hours_later * HOUR)
+    set_past(rig, repo, {100: 30, 1: 900})
+    rig.sync()
+    assert gain(rig, "1w") is None
+
+
+@pytest.mark.slow
+def test_past_stars_that_another_list_read_after_a_loss_are_not_set_beside_this_lists_count(rig, repo):
+    set_past(rig, repo, {100: 1_000, 3: 600})
+    rig.sync()
+    rig.clock.advance(DAY)
+    set_past(rig, repo, {101: 1_000, 4: 20})
+    rig.sync(name_of(repo))
+    assert gain(rig, "1w") is None
+    assert "No gain is known" in rig.cli("trending", "--watched").stderr
