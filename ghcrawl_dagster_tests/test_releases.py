@@ -93,6 +93,16 @@ def test_the_first_list_that_is_synced_takes_over_a_releases_list(rig):
     assert (row["owner"], row["gained"]) == ("new-home", 90)
 
 
+@pytest.mark.parametrize(
+    ("other_work", "resumes"), [("select", True), ("update crawls set active_at = '2026-12-19' where id = 12", False)]
+)
+def test_an_unfinished_crawl_resumes_after_the_upgrade_only_if_its_readings_are_its_own(rig, other_work, resumes):
+    leave_in_place(rig, FIRST / "ghcrawl.dump")
+    rig.database.execute(other_work)
+    rig.api.world = World(300, most_stars=2_000)
+    assert (rig.crawl(GHCRAWL_TARGET=250, GHCRAWL_STALE_HOURS=100).id == 13) == resumes
+
+
 def test_a_table_of_the_users_that_has_a_name_we_now_need_is_named_and_nothing_is_lost(rig):
     leave_in_place(rig, FIRST / "ghcrawl.dump")
     rig.database.execute("create table comments as select 1 as theirs")

@@ -28,14 +28,14 @@ def look_up_absentees(
             absentee: Outcome.LEFT if accept_losses and outcome in OPEN_OUTCOMES else outcome
             for absentee, (outcome, _) in zip(absent, found, strict=True)
         }
-        live = [repository for _, repository in found if repository and not repository.is_private]
+        live = [repository for _, repository in found if repository]
         yield Batch([save_repositories(live, store.crawl_id), *store.save(outcomes)])
         after = absent[-1].database_id
 
 
 def _look_up(query: Query, floor: int, absentee: Absentee) -> Steps[tuple[Outcome, LookedUp | None]]:
     now = yield from fetch_node(Lookup(absentee.github_id))
-    if now is Unread.NOT_FOUND:
+    if now is Unread.NOT_FOUND or (isinstance(now, LookedUp) and now.is_private):
         return Outcome.GONE, None
     if now is Unread.DENIED:
         return Outcome.FORBIDDEN, None

@@ -39,13 +39,11 @@ from (
 ) stored, lateral (
     select
         pairs.database_id in {_undecided("earlier")} or (
-            not is_young and (known_count <= :earlier_lowest) is not true
-            and exists (select from {_SPOTS} where pairs.star_count between low and high)
+            not is_young and exists (select from {_SPOTS} where pairs.star_count between low and high)
         ) as was_unread,
         case
             when is_young and known_count is null then 0
             when not :is_ranked_by_stars_alone or known_count > :earlier_lowest then pairs.star_count
-            when known_count is not null then :earlier_lowest
             else greatest(:earlier_lowest, (select max(high) from {_SPOTS} where low <= pairs.star_count))
         end as most_before
 ) judged

@@ -130,6 +130,17 @@ def test_one_that_was_unreadable_yesterday_is_no_newcomer(rig, also):
 
 
 @pytest.mark.slow
+def test_an_old_low_count_does_not_make_an_unreadable_one_a_newcomer(rig):
+    risen = rig.world.top(101)[-1]
+    rig.crawl(GHCRAWL_TARGET=100)
+    risen.stars, risen.forbidden = 5_000, True
+    rig.next_day(GHCRAWL_TARGET=100)
+    risen.forbidden = False
+    rig.next_day(GHCRAWL_TARGET=100)
+    assert rig.json("trending") == []
+
+
+@pytest.mark.slow
 def test_a_lasting_unreadable_one_casts_no_doubt_on_a_newcomer(rig):
     rig.world.top(1)[0].forbidden = True
     rig.crawl()

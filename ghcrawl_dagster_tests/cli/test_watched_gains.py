@@ -1,7 +1,7 @@
 """What a watch list gained. The clock starts at 05:00 UTC, when GitHub's day is still the one before."""
 
-from collections import Counter
 import json
+from collections import Counter
 from datetime import timedelta
 
 import pytest

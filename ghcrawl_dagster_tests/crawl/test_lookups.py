@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
     [
         ("language:python", {"language": "Go"}, "left"),
         ("language:python", {"unindexed": True}, "recovered"),
-        ("language:python", {"private": True}, "left"),
+        ("language:python", {"private": True}, "gone"),
         ("language:python", {"forbidden": True}, "unreadable"),
         ("language:python", {"forbidden": True, "unindexed": True}, "undecided"),
         ("topic:cli license:mit", {"unindexed": True}, "recovered"),
@@ -29,13 +29,15 @@ def test_what_becomes_of_a_repository_that_search_no_longer_returns(rig, query, 
     for name, value in change.items():
         setattr(repo, name, value)
     crawl = rig.next_day()
-    assert (crawl.undecided, crawl.changes.dropped) == (outcome == "undecided", outcome == "left")
+    assert crawl.undecided == (outcome == "undecided")
+    assert crawl.changes.dropped == (outcome == "left")
+    assert crawl.changes.gone == (outcome == "gone")
     assert (repo.node_id in [row[0] for row in rig.exported()]) == (outcome == "recovered")
 
     for name, value in before.items():
         setattr(repo, name, value)
     rig.next_day()
-    assert (repo.name in [mover["name"] for mover in rig.json("trending")]) == (outcome == "left")
+    assert (repo.name in [mover["name"] for mover in rig.json("trending")]) == (outcome in ("left", "gone"))
 
 
 def test_an_undecided_repository_is_asked_for_until_it_is_decided(rig):

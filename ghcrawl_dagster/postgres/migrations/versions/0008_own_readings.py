@@ -27,16 +27,14 @@ create table crawl_readings (
 
 alter table crawl_sightings add stored_in integer;
 
--- What an unfinished crawl read was stored by the time that it was last active.
-with last_commits as (
-    select id, greatest(
-        (select max(observed_in) from star_history where observed_at <= c.read_until),
-        (select max(replaced_in) from former_details where replaced_at <= c.read_until),
-        attempted_in
-    ) as number
-    from (select id, attempted_in, active_at as read_until from crawls where state = 'unfinished') c
-)
-update crawl_sightings set stored_in = number from last_commits where crawl_id = last_commits.id;
+update crawl_sightings set stored_in = (select max(id) from ghcrawl_commits)
+where crawl_id in (select id from crawls where state = 'unfinished');
+
+-- If other work has run since an unfinished crawl began, its own readings cannot be told apart, so it must not resume.
+update crawls c set progressed_at = 'epoch' where state = 'unfinished' and (
+    exists (select from syncs where subject <> 'details' and active_at > c.started_at)
+    or exists (select from crawls other where other.id <> c.id and other.active_at > c.started_at)
+);
 """
 
 
