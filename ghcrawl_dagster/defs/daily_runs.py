@@ -54,7 +54,7 @@ def is_duplicate(context: dg.AssetExecutionContext) -> bool:
 
 
 def crawl_was_terminated(instance: dg.DagsterInstance, settings: Settings, since: datetime) -> bool:
-    """Only a run of the configured query and target counts."""
+    """Only a run of the configured query, target and output counts."""
     runs = instance.get_runs(dg.RunsFilter(updated_after=since))  # the newest first
     last = next((run for run in runs if _crawls_as_configured(run, settings)), None)
     return bool(last and last.status in _TERMINATED)
@@ -71,8 +71,10 @@ def _crawls_as_configured(run: dg.DagsterRun, settings: Settings) -> bool:
         return False
     config = _config_of(run, "star_ranges")
     asked = settings.overridden(GHCRAWL_TARGET=config.get("target"), GHCRAWL_QUERY=config.get("query"))
+    asked = asked.overridden(GHCRAWL_OUTPUT=config.get("output") or None)
     try:
-        return asked.target == settings.target and asked.query == settings.query
+        is_same_output = asked.output.absolute() == settings.output.absolute()
+        return asked.target == settings.target and asked.query == settings.query and is_same_output
     except GhcrawlError:
         return False
 

@@ -112,10 +112,18 @@ class ListStore:
 
     def meant_if_synced(self, settings: Settings) -> WatchList | None:
         """No other list stands in for one that the user has named."""
-        configured = self.named(list_name(settings.watch_list)) if settings.watch_list else None
+        name = self.configured_name(settings)
+        configured = None if name is None else self.named(name)
         if configured or settings.variables.given("GHCRAWL_WATCH"):
             return configured
         return next(iter(self.all()), None)
+
+    def configured_name(self, settings: Settings) -> str | None:
+        """A list can be given by its file or by its name, and a name may hold a dot."""
+        if not (path := settings.watch_list):
+            return None
+        is_a_name = not path.exists() and str(path) in [each.name for each in self.all()]
+        return str(path) if is_a_name else list_name(path)
 
     def followed_ids(self, watch_list: WatchList) -> dict[str, str]:
         """The node id that each entry was found to stand for."""

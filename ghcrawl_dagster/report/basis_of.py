@@ -15,7 +15,7 @@ from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, MADE_UP, Basis
 from ghcrawl_dagster.report.summary import duration, population, state_of
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
-from ghcrawl_dagster.values.lists import WatchList, describe_list
+from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading
 
 _NAMED = 5
@@ -75,6 +75,8 @@ def watch_list(database: Database, synced: WatchList, made_up: bool, now: dateti
         missing.append(f"{synced.problem_count - _NAMED:,} more entries could not be read.")
 
     notices = []
+    if synced.name == UNNAMED:
+        notices.append("This is the list that an earlier release synced last, whichever file that was.")
     if now and now - synced.synced_at > CURRENT_FOR:
         notices.append(f"It was last synced on {synced.day}, {_age(synced.synced_at, now)} ago.")
     (latest,) = SyncStore(database).latest(1, "list", synced.name)

@@ -38,8 +38,11 @@ def crawl_health(database: Database, settings: Settings, now: datetime, max_age_
 
 
 def sync_health(database: Database, settings: Settings, now: datetime, max_age_hours: int) -> Health:
-    watch_list = ListStore(database).meant(settings)
-    syncs = SyncStore(database).latest(1, "list", watch_list.name if watch_list else None)
+    """No other list stands in for the configured one, even if that has never been synced."""
+    lists = ListStore(database)
+    name = lists.configured_name(settings)
+    watch_list = lists.meant(settings) if name is None else lists.named(name)
+    syncs = SyncStore(database).latest(1, "list", watch_list.name if watch_list and name is None else name)
     basis = basis_of.watch_list(database, watch_list, settings.demo, now=None) if watch_list else None
 
     if syncs and syncs[0].state not in ("finished", "running"):

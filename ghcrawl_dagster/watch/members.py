@@ -35,7 +35,8 @@ class _Listing:
     """What an owner's list of repositories showed."""
 
     logins: set[str] = field(default_factory=set)  # in small letters
-    is_unknown: bool = False  # It could not be read, so it proves nothing about who has left.
+    is_whole: bool = True
+    is_unknown: bool = False  # None of it could be read, so the owner may have any login by now.
 
 
 @dataclass
@@ -127,6 +128,7 @@ class Resolver:
         if not known_id:
             owner = yield from fetch(OwnerByLogin(entry.name.owner))
             if isinstance(owner, Unread):
+                listing.is_whole = False
                 self._fail(entry, "is no user or organization" if owner is Unread.NOT_FOUND else f"is {owner.reason}")
                 return
             known_id = self._followed_ids[entry.key] = owner.github_id
@@ -143,6 +145,7 @@ class Resolver:
                     self._add(repository, entry.key)
         listing.logins |= {login.lower() for login in logins}
 
+        listing.is_whole = not page.lost and seen >= page.count
         if page.lost:
             listing.is_unknown = page.lost is not Unread.NOT_FOUND
             self._fail(entry, f"is {page.lost.reason}")
@@ -175,7 +178,9 @@ class Resolver:
         if _is_gone(found):
             self._uncommitted.gone_ids.append(github_id)
         elif isinstance(found, Unread):
-            self._uncommitted.members.append(Membership(github_id, None, owner_entry))
+            # A whole listing shows that it has left its owner. Any other was reported, and may have hidden it.
+            if not listing.is_whole:
+                self._uncommitted.members.append(Membership(github_id, None, owner_entry))
         elif not found.is_fork and (listing.is_unknown or found.owner.lower() in listing.logins):
             self._add(found, owner_entry)
 

@@ -93,6 +93,15 @@ def test_the_monitor_judges_the_configured_list(rig):
     assert rig.cli("status", "--check", "--syncs").exit_code == 0
 
 
+def test_no_other_list_hides_from_the_monitor_that_the_default_one_has_never_worked(rig):
+    rig.api.has_star_history = False
+    (rig.folder / "other.txt").write_text(name_of(rig.world.top(1)[0]))
+    rig.sync(GHCRAWL_WATCH="other.txt")
+    rig.watch("nobody/nothing")
+    rig.cli("sync")
+    assert "Sync 2 stopped unfinished" in rig.cli("status", "--check", "--syncs").stderr
+
+
 def test_a_filter_is_refused_when_over_a_twentieth_of_the_rows_lack_current_details(rig):
     def filtered():
         return rig.cli("export", "--filter", "-license:gpl")

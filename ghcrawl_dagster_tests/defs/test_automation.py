@@ -81,7 +81,7 @@ def test_a_crawl_to_another_output_is_not_the_days(rig, daemon):
     assert "is over" in daemon.sense().skip_message
 
 
-@pytest.mark.parametrize("config", [{"query": "language:go"}, {"target": 10}])
+@pytest.mark.parametrize("config", [{"query": "language:go"}, {"target": 10}, {"output": "elsewhere.csv"}])
 def test_terminating_another_crawl_cancels_nothing_of_the_days(rig, daemon, config):
     rig.clock.advance(time.time() - rig.clock.now())
     daemon.record("CANCELED", run_config={"ops": {"star_ranges": {"config": config}}})

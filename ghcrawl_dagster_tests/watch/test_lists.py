@@ -129,3 +129,23 @@ def test_a_name_that_is_no_longer_found_marks_the_stored_repository_as_gone(rig)
     del rig.world.repos[repo.id]
     assert rig.cli("sync", name_of(repo)).exit_code == 1
     assert rig.json("history", name_of(repo))["gone"]
+
+
+@pytest.mark.slow
+def test_a_repository_that_has_left_its_owner_leaves_the_list_even_if_it_is_now_forbidden(rig):
+    kept, moved = rig.world.top(2)
+    kept.owner = moved.owner = "acme"
+    rig.watch("acme")
+    rig.sync()
+    moved.owner, moved.forbidden = "walled", True
+    assert "1 left it" in rig.sync().results["Repositories"]
+    assert watched(rig) == {kept.id}
+
+
+@pytest.mark.slow
+def test_a_list_can_be_chosen_by_a_name_that_holds_a_dot(rig):
+    first, second = rig.world.top(2)
+    rig.sync(GHCRAWL_WATCH=write_list(rig.folder / "rivals.eu.txt", first))
+    rig.sync(GHCRAWL_WATCH=write_list(rig.folder / "rivals.txt", second))
+    rig.cli("export", "--watch", "rivals.eu")
+    assert rig.exported() == rig.truth(1)
