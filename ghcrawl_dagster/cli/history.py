@@ -20,7 +20,7 @@ from ghcrawl_dagster.cli.common import (
     say_basis,
     settings_from,
 )
-from ghcrawl_dagster.values.growth import RepositoryHistory
+from ghcrawl_dagster.values.growth import Observation, RepositoryHistory
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_ROWS = 30
@@ -98,12 +98,18 @@ def _print_history(found: RepositoryHistory) -> None:
                 str(seen.crawl),
                 f"{seen.finished_at:%Y-%m-%d %H:%M}",
                 "-" if seen.observed_star_count is None else f"{seen.observed_star_count:,}",
-                f"{seen.rank:,}" if seen.rank else "not in the top N",
+                _rank(seen),
             ]
             for seen in found.history
         ]
         click.echo("\nObserved by each crawl:")
         print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])
+
+
+def _rank(seen: Observation) -> str:
+    if seen.rank:
+        return f"{seen.rank:,}"
+    return "could not be read" if seen.is_undecided else "not in the top N"
 
 
 def _print_arrivals(found: RepositoryHistory) -> None:

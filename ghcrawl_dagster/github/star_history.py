@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.github.asks import Kind, RestAsk
-from ghcrawl_dagster.github.nodes import Count, Node
+from ghcrawl_dagster.github.nodes import Count, Node, as_object
 from ghcrawl_dagster.github.unread import Unread
 
 LAST_PAGE = 100
@@ -45,10 +46,13 @@ class StarHistory(RestAsk[Weeks | Unread]):
         return f"/repositories/{self.database_id}/stargazers/history?per_page=30&page={self.page}"
 
     def read(self, status: int, value: Any, has_next: bool) -> Weeks | Unread | None:
+        if status in (403, 451):
+            message = one_line(as_object(value).get("message", "no reason given"))
+            return Unread(f"refused by GitHub (HTTP {status}: {message})", is_fault=False)
+        if status in (404, 405, 410, 501):
+            return Unread.NOT_FOUND
         if status != 200:
-            return (
-                Unread.DENIED if status in (403, 451) else Unread.NOT_FOUND if status in (404, 405, 410, 501) else None
-            )
+            return None
         try:
             weeks = _WEEKS.validate_python(value)
         except ValidationError:

@@ -1,8 +1,8 @@
 """Questions about one repository."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 
+from ghcrawl_dagster.postgres.absences import IS_OPEN
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
@@ -25,10 +25,13 @@ left join lateral (
 ) placed on true
 where c.state = 'finished'
 """
-# Of a list's runs of days, the last day of each is enough. The latest syncs, of names too, also have their times.
-_SYNCED_AT = """
-select last_day::timestamptz from list_observations where database_id = :id
-union select started_at from sync_members join syncs on id = sync_id where database_id = :id and star_count is not null
+# The readings that may have stored no change: both ends of a list's runs of days, the latest syncs, and the last crawl
+# of any query that ranked it.
+_OTHER_READINGS = f"""
+select unnest(array[first_day, last_day])::timestamptz, star_count from list_observations where database_id = :id
+union select started_at, star_count from sync_members join syncs on id = sync_id
+    where database_id = :id and star_count is not null
+union (select c.finished_at, had.star_count {_PLACES} and placed.rank is not null order by c.finished_in desc limit 1)
 """
 
 
@@ -104,15 +107,11 @@ class HistoryStore:
         self, database_id: int, changes: Sequence[ObservedCount], seen_by_crawls: Sequence[Observation]
     ) -> list[ObservedCount]:
         """The changes of its count, and the other times at which it is known to have been read, in order."""
-        times = [moment for (moment,) in self._database.rows(_SYNCED_AT, id=database_id)]
-        times += [each.finished_at for each in seen_by_crawls if each.observed_star_count is not None]
-        changes = sorted(changes, key=lambda each: each.observed_at)
-        sightings = list(changes)
-        for moment in times:
-            # A reading that stored no change found the count of the last change before it.
-            if changes_by_then := bisect_right(changes, moment, key=lambda each: each.observed_at):
-                sightings.append(ObservedCount(moment, changes[changes_by_then - 1].star_count))
-        return sorted(sightings, key=lambda each: each.observed_at)
+        sightings = [ObservedCount(*row) for row in self._database.rows(_OTHER_READINGS, id=database_id)]
+        for each in seen_by_crawls:
+            if each.observed_star_count is not None:
+                sightings.append(ObservedCount(each.finished_at, each.observed_star_count))
+        return sorted([*sightings, *changes], key=lambda each: each.observed_at)
 
     def observations(self, database_id: int, query: str, up_to: int | None = None) -> list[Observation]:
         """What each finished crawl of the query saw of it, up to the commit `up_to`."""
@@ -125,7 +124,8 @@ class HistoryStore:
                     select from crawl_ranges r join crawl_sightings s on (s.crawl_id, range_number) = (c.id, number)
                     where r.crawl_id = c.id and had.star_count between min_stars and max_stars
                         and :id = any(database_ids)
-                ) then had.star_count end
+                ) then had.star_count end,
+                exists (select from crawl_absences where crawl_id = c.id and database_id = :id and {IS_OPEN})
             {_PLACES} and c.query = :query and c.finished_in <= coalesce(:up_to, c.finished_in) order by c.finished_in
             """,
             id=database_id,

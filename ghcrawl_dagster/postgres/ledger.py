@@ -38,7 +38,8 @@ def record_unfinished(part: Part, problems: Mapping[int, str]) -> Statement:
 
 def record_gone(github_ids: Sequence[str]) -> Statement:
     sql = """
-        update readings set is_complete = false, problem = 'the repository was deleted or made private'
+        update readings
+        set is_complete = false, problem = 'not read since the repository was found deleted or private'
         where database_id in (select database_id from repositories where github_id = any(cast(:ids as text[])))
     """
     return Statement(sql, {"ids": list(github_ids)})

@@ -15,10 +15,19 @@ from ghcrawl_dagster.values.syncs import Member, Sync
 MEMBER = "r.github_id, r.database_id, r.owner || '/' || r.name, r.star_count"
 # Each part has a lock, so that the later ones can run side by side. Hours of details keep no list waiting.
 _LOCKS = {"repository_details": 0, "watched_repositories": 1, "star_arrivals": 2, "issues": 3}
-# A list's last good sync keeps its members, for a part that is later run by itself.
+# A list's last good sync keeps its members, for a part that is later run by itself. Of the syncs of names, each
+# repository's last row is kept, which says when it was read.
 _BEGIN = """
 delete from sync_members
-where sync_id in (select id from syncs where subject = :subject except select sync_id from watch_lists);
+where sync_id in (
+    select id from syncs where subject = 'list' and :subject = 'list' except select sync_id from watch_lists
+);
+delete from sync_members where (sync_id, database_id) in (
+    select sync_id, database_id from (
+        select sync_id, database_id, max(sync_id) over (partition by database_id) as last_sync_id
+        from sync_members where sync_id in (select id from syncs where subject = 'names')
+    ) named where sync_id < last_sync_id
+);
 insert into syncs (subject, list_name, is_full, started_at, active_at, fresh_after, pending)
 values (:subject, :list, :is_full, :now, :now, coalesce(:fresh_after, :now), :pending)
 """

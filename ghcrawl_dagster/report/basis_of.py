@@ -128,8 +128,8 @@ def watched_gains(basis: Basis, gains: WatchedGains) -> Basis:
     missing = list(basis.missing)
     if unknown:
         missing.append(
-            f"No gain is known yet for {unknown:,} of {gains.chosen.size:,}, which were not read on two days, and whose "
-            "past stars are missing, old or at odds with the observed counts."
+            f"No gain is known yet for {unknown:,} of {gains.chosen.size:,}, which were not read on two days, "
+            "and whose past stars are missing, old or at odds with the observed counts."
         )
     if other_days:
         missing.append(

@@ -69,6 +69,7 @@ class Observation:
     rank: int | None
     star_count: int | None
     observed_star_count: int | None
+    is_undecided: bool  # The crawl could not read it, so it may have belonged.
 
 
 @dataclass(frozen=True)

@@ -53,10 +53,10 @@ class ArrivalReader:
             self._skips.require_few()
 
         if self._lacks_endpoint(enough=1):
-            self._notes.add("This server has no star history (`stargazers/history` is not found), so none is read.")
-            problems = {member.database_id: "this server has no star history" for member in due}
+            self._notes.add("No star history was found for any repository that was tried: this server may not have it.")
+            problems = {member.database_id: "no star history was found" for member in due}
             self._statements.append(record_unfinished(Part.PAST_STARS, problems))
-            line = "Not on this server."
+            line = "None were found."
         else:
             for member in self._not_found:
                 self._skips.add(member, Unread.NOT_FOUND)

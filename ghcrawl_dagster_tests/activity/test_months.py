@@ -122,7 +122,7 @@ def test_a_copy_says_when_it_is_old_or_its_repository_has_gone_private(rig):
     rig.sync()
     basis = rig.json("activity", name)[0]["basis"]
     assert basis["verdict"] == "incomplete"
-    assert "deleted or made private" in basis["missing"][0]
+    assert "deleted or private" in basis["missing"][0]
 
 
 def test_the_report_says_whose_activity_is_missing_or_old_however_quiet_it_is(rig):

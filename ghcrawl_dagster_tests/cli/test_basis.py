@@ -1,6 +1,7 @@
 """Every answer says what it rests on, and the monitor judges the configured crawl."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -123,3 +124,26 @@ def test_a_filter_is_refused_when_over_a_twentieth_of_the_rows_lack_current_deta
     assert "crawl --details" in filtered().stderr
     rig.crawl(GHCRAWL_TARGET=95, GHCRAWL_DETAILS=True, GHCRAWL_DETAILS_DAYS=365)
     assert filtered().exit_code == 0
+
+
+def test_history_knows_of_readings_that_changed_nothing_and_of_a_crawl_that_could_not_read_it(rig):
+    def days_since_read(repo):
+        last_read_at = datetime.fromisoformat(rig.json("history", name_of(repo))["last_read_at"])
+        return (rig.clock.utcnow() - last_read_at).days
+
+    rig.api.has_star_history = False
+    (ranked,) = rig.world.top(1, "Go")
+    named, other = rig.world.top(2_000)[-2:]
+    rig.crawl()
+    rig.sync(name_of(named))
+    rig.clock.advance(10 * DAY)
+    rig.sync(name_of(named))
+    rig.sync(name_of(other))
+    assert days_since_read(named) == 0
+    assert days_since_read(ranked) == 10
+    rig.crawl(GHCRAWL_QUERY="language:go", GHCRAWL_TARGET=5)
+    assert days_since_read(ranked) == 0
+
+    ranked.forbidden = True
+    rig.crawl()
+    assert rig.cli("history", name_of(ranked)).stdout.endswith("could not be read\n")

@@ -200,12 +200,21 @@ def test_past_stars_that_trail_the_count_give_way_to_it(rig, repo):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("hours_later", [6, 48])
-def test_a_burst_does_not_hide_a_larger_loss(rig, repo, hours_later):
+def test_a_burst_does_not_hide_a_larger_loss(rig, repo):
     set_past(rig, repo, {100: 1_000})
     rig.sync()
-    rig.clock.advance(hours_later * HOUR)
+    rig.clock.advance(2 * DAY)
     set_past(rig, repo, {100: 30, 1: 900})
+    rig.sync()
+    assert gain(rig, "1w") is None
+
+
+@pytest.mark.slow
+def test_a_loss_between_two_syncs_of_one_day_is_not_taken_for_a_gain(rig, repo):
+    set_past(rig, repo, {100: 6_000})
+    rig.sync()
+    rig.clock.advance(6 * HOUR)
+    set_past(rig, repo, {3: 20})
     rig.sync()
     assert gain(rig, "1w") is None
 

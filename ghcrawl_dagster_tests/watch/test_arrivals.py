@@ -105,7 +105,7 @@ def test_the_ledger_keeps_the_last_good_reading_beside_a_failure(rig, repos):
     rig.clock.advance(DAY)
     answer(rig, repos[:1], Response(451, {"message": "No"}))
     rig.sync()
-    assert rig.sql(sql) == [(read_at, False, "forbidden to this token")]
+    assert rig.sql(sql) == [(read_at, False, "refused by GitHub (HTTP 451: No)")]
 
 
 @pytest.mark.parametrize("status", [403, 404, 422, 451, 500])

@@ -66,7 +66,7 @@ select database_id, 'activity', read_at, read_in_full_at, read_at + interval '36
 from merged;
 alter table activity_bookmarks drop glanced_at;
 
-update readings set is_complete = false, problem = 'the repository was deleted or made private'
+update readings set is_complete = false, problem = 'not read since the repository was found deleted or private'
 where database_id in (select database_id from repositories where gone_at is not null);
 """
 
