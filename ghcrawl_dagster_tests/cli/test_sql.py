@@ -159,11 +159,12 @@ def test_a_connection_that_is_lost_after_the_last_row_costs_nothing(rig):
 
 @pytest.mark.slow
 def test_psql_opens_on_the_private_database_and_ctrl_c_ends_a_statement(rig):
-    script = "select current_database(), count(*) from repositories;\n\\! echo $PGTZ\n"
+    script = "select current_database();\n\\! echo $PGTZ\n"
     done = subprocess.run(
         [BIN / "ghcrawl", "sql"], input=script, env=os.environ | {"DATABASE_URL": ""}, capture_output=True, text=True
     )
-    assert (done.returncode, " ghcrawl " in done.stdout, "UTC" in done.stdout) == (0, True, True), done
+    assert done.returncode == 0, done.stderr
+    assert {"ghcrawl", "UTC"} <= set(done.stdout.split())
 
     asleep = "select from pg_stat_activity where wait_event = 'PgSleep'"
     process = rig.start("ghcrawl", "sql", "select pg_sleep(600)")

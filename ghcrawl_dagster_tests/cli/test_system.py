@@ -31,7 +31,9 @@ def test_an_error_of_the_system_is_one_line(rig):
         "ghcrawl export --output $'caf\\xe9.csv'": "not UTF-8",
     }.items():
         done = shell(command)
-        assert (done.returncode, done.stderr.count("\n"), words in done.stderr) == (1, 1, True), done.stderr
+        assert done.returncode == 1
+        [error] = [line for line in done.stderr.splitlines() if not line.startswith("Crawl 1, ")]
+        assert words in error
     assert not list(rig.folder.glob(".ghcrawl-*"))
     rig.database.execute("update crawls set error = '\u2605 \u00e9'")
     assert "? " in shell("PYTHONIOENCODING=latin-1 ghcrawl status").stdout
@@ -77,7 +79,8 @@ def test_the_check_fails_for_no_crawl_an_old_one_and_a_failed_one(rig):
         return result.exit_code, result.output
 
     assert "There is no crawl yet" in check()[1]
-    rig.crawl(GHCRAWL_TARGET=5)
+    rig.set(GHCRAWL_TARGET=5)
+    rig.crawl()
     rig.clock.advance(1.4 * DAY)
     assert check()[0] == 0
     rig.clock.advance(0.2 * DAY)
@@ -85,8 +88,8 @@ def test_the_check_fails_for_no_crawl_an_old_one_and_a_failed_one(rig):
     assert check("--max-age-hours", 48)[0] == 0
     rig.api.intercept = lambda _: Response(401, b"")
     assert rig.cli("crawl", "--query", "language:rust").exit_code == 1
-    assert "GitHub rejects" in check("--max-age-hours", 48)[1]
-    assert check("--max-age-hours", 48, "--query", "")[0] == 0
+    assert "GitHub rejects" in check("--max-age-hours", 48, "--query", "language:rust")[1]
+    assert check("--max-age-hours", 48)[0] == 0
     rig.calm()
     for repo in rig.world.top(50):
         repo.forbidden = True

@@ -99,6 +99,6 @@ def test_trending_takes_aliases_and_suggests_languages(rig):
     repo.stars += 5
     rig.next_day()
     assert [mover["name"] for mover in rig.json("trending", "--language", "CPP")] == [repo.name]
-    assert "No Go repository gained" in rig.cli("trending", "--language", "golang").stderr
+    assert "No Go repository is known to have gained" in rig.cli("trending", "--language", "golang").stderr
     refused = rig.cli("trending", "--language", "pyhton")
     assert (refused.exit_code, "Did you mean Python?" in refused.stderr) == (1, True)

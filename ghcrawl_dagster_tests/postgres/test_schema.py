@@ -47,7 +47,7 @@ def test_every_table_view_and_column_is_described_in_the_database(rig):
         select obj_description(c.oid), col_description(c.oid, attnum)
         from pg_class c join pg_attribute on attrelid = c.oid
         where relnamespace = 'public'::regnamespace and relkind in ('r', 'v') and attnum > 0
-            and relname <> '{VERSION_TABLE}'
+            and not attisdropped and relname <> '{VERSION_TABLE}'
     """)
     assert all(table and column for table, column in described)
     assert ("Each finished crawl's top N, exactly as exported.", "Stars") in described
