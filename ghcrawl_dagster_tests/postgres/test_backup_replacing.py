@@ -93,3 +93,17 @@ def test_a_backup_of_the_first_release_is_replaced_only_by_its_own_future(rig, n
     rig.use(new_database())
     leave_in_place(rig, FIRST_RELEASE)
     assert "is newer than the database" in refusal(rig)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("accident", ["truncate repositories cascade", "delete from star_history"])
+def test_a_database_that_has_lost_rows_costs_neither_the_backup_nor_another_database(rig, new_database, accident):
+    crawl(rig)
+    save(rig)
+    rig.database.execute(accident)
+    assert "that the database has lost" in refusal(rig)
+
+    save(rig, "damaged.dump")
+    rig.use(new_database())
+    rig.cli("restore")
+    assert "it was first saved as" in rig.cli("restore", "--force", "damaged.dump").stderr

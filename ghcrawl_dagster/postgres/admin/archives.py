@@ -45,6 +45,9 @@ class TableData:
             chunk += b"" if self._ended else line
         return bytes(chunk)
 
+    def count_rows(self) -> int:
+        return sum(chunk.count(b"\n") for chunk in iter(lambda: self.read(2**20), b""))
+
     def rows(self) -> Iterator[dict[str, str | None]]:
         """For numbers, times and ids: the escapes in free text are left as they are."""
         while line := self.read(1):

@@ -74,6 +74,11 @@ def restore(
         tell(note)
 
 
+def is_held_by(database: Database, path: Path) -> bool:
+    """Whether the database holds all the history of this backup."""
+    return database.transact(lineage.of_database).includes(lineage.of_archive(Archive(path)))
+
+
 def erase(database: Database) -> None:
     database.execute(f"truncate {', '.join(metadata.tables)} restart identity")
 
@@ -93,6 +98,11 @@ def _require_same_history(database: Database, old: Archive, new: Archive) -> Non
     in_database = lineage.of_archive(new)
     if in_database.includes(in_file):
         return
+    if in_database.descends_from(in_file):
+        raise GhcrawlError(
+            f"Nothing was saved, as {old.path} holds rows of {in_database.tables_smaller_than(in_file)[0]} that the "
+            "database has lost. Restore that file or, if you meant to delete them, name another."
+        )
     if in_database.is_empty:
         reason = "holds a history, and the database is empty"
     elif in_file.includes(in_database):

@@ -10,6 +10,18 @@ from sqlalchemy import Connection, text
 from ghcrawl_dagster.postgres.admin.archives import Archive
 
 _TABLES = ["ghcrawl_commits", "crawls", "syncs"]
+# ghcrawl deletes no row of these, so a copy that has fewer has lost some.
+_GROWING_TABLES = [
+    "repositories",
+    "star_history",
+    "rankings",
+    "repository_details",
+    "issues",
+    "pull_requests",
+    "comments",
+    "reviews",
+    "review_comments",
+]
 
 
 @dataclass(frozen=True)
@@ -30,13 +42,20 @@ class Run:
 class Lineage:
     commits: Mapping[int, str]  # The random token of each of the latest commits, by its number.
     runs: Mapping[tuple[str, int], Run]  # By table and id.
+    row_counts: Mapping[str, int]  # Those of the growing tables.
 
     @property
     def is_empty(self) -> bool:
         return not self.commits and not self.runs
 
     def includes(self, other: "Lineage") -> bool:
-        """Whether this is `other`, or grew out of it."""
+        return self.descends_from(other) and not self.tables_smaller_than(other)
+
+    def tables_smaller_than(self, other: "Lineage") -> list[str]:
+        return [table for table, count in other.row_counts.items() if self.row_counts.get(table, 0) < count]
+
+    def descends_from(self, other: "Lineage") -> bool:
+        """Whether this is `other`, or grew out of it, by the commits that ghcrawl made."""
         # Migrating the first revision makes up one commit, whose token differs each time, so one proves nothing.
         if len(other.commits) > 1 and self.commits:
             last = max(other.commits)
@@ -47,22 +66,26 @@ class Lineage:
 
 
 def of_archive(archive: Archive) -> Lineage:
-    return _lineage({data.table: list(data.rows()) for data in archive.data(_TABLES)})
+    tables = {data.table: list(data.rows()) for data in archive.data(_TABLES)}
+    row_counts = {data.table: data.count_rows() for data in archive.data(_GROWING_TABLES)}
+    return _lineage(tables, row_counts)
 
 
 def of_database(connection: Connection) -> Lineage:
     """The database must be at the newest revision."""
-    return _lineage({name: connection.scalars(text(f"select to_jsonb(t.*) from {name} t")).all() for name in _TABLES})
+    tables = {name: connection.scalars(text(f"select to_jsonb(t.*) from {name} t")).all() for name in _TABLES}
+    row_counts = {name: connection.scalar(text(f"select count(*) from {name}")) for name in _GROWING_TABLES}
+    return _lineage(tables, row_counts)
 
 
-def _lineage(tables: Mapping[str, Sequence[Mapping[str, Any]]]) -> Lineage:
+def _lineage(tables: Mapping[str, Sequence[Mapping[str, Any]]], row_counts: Mapping[str, int]) -> Lineage:
     commits = {int(row["id"]): row["token"] for row in tables.get("ghcrawl_commits", [])}
     runs = {("syncs", int(row["id"])): _run(row) for row in tables.get("syncs", [])}
     for row in tables.get("crawls", []):
         # A crawl that has read nothing holds nothing, and gets a new start time when it is resumed.
         if int(row["read"]) or row["finished_at"]:
             runs["crawls", int(row["id"])] = _run(row)
-    return Lineage(commits, runs)
+    return Lineage(commits, runs, row_counts)
 
 
 def _run(row: Mapping[str, Any]) -> Run:
