@@ -46,7 +46,8 @@ def pull(context: click.Context, repository: str, wanted: str | None, force: boo
 
 @state.command()
 @_repository_argument
-def push(repository: str) -> None:
+@click.option("--force", is_flag=True, help="Go on from this database even if it lacks data of the newest state.")
+def push(repository: str, force: bool) -> None:
     """Make this database the state that the next run goes on from.
 
     The states that are there already are kept.
@@ -55,7 +56,7 @@ def push(repository: str) -> None:
     from ghcrawl_dagster.state import transfer
 
     with _api_of(repository) as api, open_database(settings_from()) as database:
-        name = transfer.push(database, api, warn=say)
+        name = transfer.push(database, api, force, warn=say)
     say(f"Stored {name}; the next run goes on from it.")
 
 

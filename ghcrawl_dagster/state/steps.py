@@ -22,7 +22,7 @@ from ghcrawl_dagster.state.names import FROM_ARTIFACT, StateName, checksum_of
 from ghcrawl_dagster.state.release import Listing, State, StateRelease
 from ghcrawl_dagster.state.rest import RepositoryApi
 from ghcrawl_dagster.state.signs import sign_of_history, sign_of_stored_state
-from ghcrawl_dagster.state.transfer import require_history, upload_database
+from ghcrawl_dagster.state.transfer import holds_state, require_history, upload_database
 
 _OR_START_OVER = "To begin a new history instead, start a new run with `start_over`."
 _HOSTED_NOTE = "From here on, the history is in the database that the secret DATABASE_URL names.\n"
@@ -137,10 +137,10 @@ class StateSteps:
     def _hosted_problem(self, newest: State | None) -> str | None:
         extent = read_extent(self._database)
         if newest and not newest.name.is_hosted:
-            if extent and extent.active_at >= newest.name.as_of:
+            if extent and holds_state(self._database, self._release, newest):
                 return None
             return (
-                f"{'is older than' if extent else 'is empty, unlike'} the state of {iso(newest.name.as_of)}. To load "
+                f"{'lacks data of' if extent else 'is empty, unlike'} the state of {iso(newest.name.as_of)}. To load "
                 f"that, run `ghcrawl state pull --force {self._run.repository}` with DATABASE_URL set"
             )
         if extent:

@@ -40,10 +40,25 @@ def upload_database(
     return name
 
 
-def push(database: Database, api: RepositoryApi, warn: Callable[[str], None]) -> StateName:
+def holds_state(database: Database, release: StateRelease, state: State) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        dump = Path(folder, "state.dump")
+        release.download(state, dump)
+        return backups.is_held_by(database, dump)
+
+
+def push(database: Database, api: RepositoryApi, force: bool, warn: Callable[[str], None]) -> StateName:
     """Begins a new history, so that no state which is there already will ever be pruned for it."""
+    require_history(database)
     release = StateRelease(api)
-    return upload_database(database, release, release.read().next_history, 1, warn)
+    listing = release.read()
+    newest = listing.newest
+    if newest and not newest.name.is_hosted and not force and not holds_state(database, release, newest):
+        raise GhcrawlError(
+            f"No state was stored, because the newest one, {newest.name}, holds data that this database lacks. "
+            "Pass --force if the next run should go on without that."
+        )
+    return upload_database(database, release, listing.next_history, 1, warn)
 
 
 def pull(api: RepositoryApi, wanted: str | None) -> Path:

@@ -72,6 +72,9 @@ class ListDatabase:
         assert not path.exists()
         path.write_text(json.dumps(self.crawls))
 
+    def holds(self, path):
+        return set(json.loads(path.read_text())) <= set(self.crawls)
+
     def restore(self, path, overwrite):
         assert not self.crawls
         try:
@@ -99,6 +102,7 @@ class QuickMachine:
         monkeypatch.setattr(access, "open_database", self._open_database)
         monkeypatch.setattr(backups, "backup", ListDatabase.backup)
         monkeypatch.setattr(backups, "restore", ListDatabase.restore)
+        monkeypatch.setattr(backups, "is_held_by", ListDatabase.holds)
         for module in (steps, transfer):
             monkeypatch.setattr(module, "read_extent", ListDatabase.extent)
 

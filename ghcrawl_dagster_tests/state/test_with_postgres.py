@@ -117,6 +117,24 @@ def test_a_history_of_syncs_goes_to_the_release_and_to_another_machine(laptop, g
 
 
 @pytest.mark.slow
+def test_a_database_that_lacks_the_newest_state_does_not_take_its_place_unasked(laptop, github, new_database):
+    laptop.watch(laptop.world.top(1)[0])
+    for _ in range(2):
+        laptop.clock.advance(DAY)
+        laptop.sync()
+        succeed(laptop, "push", REPOSITORY)
+
+    laptop.use(new_database())
+    laptop.clock.advance(DAY)
+    laptop.sync()
+    as_step(laptop, github)
+    assert "lacks data of the state" in refusal(laptop, "restore")
+    assert "--force" in refusal(laptop, "push", REPOSITORY)
+    succeed(laptop, "push", REPOSITORY, "--force")
+    assert len(github.assets) == 3
+
+
+@pytest.mark.slow
 def test_an_artifact_of_the_first_release_is_taken_over_whole(laptop, github, new_database):
     github.add_artifact(github.new_run(), "ghcrawl-state", {"ghcrawl.dump": RELEASED_BACKUP.read_bytes()})
     use_as_service(laptop, new_database)
