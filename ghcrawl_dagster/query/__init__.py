@@ -24,7 +24,7 @@ _KNOWN = _NUMBERS | _DATES | _FLAGS | _REPEATABLE | {"fork", "sort"}
 _CHOICES = {"has": ("funding-file",), "in": ("name", "description", "topics", "readme")}
 _IMPLIED = {"is:public", "-is:private", "fork:false", "sort:stars", "sort:stars-desc"}
 _OPERATORS = {"AND", "OR", "NOT"}
-_NEGATIONS = {"not", "!", "-", "without", "except", "exclude", "excluding"}
+_NEGATIONS = {"not", "no", "!", "-", "minus", "without", "except", "exclude", "excluding"}
 _CONJUNCTIONS = {"and", "or", "&", "&&", "|", "||"}
 _MAX_TEXT, _MAX_OPERATORS = 256, 5  # GitHub's limits
 _TYPOGRAPHY = str.maketrans({"\u201c": '"', "\u201d": '"', "\u2026": "..", "\u2265": ">=", "\u2264": "<="})

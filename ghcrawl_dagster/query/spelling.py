@@ -98,6 +98,7 @@ def with_plain_qualifiers(text: str) -> str:
         (r'(-?topic:)([^\s",]+(?:, ?[^\s",:]+)*,?)(?!\S)', _one_of_topics),
         (r'(-?language:)((?:"[^"]*"|[^\s",]+)(?:, ?(?:"[^"]*"|[^\s",:]+))+)(?!\S)', lambda m: _each(m[1], m[2])),
         (r'(-?language:)"visual basic" 6(?:\.0)?(?!\S)', r'\1"visual basic 6.0"'),
+        (r"(-?language:[cf]) sharp(?!\S)", r"\1#"),
         (r'(-?language:)"visual basic" for applications(?!\S)', r"\1vba"),
         (rf"(-?language:)({_MORE_LANGUAGES}|{_LANGUAGES_OF_SEVERAL_WORDS})(?!\S)", r'\1"\2"'),
     ]
