@@ -43,6 +43,8 @@ def output_for(settings: Settings, chosen: Selection, sample: Sample | None = No
         may_replace = choice == _choice_in(manifest) and past_crawl == manifest.get("crawl")
     else:
         may_replace = choice in (_configured_choice(settings, chosen), _choice_in(manifest))
+    if not manifest and settings.watch_list and settings.watch_list.resolve() == default.resolve():
+        may_replace = False  # The file is no export, but the user's own list.
     return default if may_replace else default.with_stem(f"{default.stem}-{_describe(choice, past_crawl)}")
 
 

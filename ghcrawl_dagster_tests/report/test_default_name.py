@@ -63,3 +63,10 @@ def test_whoever_always_crawls_by_flags_keeps_the_default_name(rig, daily):
         rig.world.next_day()
         assert written(rig, "crawl", "--target", 10, "--query", "language:go") == daily.name
         assert rig.exported(daily) == rig.truth(10, "Go")
+
+
+def test_a_watch_list_that_has_the_default_name_is_not_replaced(rig, daily):
+    daily.write_text("repository,note\npallets/flask,mine\n")
+    rig.set(GHCRAWL_WATCH=daily.name)
+    assert written(rig, "crawl") == "repositories-top-30.csv"
+    assert "mine" in daily.read_text()
