@@ -1,10 +1,12 @@
 """Chosen rows as a file, with a manifest beside it."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.connection import Row
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.manifests import require_exportable, write_with_manifest
@@ -28,7 +30,8 @@ def export(
     exact: bool = False,
 ) -> dict[str, Any]:
     """Returns the manifest."""
-    require_exportable(path, len(sample.ids) if sample else chosen.size)
+    size = len(sample.ids) if sample else chosen.size
+    require_exportable(path, size)
     about: dict[str, Any] = {
         "source": basis.source,
         "tie_rule": "most stars first, then the earlier creation time, then the lower numeric id",
@@ -49,4 +52,17 @@ def export(
             "sample": sample and sample.record,
         }
     rows = chosen.rows(details=details, only=sample.ids if sample else None)
-    return write_with_manifest(path, chosen.fields(details), rows, about, exact)
+    return write_with_manifest(path, chosen.fields(details), _all_of(rows, size), about, exact)
+
+
+def _all_of(rows: Iterable[Row], expected: int) -> Iterator[Row]:
+    """Fails after the last row if some are missing, which is before the file takes the place of an earlier one."""
+    found = 0
+    for row in rows:
+        found += 1
+        yield row
+    if found != expected:
+        raise GhcrawlError(
+            f"The export should have {expected:,} rows, but the database gave {found:,}. Either another command "
+            "changed them meanwhile, so try again, or rows were deleted by hand, so restore a backup."
+        )

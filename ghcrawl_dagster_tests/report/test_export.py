@@ -137,3 +137,12 @@ def test_a_missing_folder_is_told_of_the_file_and_not_of_its_manifest(rig):
     said = rig.cli("export", "--output", "nowhere/top.csv").stderr
     assert "nowhere" in said
     assert "manifest" not in said
+
+
+def test_a_result_that_has_lost_rows_does_not_replace_the_earlier_file(rig):
+    rig.crawl(GHCRAWL_TARGET=5)
+    rig.database.execute("truncate repositories cascade")
+    result = rig.cli("export")
+    assert result.exit_code == 1
+    assert "should have 5 rows, but the database gave 0" in result.stderr
+    assert rig.exported() == rig.truth(5)
