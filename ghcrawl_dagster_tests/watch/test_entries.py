@@ -108,6 +108,19 @@ def test_a_title_that_looks_like_a_name_does_not_turn_the_headings_into_an_owner
     assert by_line("list.csv", "CI/CD\nproject,note\na/b,x\n") == {1: None, 3: "a/b"}
 
 
+@pytest.mark.parametrize(
+    ("content", "meant"),
+    [
+        ("org,repo\na,one\nb,acme\nc,C/three\n", ["a/one", "b/acme", "C/three"]),
+        ("org,repo\na,one\nb,b/two\nc,https://github.com/c/three\n", ["a/one", "b/two", "c/three"]),
+        ("owner,name\na,one\n,two\nb,CI/CD\nd,four\n", ["a/one", None, None, "d/four"]),
+        ("owner,repo\nalice,a/one\nbob,b/two\nbob,private\n", ["a/one", "b/two", None]),
+    ],
+)
+def test_a_full_name_beside_a_column_of_owners_does_not_turn_other_names_into_owners(content, meant):
+    assert by_line("list.csv", content) == dict(enumerate(meant, 2))
+
+
 def test_keys_are_names_in_lower_case_and_unusable_rows_never_share_one():
     repository, owner, first, second = entries("list.csv", "repo\nhttps://github.com/A/B\nAcme\nn/a\nn/a\n")
     assert repository.key == "a/b"

@@ -89,3 +89,17 @@ def certain_name(text: str, own_host: str) -> Name | None:
         return name if is_code_host(name.host, own_host) and not is_sentence else None
     has_letters = re.search("[A-Za-z]", str(name))
     return name if name.is_repository and has_letters and first_word.count("/") == 1 else None
+
+
+def paired_name(owner: str, repository: str) -> Name | None:
+    """The repository of a row that gives the owner and the name apart. It never stands for the whole owner."""
+    repository = repository.removeprefix("'")  # which keeps a spreadsheet from running the cell
+    if "/" in repository:
+        name = find_name(repository)
+        if not name or not name.is_repository:
+            return None
+        # Beside another owner, words such as "CI/CD" may be a title. A URL leaves no doubt.
+        return name if name.host or owner.lower() in ("", name.owner.lower()) else None
+    name = find_name(f"{owner}/{repository}")
+    is_whole = name and name.name and name.name == repository.removesuffix(".git")
+    return name if is_whole else None

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ghcrawl_dagster.names import Name, find_name, without_secrets
+from ghcrawl_dagster.names import Name, without_secrets
 from ghcrawl_dagster.watch.entries.cells import (
     GITHUB_HEADINGS,
     NAME_HEADINGS,
@@ -15,6 +15,7 @@ from ghcrawl_dagster.watch.entries.cells import (
     heading_key,
     is_heading,
     is_placeholder,
+    paired_name,
 )
 from ghcrawl_dagster.watch.entries.entry import UnusableList
 
@@ -66,9 +67,15 @@ def find_columns(headings: Row | None, rows: Sequence[Row], host: str) -> Column
     headings = headings or Row(0, {})
     numbers = sorted({column for row in rows for column in row.cells})
     with_names = [found for column in numbers if (found := _single_column(column, headings, rows, host))]
+    pair = _owner_and_name(headings, rows, host)
+    if pair:
+        # The column of names is read with its owners, even if some of its cells are full names.
+        with_names = [
+            replace(pair[0], heading=each.heading) if each.columns.entry == pair[0].columns.name else each
+            for each in with_names
+        ]
     mostly_names = [each for each in with_names if _is_mostly_names(each, rows)]
     id_column = _id_column(headings, rows)
-    pair = _owner_and_name(headings, rows, {each.columns.entry for each in with_names})
     # The first of these that is not empty decides.
     choices = (
         pair if id_column is not None else [],
@@ -108,6 +115,8 @@ def _single_column(column: int, headings: Row, rows: Sequence[Row], host: str) -
     label = without_secrets(top_row.cell(column)) or f"number {column + 1}"
     holds_only_urls = all(name.host for name in names.values())
     takes_owners = heading in {*REPOSITORY_HEADINGS, *OWNER_HEADINGS} or not holds_only_urls
+    if _column_headed(OWNER_HEADINGS, headings) not in (None, column):
+        takes_owners = False  # owners have a column of their own
     return _Candidate(label, heading, Columns(column, takes_owners=takes_owners), names)
 
 
@@ -116,17 +125,22 @@ def _is_mostly_names(candidate: _Candidate, rows: Sequence[Row]) -> bool:
     return len(candidate.names) >= len(filled) / 2
 
 
-def _owner_and_name(headings: Row, rows: Sequence[Row], with_full_names: set[int]) -> list[_Candidate]:
+def _owner_and_name(headings: Row, rows: Sequence[Row], host: str) -> list[_Candidate]:
     """The pair of columns as a list of one candidate, or an empty list."""
     owner_column = _column_headed(OWNER_HEADINGS, headings)
     name_column = _column_headed(NAME_HEADINGS, headings)
-    if owner_column is None or name_column is None or name_column in with_full_names:
+    if owner_column is None or name_column is None:
         return []
-    names = {}
-    for row in rows:
-        name = find_name(f"{row.cell(owner_column)}/{row.cell(name_column)}")
-        if name and name.is_repository:
-            names[row.line] = name
+    names = {row.line: name for row in rows if (name := paired_name(row.cell(owner_column), row.cell(name_column)))}
+    full_names = {row.line: name for row in rows if (name := certain_name(row.cell(name_column), host))}
+    of_other_owners = [
+        row
+        for row in rows
+        if row.line in full_names and full_names[row.line].owner.lower() != row.cell(owner_column).lower()
+    ]
+    # Full names that mostly differ from the owner show that it means something else, such as the person in charge.
+    if of_other_owners and len(of_other_owners) >= len(names.keys() | full_names.keys()) / 2:
+        return []
     label = f"{headings.cell(owner_column)}, {headings.cell(name_column)}"
     return [_Candidate(label, "", Columns(owner_column, name_column), names)]
 

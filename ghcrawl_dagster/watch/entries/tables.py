@@ -12,6 +12,7 @@ from ghcrawl_dagster.watch.entries.cells import (
     heading_key,
     is_heading,
     is_placeholder,
+    paired_name,
 )
 from ghcrawl_dagster.watch.entries.columns import NODE_ID, Columns, find_columns, find_headings, known_headings
 from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
@@ -29,14 +30,6 @@ def table_entries(rows: Iterable[Row], host: str) -> Iterator[Entry]:
     if not table.columns and not table.is_empty:
         raise UnusableList(NO_COLUMN)
     return table.entries()
-
-
-def paired_name(owner: str, repository: str) -> Name | None:
-    """The repository of a row that gives the owner and the name apart. It never stands for the whole owner."""
-    repository = repository.removeprefix("'")  # which keeps a spreadsheet from running the cell
-    name = find_name(f"{owner}/{repository}")
-    is_whole = name and name.name and name.name == repository.removesuffix(".git")
-    return name if is_whole else None
 
 
 class Table:

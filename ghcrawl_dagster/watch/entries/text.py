@@ -19,10 +19,11 @@ from ghcrawl_dagster.watch.entries.cells import (
     certain_name,
     heading_key,
     is_heading,
+    paired_name,
 )
 from ghcrawl_dagster.watch.entries.columns import NODE_ID
 from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.tables import paired_name, table_entries
+from ghcrawl_dagster.watch.entries.tables import table_entries
 
 MOST_LINES = 2_000_000
 LONGEST_LINE = 1_000_000
