@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 
 import openpyxl
 import pyarrow as pa
@@ -119,6 +120,35 @@ def test_a_title_that_looks_like_a_name_does_not_turn_the_headings_into_an_owner
 )
 def test_a_full_name_beside_a_column_of_owners_does_not_turn_other_names_into_owners(content, meant):
     assert by_line("list.csv", content) == dict(enumerate(meant, 2))
+
+
+@pytest.mark.parametrize("file", ["list.json", "list.txt"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_gives_its_items_and_nothing_inside_them(file, indent):
+    items = ["a/one", {"nameWithOwner": "b/two", "topics": ["cli", "x/y"]}, {"owner": {"login": "c"}, "name": "three"}]
+    assert names(file, json.dumps(items, indent=indent)) == ["a/one", "b/two", "c/three"]
+
+
+def test_a_json_item_is_reported_with_its_line():
+    assert by_line("list.json", '[\n"a/b",\n{"tags":\n["x"]},\n["acme"]\n]') == {2: "a/b", 3: None, 5: None}
+
+
+def test_a_json_array_may_be_longer_than_a_line_of_text():
+    assert len(entries("list.json", json.dumps([{"repo": "a/b", "note": "x " * 5_000}] * 101))) == 101
+
+
+@pytest.mark.parametrize(
+    ("record", "meant"),
+    [
+        ({"owner": "alice", "name": "Skiff", "url": "https://github.com/a/b"}, "a/b"),
+        ({"name": "CI/CD", "html_url": "https://github.com/a/b"}, "a/b"),
+        ({"owner": "a", "repo": "b", "url": "https://example.org/c/d"}, "a/b"),
+        ({"url": "https://github.com/c/d", "repository": "a/b"}, "a/b"),
+        ({"repo": "a/b", "full_name": "c/d"}, None),
+    ],
+)
+def test_a_record_is_read_by_its_most_explicit_key(record, meant):
+    assert by_line("list.jsonl", json.dumps(record)) == {1: meant}
 
 
 def test_keys_are_names_in_lower_case_and_unusable_rows_never_share_one():
@@ -250,6 +280,9 @@ def test_markdown_reads_a_list_of_many_levels():
         ("list.txt", "a/b\n" + "x" * 1_000_001, "line 2 has more than 1,000,000 characters"),
         ("list.jsonl", '"a/b"\n{"owner"\n', "line 2 is not JSON"),
         ("list.jsonl", "[" * 400_000 + "]" * 400_000, "line 1 is nested too deeply"),
+        ("list.json", '[\n"a/b",\n"c/d"', "line 3 is not JSON, or the array is not closed"),
+        ("list.json", '["a/b"]\n["c/d"]', "more text follows the array that ends on line 1"),
+        ("list.json", '{\n"repos": ["a/b"]\n}', "line 1 is not JSON; write one array"),
         ("list.md", "Just [a site](https://example.org/a/b).", "no link to a repository"),
         ("list.md", "https://github.com/a/b\n```\nhttps://github.com/c/d\n", "code block opens on line 2"),
         ("list.md", "https://github.com/a/b\n<!--\nhttps://github.com/c/d\n", "comment opens on line 2"),

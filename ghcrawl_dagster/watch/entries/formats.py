@@ -8,8 +8,9 @@ from typing import IO
 
 from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
 from ghcrawl_dagster.watch.entries.markdown import markdown_entries
+from ghcrawl_dagster.watch.entries.records import json_entries, looks_like_json
 from ghcrawl_dagster.watch.entries.sheets import parquet_entries, workbook_entries
-from ghcrawl_dagster.watch.entries.text import Text, csv_entries, json_lines_entries, plain_entries
+from ghcrawl_dagster.watch.entries.text import Text, csv_entries, plain_entries
 
 MOST_ENTRIES = 500_000
 MOST_BYTES = 200 * 10**6
@@ -39,16 +40,15 @@ def _content(file: IO[bytes], is_compressed: bool) -> bytes:
 
 
 def _entries_by_format(data: bytes, suffix: str, host: str) -> Iterator[Entry]:
-    match suffix:
-        case ".xlsx":
-            return workbook_entries(data, host)
-        case ".parquet":
-            return parquet_entries(data, host)
-        case ".csv" | ".tsv":
-            return csv_entries(Text(data), host)
-        case ".jsonl":
-            return json_lines_entries(Text(data))
-        case ".md" | ".markdown":
-            return markdown_entries(Text(data), host)
-        case _:
-            return plain_entries(Text(data), host)
+    if suffix == ".xlsx":
+        return workbook_entries(data, host)
+    if suffix == ".parquet":
+        return parquet_entries(data, host)
+    text = Text(data)
+    if suffix in (".md", ".markdown"):
+        return markdown_entries(text, host)
+    if suffix in (".json", ".jsonl") or looks_like_json(text):
+        return json_entries(text, host)
+    if suffix in (".csv", ".tsv"):
+        return csv_entries(text, host)
+    return plain_entries(text, host)

@@ -1,8 +1,7 @@
-"""Reads the lists that are lines of text: plain lines, a CSV and JSON Lines."""
+"""Reads the lists that are lines of text: plain lines and a CSV."""
 
 import csv
 import io
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,17 +10,12 @@ from itertools import islice
 
 import charset_normalizer
 
-from ghcrawl_dagster.names import read_name, unusable_name
+from ghcrawl_dagster.names import read_name
 from ghcrawl_dagster.watch.entries.cells import (
-    GITHUB_HEADINGS,
-    REPOSITORY_HEADINGS,
     Row,
     certain_name,
-    heading_key,
     is_heading,
-    paired_name,
 )
-from ghcrawl_dagster.watch.entries.columns import NODE_ID
 from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
 from ghcrawl_dagster.watch.entries.tables import table_entries
 
@@ -44,7 +38,7 @@ class Text:
         self._data = data
 
     def __iter__(self) -> Iterator[str]:
-        file = io.TextIOWrapper(io.BytesIO(self._data), self._encoding, errors="replace")
+        file = self._open()
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), 1):
             if "\x00" in line:
                 raise UnusableList("it is neither text nor an .xlsx workbook")
@@ -53,6 +47,13 @@ class Text:
             if number > MOST_LINES:
                 raise UnusableList(f"it has more than {MOST_LINES:,} lines")
             yield line.removeprefix("\ufeff")
+
+    def read(self, most_characters: int = -1) -> str:
+        """The text in one piece, for a format in which a line may have any length."""
+        return self._open().read(most_characters).removeprefix("\ufeff")
+
+    def _open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self._data), self._encoding, errors="replace")
 
 
 def plain_entries(text: Text, host: str) -> Iterator[Entry]:
@@ -71,19 +72,6 @@ def plain_entries(text: Text, host: str) -> Iterator[Entry]:
 def csv_entries(text: Text, host: str) -> Iterator[Entry]:
     sample = [content for _, content in islice(_without_comments(text), _SAMPLE_LINES)]
     return table_entries(_csv_rows(text, _delimiter_of(sample, host), host), host)
-
-
-def json_lines_entries(text: Text) -> Iterator[Entry]:
-    for number, line in enumerate(text, 1):
-        if line.isspace() or not line:
-            continue
-        try:
-            record = json.loads(line)
-        except ValueError:
-            raise UnusableList(f"line {number} is not JSON") from None
-        except RecursionError:
-            raise UnusableList(f"line {number} is nested too deeply") from None
-        yield _json_entry(record, number)
 
 
 def _without_comments(text: Text) -> Iterator[tuple[int, str]]:
@@ -150,18 +138,3 @@ def _swallows_rows(lines: Sequence[str], delimiter: str, host: str) -> bool:
         return True  # in a table of owners, or of owners and names, the shape is all there is to go by
     pieces = [piece for cell in cells if "\n" in cell for piece in cell.replace("\n", delimiter).split(delimiter)]
     return any(certain_name(piece.strip(), host) for piece in pieces)
-
-
-def _json_entry(record: object, line: int) -> Entry:
-    if isinstance(record, str):
-        return Entry(read_name(record), line)
-    fields = record if isinstance(record, dict) else {}
-    github_id = str(fields.get("github_id"))
-    owner = fields.get("owner")
-    repository = fields.get("name")
-    name = paired_name(owner, str(repository)) if isinstance(owner, str) and repository is not None else None
-    if not name:
-        keys = [key for key in fields if heading_key(key) in REPOSITORY_HEADINGS | GITHUB_HEADINGS | {"url", "name"}]
-        names = [read_name(fields[key]) for key in keys if isinstance(fields[key], str)]
-        name = next((each for each in names if each.is_repository), unusable_name("a record with no repository"))
-    return Entry(name, line, github_id if NODE_ID.fullmatch(github_id) else None)
