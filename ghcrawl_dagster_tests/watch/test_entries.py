@@ -151,6 +151,36 @@ def test_a_record_is_read_by_its_most_explicit_key(record, meant):
     assert by_line("list.jsonl", json.dumps(record)) == {1: meant}
 
 
+def test_rows_above_the_headings_are_reported_unless_they_are_a_title():
+    assert by_line("list.csv", "a/one\nb/two\nname,url\nc,github.com/c/three\n") == {1: None, 2: None, 4: "c/three"}
+    assert by_line("list.csv", "Our list\nacme,x\nowner,note\nbeta,y\n") == {2: None, 4: "beta"}
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "=B1"])
+def test_a_workbooks_row_with_only_an_error_or_a_formula_is_reported(cell):
+    workbook = openpyxl.Workbook()
+    for value in ("Our list", None, "repo", cell, "a/b", cell, cell, "c/d"):
+        workbook.active.append([value])
+    assert by_line("list.xlsx", saved(workbook)) == {4: None, 5: "a/b", 6: None, 8: "c/d"}
+
+
+def test_an_error_in_a_workbooks_first_or_last_row_is_reported():
+    workbook = openpyxl.Workbook()
+    for value in (None, "#N/A", "a/b", "#N/A"):
+        workbook.active.append([value])
+    assert by_line("list.xlsx", saved(workbook)) == {2: None, 3: "a/b", 4: None}
+
+
+def test_a_second_sheet_of_bare_owners_is_reported_by_name():
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["a/b"])
+    workbook.create_sheet("Orgs").append(["acme"])
+    watched, reported = entries("list.xlsx", saved(workbook))
+    assert str(watched.name) == "a/b"
+    assert not reported.name.is_valid
+    assert "the sheet 'Orgs'" in str(reported.name)
+
+
 def test_keys_are_names_in_lower_case_and_unusable_rows_never_share_one():
     repository, owner, first, second = entries("list.csv", "repo\nhttps://github.com/A/B\nAcme\nn/a\nn/a\n")
     assert repository.key == "a/b"
@@ -275,6 +305,8 @@ def test_markdown_reads_a_list_of_many_levels():
         ("list.csv", 'repo,note\na/b,"open\nc/d,x\ne/f,12"\n', "quotation mark opens on line 2"),
         ("list.csv", 'repo,note\na/b,"open\n' + "c/d,x\n" * 30_000, "on line 2 .* quotation mark is not closed"),
         ("list.csv", 'owner,name,note\na,b,"open\nc,d,12"\n', "quotation mark opens on line 2"),
+        ("list.csv", "acme,org\nbeta,org\ncarol,user\n", "no column holds"),
+        ("list.csv", "acme,org\ncarol,user\n", "no column holds"),
         ("list.csv", "a,b\n1,2\n", "no column holds"),
         ("list.txt", "# nothing yet\n", "no entry"),
         ("list.txt", "a/b\n" + "x" * 1_000_001, "line 2 has more than 1,000,000 characters"),

@@ -54,7 +54,16 @@ def find_headings(rows: Sequence[Row], host: str) -> Row | None:
         elif is_wide or not (is_below_a_name or str(row).startswith("#")):
             possible.append(row)
     best = max(possible, key=lambda row: (known_headings(row), len(row.cells) > 1), default=None)
-    return best if best and known_headings(best) else None
+    return best if best and known_headings(best) and not _is_one_of_many(best, rows) else None
+
+
+def _is_one_of_many(row: Row, rows: Sequence[Row]) -> bool:
+    """Whether the row's only known word is a value, as `org` is in a column of `org` and `user`."""
+    if known_headings(row) > 1 or len(row.cells) == 1:
+        return False
+    columns = [column for column, text in row.cells.items() if is_heading(text)]
+    others = [other for other in rows if len(other.cells) > 1 and other.cells != row.cells]
+    return any(is_heading(other.cell(column)) for other in others for column in columns)
 
 
 def known_headings(row: Row) -> int:

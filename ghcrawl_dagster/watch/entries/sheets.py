@@ -1,9 +1,10 @@
 """Reads the tables that are not text: a workbook and a Parquet file."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from ghcrawl_dagster.names import without_secrets
+from ghcrawl_dagster.names import unusable_name, without_secrets
 from ghcrawl_dagster.watch.entries.cells import Row
 from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
 from ghcrawl_dagster.watch.entries.tables import NO_COLUMN, Table, table_entries
@@ -20,23 +21,53 @@ def workbook_entries(data: bytes, host: str) -> Iterator[Entry]:
     except CalamineError:
         raise UnusableList("it is damaged, has a password, or is not an .xlsx workbook") from None
     tables = {}
+    gaps: dict[str, list[range]] = {}
     for sheet in workbook.sheets_metadata:
         if sheet.visible != SheetVisibleEnum.Visible or sheet.typ != SheetTypeEnum.WorkSheet:
             continue
         try:
-            values = workbook.get_sheet_by_name(sheet.name).iter_rows()
+            content = workbook.get_sheet_by_name(sheet.name)
+            values = content.iter_rows()
         except CalamineError:
             label = without_secrets(sheet.name)
             raise UnusableList(f"the sheet '{label}' has a stray cell far from its table, or is damaged") from None
         rows = (Row.of(line, map(_cell_text, cells)) for line, cells in enumerate(values, 1))
-        tables[sheet.name] = Table(rows, host)
+        first_used_line = content.start[0] + 1 if content.start else 1
+        gaps[sheet.name] = []
+        tables[sheet.name] = Table(_noting_gaps(rows, first_used_line, gaps[sheet.name]), host)
     with_names = [name for name, table in tables.items() if table.columns and not table.is_empty]
     if len(with_names) > 1:
         labels = " and ".join(f"'{without_secrets(name)}'" for name in with_names)
         raise UnusableList(f"the sheets {labels} all hold names; keep one, or hide the others")
     if not with_names:
         raise UnusableList(NO_COLUMN)
-    return tables[with_names[0]].entries()
+    table = tables.pop(with_names[0])
+    return chain(table.entries(), _gap_entries(gaps[with_names[0]], table), _unread_sheets(tables))
+
+
+def _noting_gaps(rows: Iterable[Row], first_used_line: int, gaps: list[range]) -> Iterator[Row]:
+    """Passes the rows on, and adds the lines of each run of empty rows to `gaps`."""
+    for row in rows:
+        if not row.cells and row.line >= first_used_line:
+            continues_gap = gaps and gaps[-1].stop == row.line
+            start = gaps.pop().start if continues_gap else row.line
+            gaps.append(range(start, row.line + 1))
+        yield row
+
+
+def _gap_entries(gaps: list[range], table: Table) -> Iterator[Entry]:
+    """The library gives an error or an uncalculated formula as an empty cell, so an empty row may hide an entry."""
+    for gap in gaps:
+        if gap.start > table.headings_line:
+            rows = "a row" if len(gap) == 1 else f"{len(gap):,} rows"
+            yield Entry(unusable_name(f"{rows} with only empty cells, errors or uncalculated formulas"), gap.start)
+
+
+def _unread_sheets(tables: dict[str, Table]) -> Iterator[Entry]:
+    for name, table in tables.items():
+        if line := table.first_stray_line():
+            text = f"the sheet '{without_secrets(name)}', which may hold entries but has no heading for them"
+            yield Entry(unusable_name(text), line)
 
 
 def parquet_entries(data: bytes, host: str) -> Iterator[Entry]:

@@ -41,6 +41,16 @@ class Table:
         below_headings = [row for row in self._sample if not self._headings or row.line > self._headings.line]
         self.columns = find_columns(self._headings, below_headings, host)
         self.is_empty = not below_headings
+        self.headings_line = self._headings.line if self._headings else 0
+
+    def first_stray_line(self) -> int | None:
+        """For a table with no column of entries, the first line that may be one all the same."""
+        with_names = [row for row in self._sample if self._any_name(row)]
+        if with_names:
+            return with_names[0].line
+        rows = [row for row in self._sample if row.line != self.headings_line]
+        with_owners = [row for row in rows if find_name(row.cell(min(row.cells)))]
+        return with_owners[0].line if len(with_owners) > len(rows) / 2 else None
 
     def entries(self) -> Iterator[Entry]:
         if not (columns := self.columns):
@@ -68,11 +78,22 @@ class Table:
         """Reports the rows above the entries, unless they are plainly a title and headings."""
         top_rows = [row for row in top_rows if not self._is_comment(row, columns)]
         if self._headings and self._is_surely_headings(self._headings, columns):
-            top_rows = [row for row in top_rows if certain_name(row.cell(columns.entry), self._host)]
+            top_rows = [row for row in top_rows if self._could_be_entry(row, columns)]
         else:
             self._refuse_possible_owners(top_rows, columns)
         for row in top_rows:
-            yield Entry(unusable_name(f"{_text_to_report(row, columns)} (taken for a heading)"), row.line)
+            text = self._any_name(row) or _text_to_report(row, columns)
+            yield Entry(unusable_name(f"{text} (taken for a heading)"), row.line)
+
+    def _could_be_entry(self, row: Row, columns: Columns) -> bool:
+        """A title has no name in any column, and is not shaped like a row of the table."""
+        if self._headings and row.line == self._headings.line:
+            return False
+        is_shaped_like_a_row = len(row.cells) > 1 and find_name(row.cell(columns.entry))
+        return bool(is_shaped_like_a_row or self._any_name(row))
+
+    def _any_name(self, row: Row) -> Name | None:
+        return next((name for text in row.cells.values() if (name := certain_name(text, self._host))), None)
 
     def _refuse_possible_owners(self, top_rows: list[Row], columns: Columns) -> None:
         """One row of unknown words may head a table of several columns. More of them are probably owners."""
