@@ -277,7 +277,7 @@ def test_markdown_gives_its_links_to_repositories_with_their_lines():
         (7, "a/three"),
         (7, "a/three-b"),
         (7, "a/four"),
-        (10, "a/bare"),
+        (10, "a/bare (not a link)"),
         (11, "a/five"),
         (15, "a/six"),
         (18, "a/seven"),
@@ -287,6 +287,55 @@ def test_markdown_gives_its_links_to_repositories_with_their_lines():
 def test_markdown_keeps_links_to_the_server_in_use_and_to_other_code_hosts_which_a_sync_reports():
     page = "[a](https://code.example/a/b) [b](https://gitlab.com/c/d) [c](https://news.example/e/f)"
     assert [entry.name.host for entry in entries("list.md", page, "code.example")] == ["code.example", "gitlab.com"]
+
+
+@pytest.mark.parametrize(
+    "item",
+    ["a/b", "a/b - a tool", "**a/b**", "`a/b`", "[ ] a/b", "[x] a/b", "a/b: a tool", "a/b (old)", "a/b@v4"],
+)
+def test_a_bare_name_in_markdown_is_reported_among_links_and_is_watched_without_them(item):
+    assert by_line("list.md", f"- [x](https://github.com/c/d)\n- {item}\n") == {1: "c/d", 2: None}
+    assert by_line("list.md", f"- c/d\n- {item}\n") == {1: "c/d", 2: "a/b"}
+
+
+def test_a_markdown_table_of_bare_names_is_reported_among_links_and_is_watched_without_them():
+    table = "| repo | runs on |\n|---|---|\n| a/b | Linux/macOS |\n| **c/d** | x |\n"
+    assert by_line("list.md", table) == {3: "a/b", 4: "c/d"}
+    assert by_line("list.md", f"{table}\nhttps://github.com/e/f") == {3: None, 4: None, 6: "e/f"}
+
+
+def test_markdown_reports_nothing_for_prose_headings_contents_and_websites():
+    page = (
+        "# CI/CD\n\n- [CI/CD](#cicd)\n- [Site](https://example.org/a/b) - TCP/IP tools\n\nI/O is slow, and\n"
+        "TCP/IP is too.\n\n<h2>Audio/Video</h2>\n\n| Tool | Linux/macOS |\n|---|---|\n"
+        "| [Site](https://example.org) | Linux/macOS |\n\n- a/b ([source](https://github.com/a/b))\n"
+    )
+    assert by_line("list.md", page) == {15: "a/b"}
+
+
+@pytest.mark.parametrize(
+    ("page", "meant"),
+    [
+        ("| a |\n|---|\n| [x](https://github.com/a/b) | [y](https://github.com/c/d) |", ["a/b", "c/d"]),
+        ("| a | b |\n|---|---|\n| x | p|q, https://github.com/c/d |", ["c/d"]),
+        ("- git@github.com:a/b.git", ["a/b"]),
+        ("https://github.com/a/__init__ and _https://github.com/c/d_", ["a/__init__", "c/d"]),
+        (
+            "<details><summary>x</summary>\n- [![ci](https://github.com/no/ci/b.svg)](https://github.com/no/ci)\n"
+            "- [x](https://github.com/a/b) ![y](https://github.com/no/image)\n- c/d\n</details>",
+            ["a/b", "c/d (not a link)"],
+        ),
+        ("https://github.com/a/b\n\n    - [x](https://github.com/c/d)", ["a/b", "c/d (indented as code)"]),
+    ],
+)
+def test_markdown_finds_links_in_awkward_places(page, meant):
+    assert names("list.md", page) == meant
+
+
+def test_markdown_with_no_links_watches_neither_words_nor_code_nor_comments():
+    page = "Tools\n\n- a/b\n- acme\n- I/O helpers\n\nWe use these.\n\n```\nsrc/main\n```\n<!--\nc/old\n-->\n"
+    assert by_line("list.md", page) == {1: None, 3: "a/b", 4: None, 5: None}
+    assert by_line("list.md", "- a/b\n- ~~c/d - retired~~\n") == {1: "a/b", 2: None}
 
 
 def test_markdown_reads_a_list_of_many_levels():
