@@ -318,6 +318,8 @@ def test_markdown_reports_nothing_for_prose_headings_contents_and_websites():
     [
         ("| a |\n|---|\n| [x](https://github.com/a/b) | [y](https://github.com/c/d) |", ["a/b", "c/d"]),
         ("| a | b |\n|---|---|\n| x | p|q, https://github.com/c/d |", ["c/d"]),
+        ('<p><img src="https://github.com/no/image/x.png", width=3> https://github.com/a/b</p>', ["a/b"]),
+        ('<table><tr><td><a href="https://github.com/a/b">x</a></td><td>Linux/macOS</td></tr></table>', ["a/b"]),
         ("- git@github.com:a/b.git", ["a/b"]),
         ("https://github.com/a/__init__ and _https://github.com/c/d_", ["a/__init__", "c/d"]),
         (
@@ -336,6 +338,7 @@ def test_markdown_with_no_links_watches_neither_words_nor_code_nor_comments():
     page = "Tools\n\n- a/b\n- acme\n- I/O helpers\n\nWe use these.\n\n```\nsrc/main\n```\n<!--\nc/old\n-->\n"
     assert by_line("list.md", page) == {1: None, 3: "a/b", 4: None, 5: None}
     assert by_line("list.md", "- a/b\n- ~~c/d - retired~~\n") == {1: "a/b", 2: None}
+    assert by_line("list.md", "- a/b\n\n| x | os |\n|-|-|\n| y | Linux/macOS |\n| | |") == {1: "a/b", 5: None}
 
 
 def test_markdown_reads_a_list_of_many_levels():

@@ -102,7 +102,8 @@ class Links(HTMLParser):
             if address := dict(attrs).get("href"):
                 self._is_in_link = True
                 self._link = self._entry(address, self._line())
-        elif tag in ("li", "td"):
+        elif tag == "li" or (tag == "td" and LINK_MARK not in self.texts[self._line()]):
+            # A cell after a link describes what it links to, so it is not marked as an item.
             self.texts[self._line()] += "\n- "
         elif tag == "img":
             self._link_has_image = True

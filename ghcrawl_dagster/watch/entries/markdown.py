@@ -26,6 +26,7 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _LEADING_NAME = re.compile(r"(?:\[[xX]\]|:\w+:|[^\w./])*+(?P<name>[\w-]+/[\w.-]*[\w-])(?![\w/-])(?P<rest>.*)")
 _REMARK = re.compile(r"\.?$|@\S+$|:|\s+[-\u2013\u2014(#]")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_IMAGE_TAG = re.compile(r"<img\b[^<>]*>", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,8 +121,10 @@ class _Page:
     def _read_html_block(self, html: str, line: int) -> None:
         """People write Markdown directly under a tag such as <summary>, so the block is read as a mix of both."""
         without_comments = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), html)
+        # The parser takes a tag with a slip in it for text, in which an image's address would count as a link.
+        source = _IMAGE_TAG.sub(lambda tag: "<img>" + "\n" * tag[0].count("\n"), without_comments)
         first_new_line = len(self.lines)
-        self._add_lines(self._read_source(without_comments, line))
+        self._add_lines(self._read_source(source, line))
         # The rest of the block's text is titles and captions.
         self.lines[first_new_line:] = [each for each in self.lines[first_new_line:] if each.is_item]
 
@@ -175,10 +178,10 @@ def _bare_entries(page: _Page, host: str) -> list[Entry]:
     lines = list(page.lines)
     for rows in page.tables:
         table = Table(rows, host)
-        if table.columns:
+        if table.columns and table.headings_line:
             entries += table.entries()
         else:
-            lines += [_Line(row.line, str(row), is_item=True) for row in rows[1:]]
+            lines += [_Line(row.line, str(row), is_item=True) for row in rows[1:] if row.cells]
     for line in lines:
         if name := _listed_name(line.text, host):
             entries.append(Entry(name, line.number))
