@@ -18,7 +18,6 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.values.readings import Part
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
@@ -44,6 +43,7 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.activity import ActivityStore
     from ghcrawl_dagster.postgres.histories import HistoryStore
+    from ghcrawl_dagster.postgres.ledger import readings_of
     from ghcrawl_dagster.report import basis_of
 
     settings = settings_from(demo, bots=bots)

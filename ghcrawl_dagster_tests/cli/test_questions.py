@@ -134,3 +134,9 @@ def test_the_file_is_written_although_nobody_reads_the_messages(rig, words):
         process.stdout.close()
         assert process.wait() == 0
     assert "github_id" in (rig.folder / "out.csv").read_text()
+
+
+def test_help_loads_no_database_library():
+    done = subprocess.run([sys.executable, "-X", "importtime", BIN / "ghcrawl", "--help"], capture_output=True)
+    assert done.returncode == 0
+    assert b"sqlalchemy" not in done.stderr
