@@ -73,7 +73,8 @@ def test_the_ledger_claims_no_more_than_a_releases_tables_show(rig):
     gains = {
         row["database_id"]: (row["gained"], row["source"]) for row in rig.json("trending", "--watched", "--since", "4d")
     }
-    assert (gains[3], gains[10]) == ((30, "observed"), (21, "observed"))
+    assert gains[3] == (30, "observed")
+    assert gains[10] == (21, "observed")
     assert len(rig.json("status")[0]["proof"]["known_and_missing"]) == 1
 
 
@@ -90,7 +91,8 @@ def test_the_first_list_that_is_synced_takes_over_a_releases_list(rig):
     assert "0 joined the list and 4 left it" in sync.results["Repositories"]
     assert rig.sql("select name from watch_lists") == [("mine",)]
     (row,) = rig.json("trending", "--watched", "--since", "2026-12-10")
-    assert (row["owner"], row["gained"]) == ("new-home", 90)
+    assert row["owner"] == "new-home"
+    assert row["gained"] == 90
 
 
 @pytest.mark.parametrize(

@@ -49,14 +49,18 @@ def test_a_bad_setting_is_named_and_no_secret_is(name, typed):
 def test_a_database_however_it_is_written(variables):
     settings = Settings(variables)
     found = settings.database
-    assert (found.host, found.port, found.name, found.user) == ("db.example", 6543, "stars", "me")
+    assert found.host == "db.example"
+    assert found.port == 6543
+    assert found.name == "stars"
+    assert found.user == "me"
     assert found.password == "p@ss:w/rd%1"
     assert "rd%" not in repr(vars(settings)) + repr(found)
 
 
 def test_empty_variables_count_as_unset():
     settings = Settings({"DATABASE_URL": "", "DB_HOST": " ", "GITHUB_TOKEN": "", "GH_TOKEN": "ghp_x\r\n"})
-    assert (settings.database, settings.github.token) == (None, "ghp_x")
+    assert settings.database is None
+    assert settings.github.token == "ghp_x"
 
 
 def test_a_share_may_carry_its_sign():
@@ -65,4 +69,6 @@ def test_a_share_may_carry_its_sign():
 
 def test_the_demo_sees_no_real_setting():
     demo = Settings({"DATABASE_URL": "postgres://x/y", "GHCRAWL_OUTPUT": "real.csv", "GHCRAWL_HOME": "/h"}).for_demo()
-    assert (demo.database, str(demo.output), str(demo.home)) == (None, "demo-repositories.csv", "/h")
+    assert demo.database is None
+    assert str(demo.output) == "demo-repositories.csv"
+    assert str(demo.home) == "/h"

@@ -56,7 +56,9 @@ def test_a_quiet_day_reads_nothing_and_a_new_comment_writes_two_rows(rig):
     before = writers(rig)
     rig.clock.advance(DAY)
     sync, cost = spent(rig)
-    assert (cost["points"], cost["posts"], "every count agrees" in sync.results["Activity"]) == (3, 0, True)
+    assert cost["points"] == 3
+    assert cost["posts"] == 0
+    assert "every count agrees" in sync.results["Activity"]
 
     comment = tracker.add("IssueComment", tracker.items("PullRequest")[3], now(rig))
     assert spent(rig)[1]["posts"] < 40
@@ -143,7 +145,8 @@ def test_rows_that_were_lost_are_mended_and_many_that_cannot_be_read_fail_the_ru
     (tracker,) = watch_trackers(rig, 40)
     rig.sync()
     rig.database.execute("delete from comments; delete from issues where number < 9")
-    assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+    assert differences(rig.sync()) == []
+    assert stored(rig) == truth(rig)
 
     for _ in range(11):
         tracker.add("IssueComment", issue := tracker.items("Issue")[0], now(rig)).forbidden = True
@@ -226,7 +229,8 @@ def test_one_huge_thread_blocks_nothing(rig):
         return Response(502, b"") if served > 12 else response
 
     rig.api._execute = time_out_on_many_of_its_comments
-    assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+    assert differences(rig.sync()) == []
+    assert stored(rig) == truth(rig)
 
 
 @pytest.mark.parametrize("since", ["", "2001-01-01"])
@@ -254,7 +258,8 @@ def test_a_walk_that_cannot_go_on_fails_every_sync_until_it_can(rig):
         with pytest.raises(GhcrawlError, match=r"failed its proof.*timing out or failing"):
             rig.sync()
     broken.clear()
-    assert (differences(rig.sync()), stored(rig)) == ([], truth(rig))
+    assert differences(rig.sync()) == []
+    assert stored(rig) == truth(rig)
 
 
 def test_changes_are_not_lost_to_a_day_on_which_the_list_was_empty_or_to_a_clock_that_was_ahead(rig):
@@ -335,4 +340,5 @@ def test_any_events_between_and_during_syncs(rig, seed):
             rig.sync()
             rig.calm()
         rig.clock.advance(draw.choice([0, 3600, DAY]))
-        assert (differences(rig.sync(full=silent)), stored(rig)) == ([], truth(rig))
+        assert differences(rig.sync(full=silent)) == []
+        assert stored(rig) == truth(rig)

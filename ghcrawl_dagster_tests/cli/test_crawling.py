@@ -38,7 +38,9 @@ def test_bad_input_gets_one_line_that_names_the_setting(rig, variables, named):
         deaf.bind(("127.0.0.1", 0))
         rig.set(**{name: text.replace("PORT", str(deaf.getsockname()[1])) for name, text in variables.items()})
         result = rig.cli("crawl")
-    assert (result.exit_code, result.output.count("\n"), named in result.stderr) == (1, 1, True)
+    assert result.exit_code == 1
+    assert result.output.count("\n") == 1
+    assert named in result.stderr
     assert not re.search(f"{PASSWORD}|hush", result.output)
 
 
@@ -64,7 +66,8 @@ def test_plan_reads_nothing_and_foretells_the_crawl(rig):
     rig.api.world, rig.api.pace = World(22_000), 0.01
     printed = rig.cli("plan", "--target", "20k").stdout
     spent = rig.api.stats["points"]
-    assert (rig.api.stats["nodes"], spent <= 10) == (0, True)
+    assert rig.api.stats["nodes"] == 0
+    assert spent <= 10
     assert re.search(r"Population: +(at least )?2[0-2],\d{3} repositories", printed)
     crawl = rig.crawl(GHCRAWL_TARGET=20_000)
     assert f"{crawl.lowest_stars:,}, in the top 20,000" in printed
@@ -77,16 +80,16 @@ def test_plan_reads_nothing_and_foretells_the_crawl(rig):
 @pytest.mark.slow
 def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
     code, output = rig.run("ghcrawl", "demo", GITHUB_TOKEN="", GHCRAWL_DAILY_AT="noon", PATH=os.defpath)
-    assert (code, "made up" in output, "Gained" in output) == (0, True, True)
+    assert code == 0
+    assert "made up" in output
+    assert "Gained" in output
     assert "Made-up data" in (rig.folder / "demo-report.html").read_text()
     suggestions = re.findall(r"^  (\S*/ghcrawl .*)", output, re.MULTILINE)
     assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 5
     winner = re.search(r"Percent.*\n *[\d,]+ +(\S+)", output)[1]
     assert f"{winner}</span> gained the most" in (rig.folder / "demo-report.html").read_text()
     assert all(shown in output for shown in ("past stars", "A burst is", "Issues opened", "demo-stars.svg"))
-    assert (rig.output.exists(), rig.api.stats["requests"], rig.sql("select to_regclass('crawls')")) == (
-        False,
-        0,
-        [(None,)],
-    )
+    assert rig.output.exists() is False
+    assert rig.api.stats["requests"] == 0
+    assert rig.sql("select to_regclass('crawls')") == [(None,)]
     assert "no crawl yet" in rig.run("ghcrawl", "status", DATABASE_URL="")[1]

@@ -66,11 +66,13 @@ def test_owners_files_and_the_view_hold_the_true_gains(rig):
     rows = parquet.read_table(rig.folder / "gains.parquet").to_pylist()
     newcomers = {repo.id: None for repo in rig.world.top(1_200) if repo.id not in before}
     assert {row["database_id"]: row["gained"] for row in rows} == dict(+Counter(gained)) | newcomers
-    assert (rows[0]["since"], rows[0]["source"]) == (then, "observed")
+    assert rows[0]["since"] == then
+    assert rows[0]["source"] == "observed"
     assert len(rig.cli("trending", "--output", "-", "--limit", 3, "--per", "owner").stdout.splitlines()) == 4
 
     viewed = rig.sql("select database_id, gained from daily_gains where day = :a and previous_day = :b", a=now, b=then)
-    assert (dict(viewed), rig.sql("select count(*) from daily_gains")) == (gained, [(len(gained),)])
+    assert dict(viewed) == gained
+    assert rig.sql("select count(*) from daily_gains") == [(len(gained),)]
 
 
 @pytest.mark.slow
@@ -89,7 +91,8 @@ def test_an_observed_burst_is_one_days_gain_and_not_a_return_to_the_ranking(rig)
     assert "A burst is a day" in rig.cli("trending", "--since", "1w").stderr
     assert not any(row["burst"] for row in rig.json("trending"))
     page = rig.cli("report", "--since", "1y", "--output", "-").stdout
-    assert (f'{deleted.name}</a> <span class="muted">(gone)' in page, "<b>1</b> gone" in page) == (True, True)
+    assert f'{deleted.name}</a> <span class="muted">(gone)' in page
+    assert "<b>1</b> gone" in page
 
 
 @pytest.mark.slow

@@ -14,7 +14,8 @@ def test_trending_ranks_gainers_and_sets_newcomers_apart(rig):
     assert "Run `ghcrawl crawl` first" in rig.cli("trending").stderr
     rig.crawl()
     alone = rig.cli("trending", "--json")
-    assert (alone.stdout, "Come back" in alone.stderr) == ("[]\n", True)
+    assert alone.stdout == "[]\n"
+    assert "Come back" in alone.stderr
 
     big, loser, small, outsider = (rig.world.top(2_000)[rank] for rank in (0, 5, 1_000, 1_999))
     big.stars, loser.stars, small.stars, outsider.stars = big.stars + 90, loser.stars - 3, small.stars + 60, 1_500
@@ -57,13 +58,15 @@ def test_history_tells_ranks_absences_renames_and_the_end(rig):
     told = rig.json("history", "new/tool.js")
     seen = [(day["star_count"], day["rank"]) for day in told["history"]]
     assert seen == [(first, 3), (None, None), (9_000, 1), (None, None)]
-    assert (told["gone"], [name["owner"] for name in told["former_names"]]) == (True, ["Old"])
+    assert told["gone"] is True
+    assert [name["owner"] for name in told["former_names"]] == ["Old"]
     pasted = ("OLD/tool.JS", "https://github.com/new/Tool.js/issues/5?x#y", "git@github.com:Old/Tool.js.git")
     for spelling in (*pasted, " github.com/new/Tool.js/ "):
         assert rig.json("history", spelling) == told
     assert [day["observed_star_count"] for day in told["history"]] == [first, 1, 9_000, None]
     printed = rig.cli("history", "new/Tool.js").stdout
-    assert ("▂▁█·" in printed, " 1  not in the top N" in printed) == (True, True)
+    assert "▂▁█·" in printed
+    assert " 1  not in the top N" in printed
     for typo in ("new/tol.js", "tool.js"):
         assert "Did you mean new/Tool.js" in rig.cli("history", typo).stderr
 
@@ -83,7 +86,9 @@ def test_status_gives_the_proof_and_what_github_really_charged(rig):
     rig.crawl()
     (status,) = rig.json("status")
     counters = status["counters"]
-    assert (status["state"], status["proof"]["verdict"], counters["token_limit"]) == ("finished", "complete", 5000)
+    assert status["state"] == "finished"
+    assert status["proof"]["verdict"] == "complete"
+    assert counters["token_limit"] == 5000
     assert sum(counters["points"].values()) == status["cost"]["points"] == rig.api.stats["points"]
     assert counters["nodes"]["page"] == rig.api.stats["nodes"]
     assert "complete" in rig.cli("status").stdout
@@ -105,7 +110,8 @@ def test_questions_need_no_token_and_no_dagster_and_a_closed_pipe_is_no_error(ri
         ["chart", f"{owner}/{name}"],
     ):
         done = subprocess.run([sys.executable, "-X", "importtime", BIN / "ghcrawl", *words], capture_output=True)
-        assert (done.returncode, b"| dagster\n" in done.stderr.replace(b"  ", b"")) == (0, False)
+        assert done.returncode == 0
+        assert b"| dagster\n" not in done.stderr.replace(b"  ", b"")
         assert b" dagster." not in done.stderr
     for words in (["export", "--output", "-"], ["status"]):
         with subprocess.Popen([BIN / "ghcrawl", *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -43,7 +43,8 @@ def test_a_statement_is_printed_or_streamed_to_every_format_with_its_types(rig):
 
     rig.cli("sql", "select n, repeat('x', 4000) from generate_series(1, 9000) n", "--output", "large.parquet")
     large = parquet.ParquetFile(rig.folder / "large.parquet")
-    assert (large.num_row_groups, large.read(["n"])["n"].to_pylist()) == (2, list(range(1, 9_001)))
+    assert large.num_row_groups == 2
+    assert large.read(["n"])["n"].to_pylist() == list(range(1, 9_001))
 
 
 def test_what_would_write_or_cannot_be_held_is_refused_in_one_line(rig):
@@ -67,8 +68,11 @@ def test_what_would_write_or_cannot_be_held_is_refused_in_one_line(rig):
     ]
     for words, reason in cases:
         result = rig.cli("sql", *words)
-        assert (result.exit_code, result.stderr.count("\n"), reason in result.stderr) == (1, 1, True), result.output
-    assert (rig.sql("select count(*) from crawl_results"), list(rig.folder.glob("*out*"))) == ([(5,)], [])
+        assert result.exit_code == 1, result.output
+        assert result.stderr.count("\n") == 1, result.output
+        assert reason in result.stderr, result.output
+    assert rig.sql("select count(*) from crawl_results") == [(5,)]
+    assert list(rig.folder.glob("*out*")) == []
 
 
 def test_a_write_that_a_read_only_transaction_allows_is_refused_and_leaves_nothing(rig):
@@ -170,4 +174,5 @@ def test_psql_opens_on_the_private_database_and_ctrl_c_ends_a_statement(rig):
     process = rig.start("ghcrawl", "sql", "select pg_sleep(600)")
     until(lambda: rig.sql(asleep))
     process.send_signal(signal.SIGINT)
-    assert (process.wait(60), rig.sql(asleep)) == (130, [])
+    assert process.wait(60) == 130
+    assert rig.sql(asleep) == []

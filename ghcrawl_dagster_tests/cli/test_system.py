@@ -46,9 +46,11 @@ def test_a_replaced_file_keeps_its_mode_and_only_a_dead_writers_draft_is_removed
     dead.touch()
     with replacing(path, "--output") as live:
         with replacing(tmp_path / "other.csv", "--output"):
-            assert (live.exists(), dead.exists()) == (True, False)
+            assert live.exists() is True
+            assert dead.exists() is False
         live.write_text("new")
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
+    assert path.read_text() == "new"
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_dot_env_is_read_only_when_asked_for_and_the_environment_wins(rig):
@@ -57,7 +59,9 @@ def test_a_dot_env_is_read_only_when_asked_for_and_the_environment_wins(rig):
     notice = rig.cli("status").stderr.splitlines()[0]
     assert notice == "Note: .env sets GHCRAWL_TARGET, but only `ghcrawl --env-file .env ...` reads it."
     result = rig.cli("--env-file", ".env", "crawl")
-    assert (result.exit_code, "Note" in result.stderr, len(rig.exported())) == (0, False, 7)
+    assert result.exit_code == 0
+    assert "Note" not in result.stderr
+    assert len(rig.exported()) == 7
 
 
 @pytest.mark.parametrize(
@@ -68,7 +72,9 @@ def test_a_bad_file_of_settings_is_refused_and_not_shown(rig, content, words):
     if content:
         (rig.folder / ".env").write_bytes(content)
     result = rig.cli("--env-file", ".env", "status")
-    assert (result.exit_code, words in result.stderr, "secret" in result.output) == (1, True, False)
+    assert result.exit_code == 1
+    assert words in result.stderr
+    assert "secret" not in result.output
     assert rig.cli("status").exit_code == 0
 
 

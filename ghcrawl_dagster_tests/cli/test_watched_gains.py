@@ -45,7 +45,8 @@ def test_past_stars_give_a_gain_on_the_first_day_over_days_that_have_ended(rig, 
     week = rig.json("trending", "--watched")[0]
     assert week["gained"] == 1_680
     assert week["source"] == "past stars"
-    assert (week["since"], week["until"]) == (str(last_ended - timedelta(days=7)), str(last_ended))
+    assert week["since"] == str(last_ended - timedelta(days=7))
+    assert week["until"] == str(last_ended)
     assert week["percent"] == round(100 * 7 / 52, 2)
     assert gain(rig, last_ended - timedelta(days=3))["gained"] == 720
     assert gain(rig, "1y", "--per", "owner")["gained"] == 59 * 240
@@ -91,7 +92,9 @@ def test_past_stars_that_could_not_be_read_again_give_way_to_the_newer_count(rig
     rig.api.has_star_history = False
     rig.sync()
     row = gain(rig, "1w")
-    assert (row["gained"], row["source"], row["since"]) == (5_000, "observed", days_ago(rig, 1))
+    assert row["gained"] == 5_000
+    assert row["source"] == "observed"
+    assert row["since"] == days_ago(rig, 1)
 
     rig.clock.advance(30 * DAY)
     rig.sync()
@@ -114,9 +117,11 @@ def test_a_gain_is_between_the_days_that_were_really_read(rig, repo):
         rig.sync()
         if day == 11:
             assert gain(rig, "1d") is None
-            assert (gain(rig, "1mo")["gained"], gain(rig, "1mo")["until"]) == (72, days_ago(rig, 5))
+            assert gain(rig, "1mo")["gained"] == 72
+            assert gain(rig, "1mo")["until"] == days_ago(rig, 5)
             assert "is forbidden" in rig.cli("report", "--watched", "--output", "-").stdout
-    assert (gain(rig, "1d")["gained"], gain(rig, "1d")["since"]) == (72, days_ago(rig, 6))
+    assert gain(rig, "1d")["gained"] == 72
+    assert gain(rig, "1d")["since"] == days_ago(rig, 6)
     assert gain(rig, "1mo")["gained"] == 144
     assert gain(rig, "1mo")["burst"] is None
     rig.clock.advance(9 * DAY)
@@ -196,7 +201,8 @@ def test_past_stars_that_trail_the_count_give_way_to_it(rig, repo):
     rig.world.arrivals = lambda *_: Counter({pacific_day(rig.clock.utcnow()) - timedelta(days=5): 37})
     repo.stars += 5_000
     rig.sync()
-    assert (gain(rig, "1w")["gained"], gain(rig, "1w")["source"]) == (5_000, "observed")
+    assert gain(rig, "1w")["gained"] == 5_000
+    assert gain(rig, "1w")["source"] == "observed"
 
 
 @pytest.mark.slow

@@ -19,13 +19,16 @@ def test_a_quick_try_between_two_days_displaces_nothing(rig, days_later):
     rig.clock.advance(days_later * DAY)
     rig.crawl(GHCRAWL_TARGET=10)
     said = rig.cli("export").stderr
-    assert ("covers only the top 10" in said, len(rig.exported())) == (True, 10 if days_later else 1_200)
+    assert "covers only the top 10" in said
+    assert len(rig.exported()) == (10 if days_later else 1_200)
 
     omitted, leader = rig.world.top(900)[-1], rig.world.top(1_000)[-1]
     omitted.unindexed, leader.stars = True, leader.stars + 70
     rig.clock.advance((1 - days_later) * DAY)
     crawl = rig.crawl()
-    assert (rig.exported(), crawl.changes.since_crawl, crawl.changes.new) == (rig.truth(), 1, 0)
+    assert rig.exported() == rig.truth()
+    assert crawl.changes.since_crawl == 1
+    assert crawl.changes.new == 0
     for since in ([], ["--since", "1d"]):
         assert [(mover["name"], mover["gained"]) for mover in rig.json("trending", *since)] == [(leader.name, 70)]
     assert rig.sql("select crawl_id from daily_crawls order by day") == [(1,), (3,)]
@@ -45,7 +48,8 @@ def test_a_raised_target_makes_newcomers_only_within_the_ranks_that_were_covered
     rig.crawl(GHCRAWL_TARGET=100)
     born = rig.world.add(5_000)
     changes = rig.next_day().changes
-    assert (changes.new, changes.dropped) == (1, 0)
+    assert changes.new == 1
+    assert changes.dropped == 0
     assert [mover["name"] for mover in rig.json("trending")] == [born.name]
     assert "covers only the top 100" in rig.cli("trending").stderr
 
@@ -81,7 +85,9 @@ def test_an_old_result_says_how_old_it_is_and_what_has_happened_since(rig):
     with pytest.raises(GhcrawlError):
         rig.crawl()
     for told in (*report(rig), rig.cli("export", "--output", "-").stderr, rig.cli("trending").stderr):
-        assert ("30 days old" in told, "crawl 2 (" in told, "failed its proof" in told) == (True, True, True)
+        assert "30 days old" in told
+        assert "crawl 2 (" in told
+        assert "failed its proof" in told
 
 
 def test_a_narrow_population_is_named_and_its_unreadable_are_counted_in(rig):
@@ -101,4 +107,5 @@ def test_trending_takes_aliases_and_suggests_languages(rig):
     assert [mover["name"] for mover in rig.json("trending", "--language", "CPP")] == [repo.name]
     assert "No Go repository is known to have gained" in rig.cli("trending", "--language", "golang").stderr
     refused = rig.cli("trending", "--language", "pyhton")
-    assert (refused.exit_code, "Did you mean Python?" in refused.stderr) == (1, True)
+    assert refused.exit_code == 1
+    assert "Did you mean Python?" in refused.stderr

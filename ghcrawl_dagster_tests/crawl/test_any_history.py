@@ -55,7 +55,8 @@ class History:
         # What was read before it was deleted stays in: a crawl is not one moment.
         deleted = self.deleted_while_down.pop(target, set())
         living = [row for row in self.rig.exported() if row[0] not in deleted]
-        assert (crawl.rows, living) == (target, self.rig.truth(len(living)))
+        assert crawl.rows == target
+        assert living == self.rig.truth(len(living))
 
         stars = {int(row[0].rpartition("_")[2]): row[3] for row in self.rig.exported()}
         covering = [each for each in self.crawls if each[0].target >= target]
@@ -64,7 +65,9 @@ class History:
             new = [each for each in list(stars)[: before.target] if each not in then]
             changed = [each for each in stars if then.get(each, stars[each]) != stars[each]]
             found = crawl.changes
-            assert (found.since_crawl, found.new, found.changed) == (before.id, len(new), len(changed))
+            assert found.since_crawl == before.id
+            assert found.new == len(new)
+            assert found.changed == len(changed)
         self.crawls.append((crawl, stars, self.answers(crawl)))
 
     def answers(self, crawl):

@@ -75,7 +75,9 @@ def test_a_value_that_github_does_not_know_is_refused(rig, query, ignored, named
     rig.world.ignores_unknown = ignored
     for command in ("crawl", "plan"):
         result = rig.cli(command, "--query", query)
-        assert (result.exit_code, named in result.stderr, rig.output.exists()) == (1, True, False)
+        assert result.exit_code == 1
+        assert named in result.stderr
+        assert rig.output.exists() is False
 
 
 def test_a_language_that_every_repository_has_is_not_taken_for_an_ignored_one(rig):

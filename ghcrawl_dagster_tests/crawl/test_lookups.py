@@ -46,7 +46,8 @@ def test_an_undecided_repository_is_asked_for_until_it_is_decided(rig):
     repo.unindexed = repo.forbidden = True
     assert [rig.next_day().verdict for _ in range(2)] == ["within limits"] * 2
     repo.forbidden = False
-    assert (rig.next_day().verdict, rig.exported()) == ("complete", rig.truth())
+    assert rig.next_day().verdict == "complete"
+    assert rig.exported() == rig.truth()
 
 
 def test_a_known_repository_that_turns_unreadable_is_counted_once_and_named(rig):
@@ -96,4 +97,5 @@ def test_one_that_only_a_trailing_index_put_in_a_language_does_not_stay_there(ri
     rig.world.search = trailing
     rig.crawl()
     rig.world.search = search
-    assert (rig.next_day().verdict, rig.exported()) == ("complete", rig.truth(50, "Rust"))
+    assert rig.next_day().verdict == "complete"
+    assert rig.exported() == rig.truth(50, "Rust")

@@ -45,7 +45,8 @@ def test_a_resumed_crawl_ranks_what_it_read_and_not_what_a_sync_read_meanwhile(r
     assert rig.sql("select distinct language from crawl_results") == [("Python",)]
     assert rig.json("history", name_of(risen))["star_count"] == 90_000
     (seen,) = rig.json("history", name_of(risen))["history"]
-    assert (seen["rank"], seen["star_count"]) == (11, as_read[10][3])
+    assert seen["rank"] == 11
+    assert seen["star_count"] == as_read[10][3]
 
 
 def test_a_rename_that_a_sync_saw_first_is_counted_by_the_crawl_that_shows_it(rig):

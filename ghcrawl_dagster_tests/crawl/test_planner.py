@@ -21,12 +21,15 @@ def run(steps, count):
 
 
 def assert_no_hole_or_overlap(ranges, population):
-    assert (ranges[0].span.max_stars, ranges[0].span.first_created) == (population.max_stars, population.first_created)
+    assert ranges[0].span.max_stars == population.max_stars
+    assert ranges[0].span.first_created == population.first_created
     for before, after in pairwise(part.span for part in ranges):
         following = spans.rest(population, before)[0]
-        assert (after.max_stars, after.first_created) == (following.max_stars, following.first_created)
+        assert after.max_stars == following.max_stars
+        assert after.first_created == following.first_created
     for span in (part.span for part in ranges if part.span.min_stars < part.span.max_stars):
-        assert (span.first_created, span.last_created) == (population.first_created, population.last_created)
+        assert span.first_created == population.first_created
+        assert span.last_created == population.last_created
 
 
 clusters = st.tuples(

@@ -44,7 +44,8 @@ def test_every_readable_repository_is_found_and_every_null_counted_once(size, va
         repo.forbidden = True
     reader, ids = read(api)
     assert ids == {repo.id for repo in repos if not repo.forbidden}
-    assert (reader.unreadable, reader.gaps) == (min(nulls, size), [])
+    assert reader.unreadable == min(nulls, size)
+    assert reader.gaps == []
 
 
 def test_ordinary_reordering_costs_under_a_tenth():
@@ -61,7 +62,8 @@ def test_a_null_seen_on_two_pages_does_not_stand_in_for_the_row_it_hid():
         return replace(page, nodes=[Unread.DENIED, *page.nodes[1:]]) if ask.after == "100" else page
 
     reader, ids = read(api, alter=null_again)
-    assert (len(ids), reader.unreadable) == (149, 1)
+    assert len(ids) == 149
+    assert reader.unreadable == 1
 
 
 def test_a_row_that_leaves_does_not_make_the_next_page_skip_one():
@@ -83,7 +85,8 @@ def test_nodes_that_are_broken_for_a_while_are_read_again_and_not_written_off():
         return replace(page, nodes=[Unread.BROKEN, *page.nodes[1:]]) if page.nodes and next(spoiled, None) else page
 
     reader, ids = read(api, alter=spoil)
-    assert (len(ids), reader.unreadable) == (300, 0)
+    assert len(ids) == 300
+    assert reader.unreadable == 0
 
 
 def test_an_index_that_trails_costs_nothing():
@@ -98,7 +101,8 @@ def test_what_is_counted_and_never_returned_is_a_gap_with_a_search_that_holds_it
     repos[77].phantom = True
     reader, ids = read(api)
     (gap,) = reader.gaps
-    assert (len(ids), gap.size) == (599, 1)
+    assert len(ids) == 599
+    assert gap.size == 1
     assert repos[77] in api.world.search(gap.search)
 
 
@@ -108,14 +112,17 @@ def test_one_star_count_in_one_second_is_read_up_to_the_cap(size, missing):
     for repo in repos:
         repo.created = 1_500_000_000
     reader, ids = read(api, span=Span(10, 10, 1_500_000_000, 1_500_000_000))
-    assert (len(ids), sum(gap.size for gap in reader.gaps)) == (size - missing, missing)
+    assert len(ids) == size - missing
+    assert sum(gap.size for gap in reader.gaps) == missing
 
 
 @pytest.mark.parametrize("planned", [0, 900])
 def test_a_range_that_has_outgrown_the_cap_is_split_while_it_is_read(planned):
     api, _ = tied(1_900)
     reader, ids = read(api, count=planned)
-    assert (len(ids), reader.count, reader.gaps) == (1_900, 1_900, [])
+    assert len(ids) == 1_900
+    assert reader.count == 1_900
+    assert reader.gaps == []
 
 
 def test_a_range_that_keeps_finding_nothing_is_a_gap_and_not_an_empty_result():

@@ -31,7 +31,8 @@ def test_the_ui_gets_the_plan_the_figures_and_the_proof(rig):
     result = rig.materialize(run_config={"ops": {"star_ranges": {"config": {"target": 500}}}})
     assert "is:public stars:" in metadata(result, "star_ranges")["plan"]
     stored = metadata(result, "repositories")
-    assert (stored["dagster/row_count"], stored["points"]) == (500, rig.api.stats["points"])
+    assert stored["dagster/row_count"] == 500
+    assert stored["points"] == rig.api.stats["points"]
     assert rig.truth(1)[0][2] in stored["preview"]
     columns = metadata(result, "export_csv")["dagster/column_schema"].columns
     assert [column.name for column in columns] == rig.output.read_text().partition("\n")[0].split(",")
@@ -52,7 +53,8 @@ def test_a_population_smaller_than_the_target_is_exported_whole(rig):
     crawl = rig.crawl(GHCRAWL_QUERY="language:Go stars:200..1500")
     assert rig.exported() == [row for row in rig.truth(language="Go") if 200 <= row[3] <= 1500]
     assert "smaller than the target" in crawl.describe_rows()
-    assert (crawl.verdict, crawl.token_limit) == ("complete", None)
+    assert crawl.verdict == "complete"
+    assert crawl.token_limit is None
 
 
 def test_an_empty_population_is_a_header_alone(rig):

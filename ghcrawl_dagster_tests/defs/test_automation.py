@@ -50,7 +50,8 @@ def daemon(rig, tmp_path):
 def test_both_are_off_until_asked_and_the_time_can_be_set(rig):
     assert [one.default_status.value for one in build_automation(rig.settings(), rig.clock)] == ["STOPPED"] * 2
     schedule, sensor = build_automation(rig.settings(GHCRAWL_DAILY="1", GHCRAWL_DAILY_AT="7:05"), rig.clock)
-    assert (schedule.cron_schedule, schedule.execution_timezone) == ("5 7 * * *", "UTC")
+    assert schedule.cron_schedule == "5 7 * * *"
+    assert schedule.execution_timezone == "UTC"
     assert [schedule.default_status.value, sensor.default_status.value] == ["RUNNING"] * 2
 
 

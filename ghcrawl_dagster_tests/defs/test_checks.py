@@ -21,7 +21,9 @@ def test_each_range_keeps_its_search_its_count_and_its_ids(rig):
     """)
     assert len(ranges) > 1
     for search, counted, is_read, ids in ranges:
-        assert (counted, is_read, ids) == (len(ids), True, sorted(repo.id for repo in rig.world.search(search)))
+        assert counted == len(ids)
+        assert is_read is True
+        assert ids == sorted(repo.id for repo in rig.world.search(search))
 
 
 def test_unreadable_repositories_are_counted_and_made_up_for_from_further_down(rig):
@@ -30,7 +32,8 @@ def test_unreadable_repositories_are_counted_and_made_up_for_from_further_down(r
         repo.forbidden = True
     crawl = rig.crawl()
     assert rig.exported() == rig.truth(target)
-    assert (crawl.unreadable, crawl.verdict) == (8, "within limits")
+    assert crawl.unreadable == 8
+    assert crawl.verdict == "within limits"
 
 
 def test_too_many_unreadable_fail_the_run_and_the_previous_export_stands(rig):

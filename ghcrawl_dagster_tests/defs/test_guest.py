@@ -31,7 +31,8 @@ def test_the_documented_project_runs_with_its_own_io_manager_and_executor(rig):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/dagster.md").read_text(), re.DOTALL)
     (rig.folder / "theirs.py").write_text(example)
     code, output = rig.run("dagster", "asset", "materialize", "-f", "theirs.py", "--select", "*", GHCRAWL_TARGET=300)
-    assert (code, "multiprocess" in output) == (0, True), output
+    assert code == 0, output
+    assert "multiprocess" in output, output
     assert rig.exported() == rig.truth(300)
     stored = dg.FilesystemIOManager(base_dir="storage").create_io_manager(dg.build_init_resource_context())
     values = {key: stored.load_input(dg.build_input_context(asset_key=key)) for key in ("stars_by_language", "size")}
@@ -47,7 +48,8 @@ def test_each_job_keeps_to_its_own_assets():
 
     merged = dg.Definitions.merge(build_defs(), dg.Definitions(assets=[theirs], executor=dg.multiprocess_executor))
     job = merged.resolve_job_def("crawl")
-    assert (theirs.key in job.asset_layer.executable_asset_keys, job.executor_def.name) == (False, "in_process")
+    assert theirs.key not in job.asset_layer.executable_asset_keys
+    assert job.executor_def.name == "in_process"
     assert merged.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=[theirs.key]).success
 
 
@@ -55,13 +57,15 @@ def test_each_job_keeps_to_its_own_assets():
 def test_another_io_manager_is_refused_and_is_given_nothing(rig, other):
     result = rig.materialize(resources={"ghcrawl_io_manager": other})
     assert "must be ghcrawl's own" in failure_message(result.get_step_failure_events()[0])
-    assert (result.get_asset_materialization_events(), everything_under(rig.folder)) == ([], b"")
+    assert result.get_asset_materialization_events() == []
+    assert everything_under(rig.folder) == b""
 
 
 def test_one_asset_at_a_time_keeps_the_launchpads_query_and_output(rig):
     assert rig.materialize(["star_ranges"], LAUNCHPAD).success
     assert all(rig.materialize([asset]).success for asset in ("repositories", "export_csv"))
-    assert (rig.exported(rig.folder / "go.csv"), rig.output.exists()) == (rig.truth(40, "Go"), False)
+    assert rig.exported(rig.folder / "go.csv") == rig.truth(40, "Go")
+    assert rig.output.exists() is False
 
 
 def test_the_launchpad_overrides_a_variable_that_is_bad(rig):
@@ -98,7 +102,8 @@ def test_re_executing_from_failure_goes_on_with_that_crawl_although_another_came
         rig.crawl(GHCRAWL_TARGET=5)
         again = dg.ReexecutionOptions.from_failure(failed.run_id, instance)
         assert dg.execute_job(job, instance, reexecution_options=again).success
-    assert (rig.exported(rig.folder / "go.csv"), rig.exported()) == (rig.truth(40, "Go"), rig.truth(5))
+    assert rig.exported(rig.folder / "go.csv") == rig.truth(40, "Go")
+    assert rig.exported() == rig.truth(5)
 
 
 @pytest.fixture

@@ -30,13 +30,16 @@ def test_after_an_outage_the_next_run_resumes_and_reads_only_the_seams_twice(rig
     rig.api.shuffle = 0
     interrupt(rig)
     (status,) = rig.json("status")
-    assert (status["state"], status["counters"]["faults"]["server_error"] > 5) == ("interrupted", True)
+    assert status["state"] == "interrupted"
+    assert status["counters"]["faults"]["server_error"] > 5
     assert "HTTP 503" in status["error"]
     assert " stopped " in rig.cli("status").stdout
     assert not rig.output.exists()
 
     crawl = rig.crawl()
-    assert (crawl.id, crawl.error, crawl.read) == (1, None, crawl.counted)
+    assert crawl.id == 1
+    assert crawl.error is None
+    assert crawl.read == crawl.counted
     assert 0 < rig.api.stats["nodes"] - crawl.counted <= REACH * crawl.ranges
     assert rig.exported() == rig.truth()
 
@@ -94,7 +97,8 @@ def test_a_failed_export_is_all_that_the_next_run_repeats(rig):
         rig.crawl()
     rig.output.rmdir()
     requests = rig.api.stats["requests"]
-    assert (rig.crawl().id, rig.api.stats["requests"]) == (1, requests)
+    assert rig.crawl().id == 1
+    assert rig.api.stats["requests"] == requests
     assert rig.exported() == rig.truth()
 
 
@@ -129,7 +133,8 @@ def test_a_killed_process_is_resumed_by_the_same_command(rig, how):
     assert not rig.output.exists()
 
     code, output = rig.run("ghcrawl", "crawl")
-    assert (code, "Resuming crawl 1" in output) == (0, True)
+    assert code == 0
+    assert "Resuming crawl 1" in output
     assert rig.exported() == rig.truth(20_000)
     assert rig.api.stats["nodes"] <= 25_000
 
@@ -181,7 +186,8 @@ def test_a_stale_crawl_is_not_resumed_by_repositories_alone(rig, days):
     rig.clock.advance(days * DAY)
     (failure,) = rig.materialize(["repositories", "export_csv"]).get_step_failure_events()
     assert "GHCRAWL_STALE_HOURS" in failure_message(failure)
-    assert (rig.sql("select state from crawls"), rig.output.exists()) == ([("abandoned",)], False)
+    assert rig.sql("select state from crawls") == [("abandoned",)]
+    assert rig.output.exists() is False
 
 
 def test_two_servers_never_share_a_database(rig):

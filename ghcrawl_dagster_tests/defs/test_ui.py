@@ -62,7 +62,9 @@ def test_a_ui_that_is_killed_in_mid_run_leaves_nothing_and_the_next_one_finishes
     ui = start()
     shown = until(lambda: "SUCCESS" in (answer := runs()) and answer, 240)
     assert rig.exported() == rig.truth()
-    assert (shown.count("FAILURE"), shown.count("SUCCESS"), "STARTED" in shown) == (1, 1, False)
+    assert shown.count("FAILURE") == 1
+    assert shown.count("SUCCESS") == 1
+    assert "STARTED" not in shown
     assert "overdue_crawl" in shown
     assert "PostgresRunStorage" in shown or "dagster_postgres" in shown
     assert TOKEN not in shown + ui.log.read_text()

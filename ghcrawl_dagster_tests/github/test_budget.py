@@ -54,12 +54,15 @@ def test_with_no_limit_next_to_nothing_is_lost():
 
 def test_a_limit_below_the_documented_one_is_found_too():
     ratio, refusals = work(30, budget := Budget(4), seed=1, minutes=60)
-    assert (ratio < 1.35, refusals <= 4, budget.learnt < 0.5) == (True, True, True)
+    assert ratio < 1.35
+    assert refusals <= 4
+    assert budget.learnt < 0.5
 
 
 def test_one_refusal_that_little_spending_cannot_explain_is_soon_forgotten():
     ratio, _ = work(1_000, budget := Budget(4), seed=1, refuse_once_at=5)
-    assert (ratio < 1.35, budget.learnt) == (True, None)
+    assert ratio < 1.35
+    assert budget.learnt is None
 
 
 def test_a_long_run_probes_upwards_and_what_was_learnt_fades():

@@ -159,4 +159,5 @@ def test_an_answer_that_trickles_is_a_timeout(serve, monkeypatch, opening):
 @pytest.mark.parametrize("opening", [b"HTTP/1.0 200 OK\r\n\r\n", b"HTTP/1.0 302 Found\r\nLocation: /\r\n\r\n"])
 def test_an_answer_without_end_is_cut_off(serve, opening):
     response = send(serve(opening=opening, endless=b" " * 2**23).url)
-    assert (response.fault, response.status) == (Fault.RESOURCE_LIMIT, "an answer of over 128 MiB")
+    assert response.fault == Fault.RESOURCE_LIMIT
+    assert response.status == "an answer of over 128 MiB"

@@ -146,7 +146,8 @@ def test_requests_start_at_one_page_and_never_pass_four(api, ask):
     sizes = []
     api.intercept = lambda variables: sizes.append(rows_asked(variables))
     ask(*[PAGE] * 40)
-    assert (sizes[0], max(sizes)) == (100, 400)
+    assert sizes[0] == 100
+    assert max(sizes) == 400
 
 
 @pytest.mark.parametrize(
@@ -179,7 +180,8 @@ def test_a_timeout_that_comes_before_ten_seconds_is_not_met_again_and_again():
             sizer.failed(Fault.TIMEOUT, sizer.room, sizer.room, seconds=2, again=False)
         else:
             sizer.answered(sizer.room, seconds=sizer.room / 100)
-    assert (timeouts <= 2, sizer.room > 140) == (True, True)
+    assert timeouts <= 2
+    assert sizer.room > 140
 
 
 def test_requests_that_are_refused_together_cut_the_pace_once():
@@ -195,7 +197,8 @@ def test_requests_that_are_refused_together_cut_the_pace_once():
 def test_a_spent_bucket_holds_up_only_its_own_requests():
     pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github)
     pacer.observe(responses.Response([[]], rate_limit=responses.RateLimit(1000, 0, 900)), "core", sent_at=100, now=101)
-    assert (pacer.not_before("core"), pacer.not_before("graphql")) == (1002, 0)
+    assert pacer.not_before("core") == 1002
+    assert pacer.not_before("graphql") == 0
 
 
 def test_rest_keeps_to_900_requests_a_minute():
@@ -203,4 +206,5 @@ def test_rest_keeps_to_900_requests_a_minute():
     for n in range(900):
         assert pacer.not_before("core") <= 100 + n / 100
         pacer.start("core", 100 + n / 100, expected_s=0)
-    assert (pacer.not_before("core"), pacer.not_before("graphql") < 110) == (160, True)
+    assert pacer.not_before("core") == 160
+    assert pacer.not_before("graphql") < 110

@@ -29,8 +29,11 @@ SPENT = {"x-ratelimit-limit": "1000", "x-ratelimit-remaining": "0", "x-ratelimit
 
 
 def test_a_node_is_read_by_its_columns():
-    assert (REPOSITORY.owner, REPOSITORY.name, REPOSITORY.database_id) == ("Odd--", "-007", 3_000_000_000)
-    assert (REPOSITORY.created_at.timestamp(), REPOSITORY.language) == (1_500_000_000, None)
+    assert REPOSITORY.owner == "Odd--"
+    assert REPOSITORY.name == "-007"
+    assert REPOSITORY.database_id == 3_000_000_000
+    assert REPOSITORY.created_at.timestamp() == 1_500_000_000
+    assert REPOSITORY.language is None
 
 
 def reply(body, status=200, headers=None, asks=(PAGE,)):
@@ -84,13 +87,16 @@ def error(**fields):
 )
 def test_failures_are_told_apart_by_kind(fault, status, body, headers):
     found = reply(body, status, headers)
-    assert (found.fault, found.answers) == (fault, [None])
+    assert found.fault == fault
+    assert found.answers == [None]
 
 
 def test_the_last_answer_of_the_hour_is_kept_and_its_reset_is_on_githubs_clock():
     body = {"data": {"a0": connection(NODE), "rateLimit": {"remaining": 1000, "cost": 1}}}
     found = reply(body, headers=SPENT | {"date": formatdate(NOW - 600, usegmt=True)})
-    assert (found.fault, found.answers[0].nodes, found.points) == (None, [REPOSITORY], 1)
+    assert found.fault is None
+    assert found.answers[0].nodes == [REPOSITORY]
+    assert found.points == 1
     assert found.rate_limit == RateLimit(1000, 0, 690)
 
 
@@ -102,7 +108,9 @@ def test_retry_after_in_both_forms(value):
 def test_whole_searches_are_kept_beside_a_failed_one():
     body = {"data": {"a0": None, "a1": connection(NODE)}} | error(type="RESOURCE_LIMITS_EXCEEDED", path=["a0"])
     found = reply(body, asks=[PAGE, PAGE])
-    assert (found.fault, found.answers[0], found.answers[1].nodes) == (Fault.RESOURCE_LIMIT, None, [REPOSITORY])
+    assert found.fault == Fault.RESOURCE_LIMIT
+    assert found.answers[0] is None
+    assert found.answers[1].nodes == [REPOSITORY]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +136,9 @@ def test_whole_searches_are_kept_beside_a_failed_one():
 def test_a_node_that_is_not_whole_is_never_a_repository(node, problem, unread):
     whole = NODE | {"primaryLanguage": {"name": "Go"}}
     found = reply({"data": {"a0": connection(node, whole)}, "errors": [problem] if problem else []})
-    assert (found.fault, found.answers[0].nodes[0], found.answers[0].nodes[1].language) == (None, unread, "Go")
+    assert found.fault is None
+    assert found.answers[0].nodes[0] == unread
+    assert found.answers[0].nodes[1].language == "Go"
 
 
 @pytest.mark.parametrize(
@@ -193,9 +203,11 @@ def test_text_travels_in_variables_and_every_variable_is_declared(asks):
 )
 def test_nulls_beside_a_limit_or_a_timeout_are_no_answers(words, fault):
     found = reply({"data": {"a0": None}} | error(message=words), asks=[Lookup("a")])
-    assert (found.fault, found.answers) == (fault, [None])
+    assert found.fault == fault
+    assert found.answers == [None]
 
 
 def test_a_limit_is_obeyed_although_it_came_with_a_good_answer():
     found = reply({"data": {"a0": connection(NODE | {"primaryLanguage": {"name": "Go"}})}} | error(message="abuse"))
-    assert (found.fault, len(found.answers[0].whole)) == (Fault.SECONDARY_LIMIT, 1)
+    assert found.fault == Fault.SECONDARY_LIMIT
+    assert len(found.answers[0].whole) == 1

@@ -28,7 +28,8 @@ def test_restore_overwrites_only_when_asked_and_never_a_running_crawl(rig):
     assert len(rig.json("status")) == 2
 
     assert rig.cli("restore", "--force").exit_code == 0
-    assert (len(rig.json("status")), rig.sql("select * from notes")) == (1, [("mine",)])
+    assert len(rig.json("status")) == 1
+    assert rig.sql("select * from notes") == [("mine",)]
     assert rig.next_day().id == 2
 
     rig.database.hold(Lock.CRAWL, 3)
@@ -43,7 +44,8 @@ def test_a_damaged_backup_changes_nothing(rig, damage):
     dump = rig.folder / "ghcrawl.dump"
     dump.write_bytes(damage(dump.read_bytes()))
     result = rig.cli("restore", "--force")
-    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert result.exit_code == 1
+    assert result.stderr.count("\n") == 1
     assert rig.sql("select count(*) from crawl_results") == [(1_200,)]
 
 

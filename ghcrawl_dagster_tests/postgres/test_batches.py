@@ -56,7 +56,8 @@ def test_a_commit_whose_answer_was_lost_is_not_applied_again(rig, database, monk
     with monkeypatch.context() as patch:
         patch.setattr(database, "transact", lose_the_first_answer)
         commit(database, [Statement("update notes set page = page + 1")])
-    assert (lost, rig.sql("select page from notes")) == ([True], [(2,)])
+    assert lost == [True]
+    assert rig.sql("select page from notes") == [(2,)]
 
 
 @pytest.mark.parametrize(

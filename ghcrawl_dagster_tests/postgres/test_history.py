@@ -55,10 +55,13 @@ def test_a_gone_repository_keeps_its_row_costs_one_lookup_and_can_come_back(rig)
     gone = "select database_id from repositories where gone_at is not null"
     rig.next_day()
     rig.next_day()
-    assert (rig.sql(gone), rig.api.stats["lookups"], rig.exported()) == ([(repo.id,)], 1, rig.truth())
+    assert rig.sql(gone) == [(repo.id,)]
+    assert rig.api.stats["lookups"] == 1
+    assert rig.exported() == rig.truth()
     rig.world.repos[repo.id] = repo
     rig.next_day()
-    assert (rig.sql(gone), rig.exported()) == ([], rig.truth())
+    assert rig.sql(gone) == []
+    assert rig.exported() == rig.truth()
 
 
 def test_a_clock_that_runs_backwards_does_not_rewrite_the_past(rig):
@@ -81,7 +84,9 @@ def test_a_run_whose_clock_was_a_year_ahead_dates_no_other(rig):
     rig.clock.advance(-365 * DAY)
     rig.world.next_day()
     crawl = rig.next_day()
-    assert ((crawl.day - today).days, crawl.changes.since_crawl, rig.json("status")[0]["crawl"]) == (1, 2, 3)
+    assert (crawl.day - today).days == 1
+    assert crawl.changes.since_crawl == 2
+    assert rig.json("status")[0]["crawl"] == 3
     assert rig.sql("select count(*) > 0 from star_history where observed_at::date = :day", day=crawl.day) == [(True,)]
     assert "crawl 3" in rig.cli("export").stderr
     assert rig.exported() == rig.truth()

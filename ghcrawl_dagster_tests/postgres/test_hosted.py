@@ -43,7 +43,8 @@ def test_a_transaction_pooler_is_refused_before_any_lock_and_still_answers_quest
             one.transact(lambda connection: (connection.exec_driver_sql("select"), other.execute("select")))
     for command in (["crawl"], ["backup"], ["ui", "--port", free_port()]):
         result = rig.cli(*command)
-        assert (result.exit_code, "transaction pooler" in result.stderr) == (1, True), result.output
+        assert result.exit_code == 1, result.output
+        assert "transaction pooler" in result.stderr, result.output
     assert not rig.sql(
         "select from pg_locks, pg_database d where locktype = 'advisory' and database = d.oid "
         "and datname = current_database()"

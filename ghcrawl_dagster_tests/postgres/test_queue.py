@@ -40,7 +40,9 @@ def test_a_range_is_one_workers_until_that_worker_dies(rig, other):
 
     other.close()
     (claim,) = until(lambda: mine.claim(99, held))
-    assert (claim.number, claim.cursor, claim.held) == (1, "cursor", [Sighting(ID, 5, 1_500_000_000)])
+    assert claim.number == 1
+    assert claim.cursor == "cursor"
+    assert claim.held == [Sighting(ID, 5, 1_500_000_000)]
 
 
 def test_a_stalled_worker_cannot_finish_a_range_that_was_taken_from_it(rig, other):
@@ -48,4 +50,5 @@ def test_a_stalled_worker_cannot_finish_a_range_that_was_taken_from_it(rig, othe
     stalled, crawler = RangeQueue(other, 1, is_worker=True), RangeQueue(rig.database, 1)
     assert numbers(stalled.claim(1, [])) == numbers(crawler.claim(1, [])) == [1]
     commit(other, [save_repositories([REPOSITORY]), stalled.save([Checkpoint(1, [ID], None, 1, 0, [], done=True)])])
-    assert (CrawlStore(other).get(1).ranges_done, ProofStore(other, 1).held(1, 1)) == (0, [])
+    assert CrawlStore(other).get(1).ranges_done == 0
+    assert ProofStore(other, 1).held(1, 1) == []

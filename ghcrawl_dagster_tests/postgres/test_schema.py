@@ -24,7 +24,8 @@ def test_a_newer_database_is_refused_untouched(rig):
     rig.cli("setup-db")
     rig.database.execute(f"update {VERSION_TABLE} set version_num = '9999'")
     result = rig.cli("crawl")
-    assert (result.exit_code, "newer than this program" in result.stderr) == (1, True)
+    assert result.exit_code == 1
+    assert "newer than this program" in result.stderr
     assert rig.sql(f"select version_num, (select count(*) from crawls) from {VERSION_TABLE}") == [("9999", 0)]
 
 

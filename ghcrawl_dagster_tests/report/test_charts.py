@@ -27,7 +27,8 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
     arrivals = rig.world.arrivals(fetched, github_today)
     created = datetime.fromtimestamp(fetched.created, UTC).date()
     assert dict(zip(*observed_line.get_data(), strict=True)) == counts
-    assert (min(past), max(past)) == (created, github_today)
+    assert min(past) == created
+    assert max(past) == github_today
     assert past[github_today] == fetched.stars
     assert all(past[day] == sum(n for at, n in arrivals.items() if at <= day) for day in list(past)[::50])
     axes = star_chart(curves, True, True, False).axes[0]
@@ -43,7 +44,8 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
         f"{name_of(fetched)}  {fetched.stars:,} (past stars)",
         f"{name_of(observed)}  {observed.stars:,} (observed)",
     ]
-    assert ("Observed:" in said, "Past stars:" in said) == (True, True)
+    assert "Observed:" in said
+    assert "Past stars:" in said
     assert rig.cli("chart", ",".join(names), "--output", "-").stdout_bytes == drawn
     assert rig.cli("chart", name_of(starless), "--log", "--output", "a.PNG").exit_code == 0
     assert (rig.folder / "a.PNG").read_bytes().startswith(b"\x89PNG")

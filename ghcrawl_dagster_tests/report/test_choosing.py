@@ -54,7 +54,8 @@ def ids(rig, *options):
 
 def refusal(rig, *words):
     result = rig.cli(*words)
-    assert (result.exit_code, result.stderr.count("\n")) == (1, 1), result.output
+    assert result.exit_code == 1, result.output
+    assert result.stderr.count("\n") == 1, result.output
     return result.stderr
 
 
@@ -96,7 +97,8 @@ def test_details_follow_the_plain_columns_and_the_watch_list_needs_no_crawl(rig)
     assert [(row["rank"], row["name"]) for row in plain] == [(str(n), r.name) for n, r in enumerate(watched, 1)]
     assert [dict(list(row.items())[:11]) for row in rows] == plain
     assert [row["description"] for row in rows[:2]] == [first.description, second.description]
-    assert (json.loads(rows[0]["topics"]), rows[0]["license"]) == (["a", "b"], "MIT")
+    assert json.loads(rows[0]["topics"]) == ["a", "b"]
+    assert rows[0]["license"] == "MIT"
     assert rows[0]["details_read_at"][:10] == str(rig.clock.utcnow().date())
     assert ids(rig, "--watched", "--filter", f"stars:<{first.stars}") == [second.id, third.id]
 
@@ -127,8 +129,12 @@ def test_a_sample_is_what_its_manifest_says_in_every_release(rig):
         rig.cli("export", "--sample", 100, "--seed", 7, "--strata", by, "--filter", "archived:false")
         manifest, sizes = json.loads((rig.folder / "top.csv.manifest.json").read_text()), Counter(map(stratum, frame))
         sample, drawn = manifest["sample"], {row[0] for row in rig.exported()}
-        assert (manifest["filter"], manifest["rows"], len(drawn)) == ("archived:false", 100, 100)
-        assert (sample["seed"], sample["frame_size"], "SHA-256" in sample["method"]) == (7, len(frame), True)
+        assert manifest["filter"] == "archived:false"
+        assert manifest["rows"] == 100
+        assert len(drawn) == 100
+        assert sample["seed"] == 7
+        assert sample["frame_size"] == len(frame)
+        assert "SHA-256" in sample["method"]
         assert {name: part["frame_size"] for name, part in sample["allocation"].items()} == sizes
         for name, part in sample["allocation"].items():
             members = [repo for repo in frame if stratum(repo) == name]
@@ -142,7 +148,8 @@ def test_a_sample_is_what_its_manifest_says_in_every_release(rig):
 
 def test_all_is_the_whole_population(rig):
     done = rig.cli("crawl", "--target", " ALL", "--query", "language:rust", "--output", "rust.xlsx")
-    assert (done.exit_code, "The whole population was read" in done.stdout) == (0, True)
+    assert done.exit_code == 0
+    assert "The whole population was read" in done.stdout
     assert ids(rig, "--query", "language:rust") == [repo.id for repo in rig.world.top(2_000, "Rust")]
     assert "000,000" not in done.output + rig.cli("status").output + rig.cli("plan", "--target", "all").output
 

@@ -39,7 +39,8 @@ def test_the_manifest_is_enough_to_cite_the_file(rig):
     assert manifest["sha256"] == hashlib.sha256(rig.output.read_bytes()).hexdigest()
     assert [manifest[key] for key in ("query", "target", "rows")] == ["language:python", 30, 30]
     assert manifest["lowest_star_count"] == rig.exported()[-1][3]
-    assert (manifest["proof"]["verdict"], manifest["proof"]["gaps"]) == ("complete", [])
+    assert manifest["proof"]["verdict"] == "complete"
+    assert manifest["proof"]["gaps"] == []
     assert manifest["started_at"] <= manifest["finished_at"]
 
 

@@ -19,7 +19,9 @@ def test_the_first_day_makes_sense_and_gaps_are_told_in_plain_words(rig):
     page = rig.cli("report", "--query", "stars:>10", "--filter", "language:go", "--output", "-").stdout
     assert re.search(r"<title>stars:&gt;=11 language:go: GitHub stars on [\d-]+</title>", page)
     assert f"<h1>{sum(r.language == 'Go' for r in rig.world.top(1_200))} of the top 1,200 " in re.sub(r"> +", ">", page)
-    assert ("This is the first crawl" in page, "Complete." in page, "Made-up" in page) == (True, True, False)
+    assert "This is the first crawl" in page
+    assert "Complete." in page
+    assert "Made-up" not in page
 
     rig.world.top(500)[-1].phantom = True
     rig.crawl()
@@ -69,7 +71,9 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
         page.on("pageerror", problems.append)
         page.on("request", lambda request: requests.append(request.url))
         page.goto(file.as_uri())
-        assert (problems, requests, page.locator("img").count()) == ([], [file.as_uri()], 0)
+        assert problems == []
+        assert requests == [file.as_uri()]
+        assert page.locator("img").count() == 0
         assert {link.get_attribute("href") for link in page.get_by_text("Homepage").all()} == {
             "https://made-up.example/a"
         }
@@ -88,10 +92,8 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
         assert {row[0]: row[-1].strip() for row in cells(page, "by-language")} == {
             k: f"{n:,}" for k, n in languages.items()
         }
-        assert (set(names(page, "watched")), page.locator("#watched polyline").count()) == (
-            {name_of(low), name_of(outside)},
-            2,
-        )
+        assert set(names(page, "watched")) == {name_of(low), name_of(outside)}
+        assert page.locator("#watched polyline").count() == 2
         start = datetime.combine(first, datetime.min.time(), UTC).timestamp()
         counts = [
             str(count)
@@ -127,7 +129,8 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
         page.goto("about:blank")
         page.go_back()
         expect(page.locator("#shown")).to_have_text(f"1 of {len(everything):,} match")
-        assert (page.input_value("#search"), names(page, "leaders")) == (pasted[-1], [name_of(low)])
+        assert page.input_value("#search") == pasted[-1]
+        assert names(page, "leaders") == [name_of(low)]
         page.fill("#search", name_of(beyond))
         assert "only the first 2,000 of 2,300" in page.text_content("#shown")
 

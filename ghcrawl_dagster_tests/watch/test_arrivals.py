@@ -41,34 +41,41 @@ def test_rests_address_follows_from_graphqls(endpoint, root):
 
 
 def test_everything_is_read_once_then_the_newest_weeks_and_all_again_after_a_drift(rig, repos):
-    assert (gets(rig), is_exact(rig, repos)) == (20, True)
+    assert gets(rig) == 20
+    assert is_exact(rig, repos) is True
     old_rows = rig.sql(
         "select xmin::text from star_arrivals where day < now() - interval '9 days' order by database_id, day"
     )
     rig.clock.advance(3 * DAY)
     repos[0].stars += 9
-    assert (gets(rig), is_exact(rig, repos)) == (4, True)
-    assert (gets(rig, full=True), is_exact(rig, repos)) == (20, True)
+    assert gets(rig) == 4
+    assert is_exact(rig, repos) is True
+    assert gets(rig, full=True) == 20
+    assert is_exact(rig, repos) is True
     assert old_rows == rig.sql(
         "select xmin::text from star_arrivals where day < now() - interval '9 days' order by database_id, day"
     )
 
     repos[1].stars -= 2
-    assert (gets(rig), is_exact(rig, repos)) == (3 + 5, True)
+    assert gets(rig) == 3 + 5
+    assert is_exact(rig, repos) is True
     rig.clock.advance(250 * DAY)
-    assert (gets(rig), is_exact(rig, repos)) == (8, True)
+    assert gets(rig) == 8
+    assert is_exact(rig, repos) is True
 
 
 def test_a_star_that_arrives_during_the_sync_is_no_drift(rig, repos):
     rig.sync()
     rig.api.intercept = lambda request: setattr(repos[0], "stars", 2_001) if "path" in request else None
-    assert (gets(rig), is_exact(rig, repos)) == (4, True)
+    assert gets(rig) == 4
+    assert is_exact(rig, repos) is True
 
 
 def test_rests_own_limit_is_waited_for(rig, repos):
     rig.api.points = 12
     rig.sync()
-    assert (is_exact(rig, repos), rig.api.stats["refused"]) == (True, 0)
+    assert is_exact(rig, repos) is True
+    assert rig.api.stats["refused"] == 0
 
 
 def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig, repos):
@@ -76,10 +83,13 @@ def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig,
     rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["gets"] >= 12 else None
     with pytest.raises(GhcrawlError):
         rig.sync()
-    assert (is_exact(rig, repos[:2]), rig.json("status", "--syncs")[0]["state"]) == (True, "stopped")
+    assert is_exact(rig, repos[:2]) is True
+    assert rig.json("status", "--syncs")[0]["state"] == "stopped"
     assert "HTTP 503" in rig.cli("status", "--syncs", "--check").stderr
     rig.calm()
-    assert (gets(rig), is_exact(rig, repos), rig.api.stats["details"]) == (10, True, 4)
+    assert gets(rig) == 10
+    assert is_exact(rig, repos) is True
+    assert rig.api.stats["details"] == 4
     assert rig.cli("status", "--syncs", "--check").exit_code == 0
 
 
@@ -113,7 +123,8 @@ def test_one_history_that_cannot_be_read_is_named_and_the_rest_go_on(rig, repos,
     refusal = Response(status, {"message": "No"})
     rig.api.intercept = lambda request: refusal if f"/{repos[0].id}/" in request.get("path", "") else None
     (note,) = rig.sync().notes
-    assert (is_exact(rig, repos[1:]), name_of(repos[0]) in note) == (True, True)
+    assert is_exact(rig, repos[1:]) is True
+    assert name_of(repos[0]) in note
 
 
 def answer(rig, repos, response, page=""):
@@ -136,32 +147,36 @@ def test_histories_that_all_fail_end_the_sync_and_a_run_of_that_asset_mends_it(r
     rig.calm()
     rig.sync(name_of(other := rig.world.top(2_000)[-1]))
     assert rig.materialize(["star_arrivals"]).success
-    assert (is_exact(rig, [*repos, other]), rig.cli("status", "--syncs", "--check").exit_code) == (True, 0)
+    assert is_exact(rig, [*repos, other]) is True
+    assert rig.cli("status", "--syncs", "--check").exit_code == 0
 
 
 def test_an_empty_page_in_the_middle_loses_nothing(rig, repos):
     rig.sync()
     answer(rig, repos[:1], Response(200, []), page="page=3")
-    assert (len(rig.sync(full=True).notes), is_exact(rig, repos)) == (1, True)
+    assert len(rig.sync(full=True).notes) == 1
+    assert is_exact(rig, repos) is True
 
 
 def test_a_server_without_the_endpoint_gets_one_warning_and_few_requests(rig):
     rig.api.has_star_history = False
     rig.watch(*rig.world.top(60))
     sync = rig.sync()
-    assert (sync.state, len(sync.notes), rig.api.stats["gets"] <= 15) == ("finished", 1, True)
+    assert sync.state == "finished"
+    assert len(sync.notes) == 1
+    assert rig.api.stats["gets"] <= 15
 
 
 def test_history_shows_the_past_from_the_creation_apart_from_what_was_observed(rig, repos):
     rig.sync()
     told, printed = rig.json("history", name_of(repos[0])), rig.cli("history", name_of(repos[0])).stdout
-    assert (sum(day["stars"] for day in told["arrivals"]), len(told["observed"]), told["is_watched"]) == (
-        2_000,
-        1,
-        True,
-    )
+    assert sum(day["stars"] for day in told["arrivals"]) == 2_000
+    assert len(told["observed"]) == 1
+    assert told["is_watched"] is True
     past, observed = printed.split("Observed")
-    assert ("not the counts that were shown" in past, past.count(" Q") in (11, 12), "2,000" in observed) == (True,) * 3
+    assert "not the counts that were shown" in past
+    assert past.count(" Q") in (11, 12)
+    assert "2,000" in observed
     assert "Past stars: 4 read whole" in " ".join(rig.cli("status").stdout.split())
 
 

@@ -30,7 +30,8 @@ def test_details_hold_any_text_and_leave_the_top_and_its_export_alone(rig):
     exported, writers = rig.output.read_bytes(), rig.sql("select xmin::text from repositories")
     assert stored(rig) == set()
     assert "Details: 300 read." in rig.cli("crawl", "--details").stdout
-    assert (rig.output.read_bytes(), rig.sql("select xmin::text from repositories")) == (exported, writers)
+    assert rig.output.read_bytes() == exported
+    assert rig.sql("select xmin::text from repositories") == writers
 
     sql = "select description, homepage, license, topics, fork_count, commit_count, pushed_at is null"
     assert [rig.sql(f"{sql} from repository_details where database_id = {repo.id}")[0] for repo in (odd, empty)] == [
@@ -58,7 +59,8 @@ def test_only_what_is_due_is_read_the_oldest_first_and_an_outage_loses_nothing(r
     assert ids(rig.world.top(300)[200:]) < fresh < ids(rig.world.top(300)[200:] + rig.world.top(100))
     rig.calm()
     rig.crawl()
-    assert (stored(rig), rig.api.stats["details"] <= 500 + 40) == (ids(rig.world.top(300)), True)
+    assert stored(rig) == ids(rig.world.top(300))
+    assert rig.api.stats["details"] <= 500 + 40
 
 
 def test_one_that_always_times_out_or_is_forbidden_is_named_and_skipped(rig):

@@ -35,7 +35,8 @@ def test_a_list_stands_for_its_names_and_its_owners_public_sources_and_the_rest_
     bad = ["nobody/nothing", "nobody", "two words", "https://gitlab.example/a/b"]
     rig.watch("# ours", plain, name_of(plain).upper(), fork, private, forbidden, "@acme", *bad)
     result = rig.cli("sync")
-    assert (result.exit_code, watched(rig)) == (0, rows(plain, fork, *theirs))
+    assert result.exit_code == 0
+    assert watched(rig) == rows(plain, fork, *theirs)
     assert "250, from 9 entries, of which 6 named nothing" in result.stdout
     for warning in (f"5: {name_of(private)} is private", "8: nobody/nothing was not found", "is on gitlab.example"):
         assert warning in result.stderr
@@ -54,7 +55,8 @@ def test_an_entry_keeps_to_its_id_through_a_rename_a_stranger_a_deletion_and_a_b
     for _ in range(2):
         notes = " ".join(rig.sync().notes)
         assert watched(rig) == rows(moved, banned)
-        assert (f"is now called {name_of(moved)}" in notes, "was deleted" in notes) == (True, True)
+        assert f"is now called {name_of(moved)}" in notes
+        assert "was deleted" in notes
     assert rig.json("history", name_of(deleted))["gone"]
     assert [seen["star_count"] for seen in rig.json("history", name_of(moved))["observed"]] == [
         moved.stars - 1,
@@ -83,7 +85,8 @@ def test_names_are_synced_once_and_leave_the_watched_set_and_the_top_alone(rig):
     assert f"`ghcrawl sync {name_of(named)}` fetches it" in rig.cli("history", name_of(named)).stderr
     rig.world.top(1)[0].stars += 5
     assert rig.cli("sync", name_of(named), name_of(rig.world.top(1)[0])).exit_code == 0
-    assert (watched(rig), rig.json("history", name_of(named))["star_count"]) == (rows(listed), named.stars)
+    assert watched(rig) == rows(listed)
+    assert rig.json("history", name_of(named))["star_count"] == named.stars
     assert rig.cli("export", "--output", "-").stdout_bytes == rig.output.read_bytes()
 
 
@@ -101,7 +104,8 @@ def test_a_sync_fails_by_name_with_no_list_or_nothing_left(rig):
     assert "There is no watch list" in rig.cli("sync").stderr
     assert "No such file" in rig.cli("sync", "--watch", "typo.txt").stderr
     result = rig.cli("sync", "nobody/nothing")
-    assert (result.exit_code, "None of the 1 entries" in result.stderr) == (1, True)
+    assert result.exit_code == 1
+    assert "None of the 1 entries" in result.stderr
 
 
 @pytest.mark.parametrize(("spared", "error"), [(None, "no good answer"), ({}, "that could be read")])
@@ -120,16 +124,17 @@ def test_everything_at_once_does_no_more_than_the_crawl_until_there_is_a_list_an
 
     top = ["star_ranges", "repositories", "export_csv"]
     result = rig.materialize()
-    assert (result.success, made(result), rig.api.stats["lookups"]) == (True, top, 0)
+    assert result.success is True
+    assert made(result) == top
+    assert rig.api.stats["lookups"] == 0
     rig.watch("nobody/nothing")
     rig.clock.advance(DAY)
     result = rig.materialize()
-    assert (result.success, made(result)) == (False, top)
+    assert result.success is False
+    assert made(result) == top
     rig.watch(rig.world.top(1)[0])
     result = rig.materialize(GHCRAWL_DETAILS=1, GHCRAWL_TARGET=9)
     assert made(result) == [*top, "watched_repositories", "star_arrivals", "repository_details"]
     shown = result.asset_materializations_for_node("repository_details")[0].metadata
-    assert (shown["dagster/row_count"].value, shown["dagster/column_schema"].schema.columns[1].name) == (
-        9,
-        "description",
-    )
+    assert shown["dagster/row_count"].value == 9
+    assert shown["dagster/column_schema"].schema.columns[1].name == "description"
