@@ -52,7 +52,8 @@ class Objects:
             return None
 
         def repositories(first: int, isFork: bool, after: str | None = None, **_: object) -> Json:
-            listed = [repo for repo in owned if repo.fork == isFork and not repo.private]
+            public = [repo for repo in owned if not repo.private or repo.listed_as_public]
+            listed = [repo for repo in public if repo.fork == isFork]
             return connection("Repository", listed, self._repository, first, after)
 
         login = owned[0].owner

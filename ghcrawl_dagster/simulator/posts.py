@@ -73,5 +73,8 @@ class Posts:
             reviewThreads=partial(self._under, post, "PullRequestReviewThread"),
         )
 
-    def _under(self, post: Post, kind: str, first: int, after: str | None = None, **_: object) -> Json:
-        return connection(kind, post.under(kind), self.show, first, after, lambda child: child.serial)
+    def _under(self, post: Post, kind: str, first: int, after: str | None = None, states: Sequence[str] = ()) -> Json:
+        children = post.under(kind)
+        if states:
+            children = [child for child in children if child.state in states]
+        return connection(kind, children, self.show, first, after, lambda child: child.serial)

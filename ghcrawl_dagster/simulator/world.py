@@ -44,6 +44,7 @@ class Repo:
     license: str | None = None
     topics: tuple[str, ...] = ()
     private: bool = False
+    listed_as_public: bool = False  # If it is private, its owner's list of public repositories still shows it.
     fork: bool = False
     template: bool = False  # which search selects by, and a lookup does not read
     forbidden: bool = False  # counted, but null

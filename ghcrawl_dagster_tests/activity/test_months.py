@@ -24,7 +24,7 @@ def test_months_count_events_and_people_and_time_replies_by_others_who_are_not_b
     )
     for hours, author in ((1, "ann"), (2, "tidy-bot"), (4, "bob"), (100, "cat")):
         post("IssueComment", issue, hours, author)
-    post("PullRequestReview", pull, 10, "dan")
+    post("PullRequestReview", pull, 10, "dan").state = "APPROVED"
     post("IssueComment", spam, 1, "eve")
     issue.state, issue.closed = "CLOSED", MARCH + 5 * DAY
     pull.state, pull.closed = "MERGED", MARCH + 3 * DAY
@@ -76,6 +76,7 @@ def test_a_review_comment_replies_when_it_is_published_and_not_when_it_was_draft
     comment = written(tracker, "PullRequestReviewComment", thread, MARCH + HOUR, "bob")
     if has_review:
         comment.review = written(tracker, "PullRequestReview", pull, MARCH + 9 * HOUR, "bob")
+        comment.review.state = "COMMENTED"
     else:
         comment.published = MARCH + 9 * HOUR
     rig.sync()
