@@ -53,3 +53,10 @@ def test_the_advice_names_only_what_a_filter_takes(typed):
         conditions(typed)
     for dead_end in ("quote", "template:", "funding-file", "readme"):
         assert dead_end not in str(refusal.value)
+
+
+def test_a_topic_has_at_most_50_characters():
+    longest = "a" * 50
+    assert conditions(f"topic:{longest}") == [Condition("topic", [longest])]
+    with pytest.raises(GhcrawlError, match="cannot be a topic"):
+        conditions(f"topic:{longest}a")

@@ -36,6 +36,9 @@ def test_months_and_years_are_the_calendars(typed, day):
         ([1] * 9 + [60, 900, 70], 11),
         ([1] * 9 + [None, 500], None),  # not one day's gain
         ([1] * 99 + [None, 40] + [40] * 28 + [300], None),  # what is usual has changed
+        ([1] * 8 + [49, 50], 10),  # One large day does not move the median.
+        ([1] * 4 + [None] * 22 + [1, 1, 50], 29),  # The fifth known gain is exactly 28 days before it.
+        ([1] * 4 + [None] * 23 + [1, 1, 50], None),  # The fifth known gain is 29 days before it.
     ],
 )
 def test_a_burst_is_far_above_what_is_usual(gains, place):
@@ -43,6 +46,13 @@ def test_a_burst_is_far_above_what_is_usual(gains, place):
     totals = {n: sum(filter(None, gains[:n])) for n in range(len(gains) + 1) if n == 0 or gains[n - 1] is not None}
     found = largest_burst({first + timedelta(days=n): total for n, total in totals.items()}, first)
     assert found == (place and first + timedelta(days=place))
+
+
+def test_a_burst_on_the_day_that_a_span_starts_from_is_outside_the_span():
+    counts = {date(2026, 1, day): 0 for day in range(1, 10)}
+    counts[date(2026, 1, 10)] = 500
+    assert largest_burst(counts, date(2026, 1, 9)) == date(2026, 1, 10)
+    assert largest_burst(counts, date(2026, 1, 10)) is None
 
 
 def test_owners_files_and_the_view_hold_the_true_gains(rig):

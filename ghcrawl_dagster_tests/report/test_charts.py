@@ -76,3 +76,18 @@ def test_long_names_keep_apart(pattern):
 def test_a_long_name_is_shortened_and_an_old_count_has_its_own_date():
     figure = chart_of({"a/" + "x" * 90 + "-end": {date(2026, 1, 1): 5}, "c/d": {date(2026, 2, 1): 7}})
     assert labels(figure) == [f"a/{'x' * 29}…{'x' * 28}-end  5 (observed, 2026-01-01)", "c/d  7 (observed)"]
+
+
+@pytest.mark.parametrize(("length", "is_shown_in_full"), [(64, True), (65, False)])
+def test_a_label_shows_at_most_64_characters_of_a_name(length, is_shown_in_full):
+    name = "a/".ljust(length, "x")
+    (label,) = labels(chart_of({name: {date(2026, 1, 1): 5}}))
+    shown_name = label.split()[0]
+    assert len(shown_name) == 64
+    assert (shown_name == name) == is_shown_in_full
+
+
+@pytest.mark.parametrize(("day", "label"), [(9, "a/b  5 (observed)"), (8, "a/b  5 (observed, 2026-01-08)")])
+def test_a_count_gets_its_own_date_once_it_is_two_days_older_than_the_chart(day, label):
+    figure = chart_of({"a/b": {date(2026, 1, day): 5}, "c/d": {date(2026, 1, 10): 7}})
+    assert labels(figure)[0] == label

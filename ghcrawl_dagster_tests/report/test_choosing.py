@@ -166,3 +166,29 @@ def test_a_turkish_locale_changes_no_answer(rig, server):
     rig.crawl(GHCRAWL_TARGET=3, GHCRAWL_DETAILS=True)
     assert ids(rig, "--filter", "org:IBM license:mit") == [repo.id]
     assert rig.json("history", "ibm/items")["database_id"] == repo.id
+
+
+def test_a_licence_filter_knows_the_families_and_other(rig):
+    licenses = ["NOASSERTION", None, "GPL-2.0", "LGPL-2.1", "AGPL-3.0", "BSD-3-Clause", "CC0-1.0", "MIT-0"]
+    for repo, spdx_id in zip(rig.world.top(len(licenses)), licenses, strict=True):
+        repo.license = spdx_id
+    rig.crawl(GHCRAWL_TARGET=len(licenses), GHCRAWL_DETAILS=True)
+
+    def chosen(typed):
+        return [row["license"] or None for row in exported(rig, "--details", "--filter", typed)]
+
+    assert chosen("license:other") == ["NOASSERTION"]
+    assert chosen("license:noassertion") == ["NOASSERTION"]
+    assert chosen("-license:other") == licenses[1:]
+    assert chosen("license:gpl") == ["GPL-2.0"]
+    assert chosen("license:lgpl") == ["LGPL-2.1"]
+    assert chosen("license:agpl") == ["AGPL-3.0"]
+    assert chosen("license:bsd") == ["BSD-3-Clause"]
+    assert chosen("license:cc") == ["CC0-1.0"]
+    assert chosen("license:mit") == []
+
+
+def test_a_negated_range_chooses_the_rows_outside_it(rig):
+    rig.crawl(GHCRAWL_TARGET=4, GHCRAWL_DETAILS=True)
+    first, second, third, fourth = rig.world.top(4)
+    assert ids(rig, "--filter", f"-size:{second.id}..{third.id}") == [first.id, fourth.id]

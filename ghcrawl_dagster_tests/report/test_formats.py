@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import zipfile
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -134,3 +135,34 @@ def test_text_that_a_sheet_cannot_hold_is_refused_by_name(text, words):
 )
 def test_a_sheet_keeps_every_digit_of_a_number(kind, number, cell):
     assert sheet_cells(written("t.xlsx", [number], kind)) == ["body", cell]
+
+
+def test_a_gzip_header_holds_no_time_of_writing():
+    with gzip.open(written("t.csv.gz", ["text"])) as packed:
+        packed.read()
+        assert packed.mtime == 0
+
+
+def test_a_gzipped_file_has_the_same_bytes_under_any_name(tmp_path):
+    first = tmp_path / "first.csv.gz"
+    second = tmp_path / "second.csv.gz"
+    for path in (first, second):
+        with path.open("wb") as file:
+            writer_for(path)([Field("body", "text")], [["text"]], file)
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_a_workbook_holds_no_time_of_writing():
+    properties = openpyxl.load_workbook(written("t.xlsx", ["text"])).properties
+    assert properties.created.date() == date(2000, 1, 1)
+    assert properties.modified.date() == date(2000, 1, 1)
+
+
+def test_json_lines_hold_text_as_utf_8_without_escapes():
+    assert written("t.jsonl", ["Café"]).read() == '{"body": "Café"}\n'.encode()
+
+
+def test_a_sheet_is_refused_only_for_more_rows_than_it_holds():
+    writer_for(Path("t.xlsx"), rows=1_048_575)
+    with pytest.raises(GhcrawlError, match="not 1,048,576"):
+        writer_for(Path("t.xlsx"), rows=1_048_576)
