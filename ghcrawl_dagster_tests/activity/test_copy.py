@@ -342,3 +342,39 @@ def test_any_events_between_and_during_syncs(rig, seed):
         rig.clock.advance(draw.choice([0, 3600, DAY]))
         assert differences(rig.sync(full=silent)) == []
         assert stored(rig) == truth(rig)
+
+
+def test_a_pending_review_and_its_comments_are_left_out_and_every_other_review_is_kept(rig):
+    (tracker,) = watch_trackers(rig, 0)
+    yesterday = now(rig) - DAY
+    pull = tracker.open("PullRequest", yesterday)
+    submitted_states = ["APPROVED", "CHANGES_REQUESTED", "COMMENTED", "DISMISSED"]
+    for state in [*submitted_states, "PENDING"]:
+        tracker.add("PullRequestReview", pull, yesterday).state = state
+    shared_thread = tracker.add("PullRequestReviewThread", pull, yesterday)
+    published = tracker.add("PullRequestReviewComment", shared_thread, yesterday)
+    published.state = "SUBMITTED"
+    draft_thread = tracker.add("PullRequestReviewThread", pull, yesterday)
+    for thread in (shared_thread, draft_thread):
+        tracker.add("PullRequestReviewComment", thread, yesterday).state = "PENDING"
+
+    sync = rig.sync()
+    assert rig.sql("select state from reviews order by state") == [(state,) for state in submitted_states]
+    assert rig.sql("select github_id from review_comments") == [(published.node_id,)]
+    assert differences(sync) == []
+
+
+@pytest.mark.parametrize(("readable", "allowed"), [(5, 10), (1_200, 12)])
+def test_a_copy_may_lack_ten_rows_or_one_in_a_hundred_and_fails_if_it_lacks_more(rig, readable, allowed):
+    (tracker,) = watch_trackers(rig, 0)
+    issue = tracker.open("Issue", now(rig) - DAY)
+    for _ in range(readable):
+        tracker.add("IssueComment", issue, issue.created)
+    for _ in range(allowed):
+        tracker.add("IssueComment", issue, issue.created).forbidden = True
+    (warning,) = differences(rig.sync())
+    assert f"GitHub counts {readable + allowed:,} comments" in warning
+
+    tracker.add("IssueComment", issue, now(rig)).forbidden = True
+    with pytest.raises(GhcrawlError, match="GitHub counts"):
+        rig.sync()

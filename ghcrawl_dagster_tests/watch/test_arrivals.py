@@ -1,3 +1,6 @@
+from collections import Counter
+from datetime import timedelta
+
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
@@ -188,3 +191,45 @@ def test_a_422_is_reported_in_githubs_own_words_and_does_not_blame_the_token(rig
     assert result.exit_code == 1
     assert "HTTP 422: Validation Failed" in result.stderr.splitlines()[-1]
     assert "TOKEN" not in result.stderr
+
+
+def miscount(rig, repo, extra_stars):
+    """Gives the repository 100 stars, and a history that adds up to `extra_stars` more than that."""
+    old_day = pacific_day(rig.clock.utcnow()) - timedelta(days=900)
+    rig.world.set_arrivals(repo, {old_day: 100})
+    rig.world.arrivals = lambda _repo, _today: Counter({old_day: 100 + extra_stars})
+    rig.watch(repo)
+
+
+def ledger_of_past_stars(rig):
+    return rig.sql("select is_complete, problem from readings where part = 'past_stars'")
+
+
+@pytest.mark.parametrize("extra_stars", [3, -3])
+def test_past_stars_that_do_not_add_up_get_a_warning_and_a_full_read_at_every_sync(rig, repos, extra_stars):
+    miscount(rig, repos[0], extra_stars)
+    problem = f"add up to {100 + extra_stars}, and it has 100"
+    for _ in range(2):
+        sync = rig.sync()
+        assert list(sync.notes) == [f"The past stars of {name_of(repos[0])} {problem}."]
+        assert ledger_of_past_stars(rig) == [(False, f"they {problem}")]
+        rig.clock.advance(DAY)
+
+
+@pytest.mark.parametrize("extra_stars", [2, -2])
+def test_past_stars_that_are_off_by_two_get_no_warning_and_no_second_full_read(rig, repos, extra_stars):
+    miscount(rig, repos[0], extra_stars)
+    assert not rig.sync().notes
+    assert ledger_of_past_stars(rig) == [(True, None)]
+    rig.clock.advance(DAY)
+    assert gets(rig) == 1
+
+
+def test_one_star_that_an_old_day_loses_turns_an_incremental_read_into_a_full_one(rig, repos):
+    repo = repos[0]
+    rig.watch(repo)
+    rig.sync()
+    rig.clock.advance(DAY)
+    repo.stars -= 1
+    assert gets(rig) == 5
+    assert is_exact(rig, [repo])

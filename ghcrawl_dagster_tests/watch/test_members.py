@@ -138,3 +138,12 @@ def test_everything_at_once_does_no_more_than_the_crawl_until_there_is_a_list_an
     shown = result.asset_materializations_for_node("repository_details")[0].metadata
     assert shown["dagster/row_count"].value == 9
     assert shown["dagster/column_schema"].schema.columns[1].name == "description"
+
+
+def test_a_repository_that_becomes_a_fork_leaves_its_owners_entry(rig):
+    kept, forked = give(rig, "acme", 2)
+    rig.watch("acme")
+    rig.sync()
+    forked.fork = True
+    rig.sync()
+    assert watched(rig) == rows(kept)
