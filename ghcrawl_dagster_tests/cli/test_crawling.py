@@ -89,7 +89,7 @@ def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
     winner = re.search(r"Percent.*\n *[\d,]+ +(\S+)", output)[1]
     assert f"{winner}</span> gained the most" in (rig.folder / "demo-report.html").read_text()
     assert all(shown in output for shown in ("past stars", "A burst is", "Issues opened", "demo-stars.svg"))
-    assert rig.output.exists() is False
+    assert not rig.output.exists()
     assert rig.api.stats["requests"] == 0
     assert rig.sql("select to_regclass('crawls')") == [(None,)]
     assert "no crawl yet" in rig.run("ghcrawl", "status", DATABASE_URL="")[1]

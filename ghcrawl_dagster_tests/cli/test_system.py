@@ -46,8 +46,8 @@ def test_a_replaced_file_keeps_its_mode_and_only_a_dead_writers_draft_is_removed
     dead.touch()
     with replacing(path, "--output") as live:
         with replacing(tmp_path / "other.csv", "--output"):
-            assert live.exists() is True
-            assert dead.exists() is False
+            assert live.exists()
+            assert not dead.exists()
         live.write_text("new")
     assert path.read_text() == "new"
     assert path.stat().st_mode & 0o777 == 0o640

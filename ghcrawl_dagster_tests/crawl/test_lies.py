@@ -77,7 +77,7 @@ def test_a_value_that_github_does_not_know_is_refused(rig, query, ignored, named
         result = rig.cli(command, "--query", query)
         assert result.exit_code == 1
         assert named in result.stderr
-        assert rig.output.exists() is False
+        assert not rig.output.exists()
 
 
 def test_a_language_that_every_repository_has_is_not_taken_for_an_ignored_one(rig):

@@ -52,7 +52,8 @@ def test_both_are_off_until_asked_and_the_time_can_be_set(rig):
     schedule, sensor = build_automation(rig.settings(GHCRAWL_DAILY="1", GHCRAWL_DAILY_AT="7:05"), rig.clock)
     assert schedule.cron_schedule == "5 7 * * *"
     assert schedule.execution_timezone == "UTC"
-    assert [schedule.default_status.value, sensor.default_status.value] == ["RUNNING"] * 2
+    assert schedule.default_status.value == "RUNNING"
+    assert sensor.default_status.value == "RUNNING"
 
 
 def test_after_a_missed_tick_only_one_of_the_two_runs_does_the_work(rig, daemon):

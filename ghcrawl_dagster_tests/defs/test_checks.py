@@ -22,7 +22,7 @@ def test_each_range_keeps_its_search_its_count_and_its_ids(rig):
     assert len(ranges) > 1
     for search, counted, is_read, ids in ranges:
         assert counted == len(ids)
-        assert is_read is True
+        assert is_read
         assert ids == sorted(repo.id for repo in rig.world.search(search))
 
 

@@ -65,7 +65,7 @@ def test_one_asset_at_a_time_keeps_the_launchpads_query_and_output(rig):
     assert rig.materialize(["star_ranges"], LAUNCHPAD).success
     assert all(rig.materialize([asset]).success for asset in ("repositories", "export_csv"))
     assert rig.exported(rig.folder / "go.csv") == rig.truth(40, "Go")
-    assert rig.output.exists() is False
+    assert not rig.output.exists()
 
 
 def test_the_launchpad_overrides_a_variable_that_is_bad(rig):

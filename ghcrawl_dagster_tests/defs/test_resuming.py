@@ -187,7 +187,7 @@ def test_a_stale_crawl_is_not_resumed_by_repositories_alone(rig, days):
     (failure,) = rig.materialize(["repositories", "export_csv"]).get_step_failure_events()
     assert "GHCRAWL_STALE_HOURS" in failure_message(failure)
     assert rig.sql("select state from crawls") == [("abandoned",)]
-    assert rig.output.exists() is False
+    assert not rig.output.exists()
 
 
 def test_two_servers_never_share_a_database(rig):

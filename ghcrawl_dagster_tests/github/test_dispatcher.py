@@ -156,7 +156,9 @@ def test_requests_start_at_one_page_and_never_pass_four(api, ask):
 def test_a_request_shrinks_below_one_page_if_need_be(api, ask, too_big):
     api.intercept = lambda variables: too_big if rows_asked(variables) > 40 else None
     pages = ask(PAGE, PAGE)
-    assert all(0 < len(page.nodes) <= 40 and page.has_next for page in pages)
+    for page in pages:
+        assert 0 < len(page.nodes) <= 40
+        assert page.has_next
 
 
 def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():

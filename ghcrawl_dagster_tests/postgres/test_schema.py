@@ -50,5 +50,7 @@ def test_every_table_view_and_column_is_described_in_the_database(rig):
         where relnamespace = 'public'::regnamespace and relkind in ('r', 'v') and attnum > 0
             and not attisdropped and relname <> '{VERSION_TABLE}'
     """)
-    assert all(table and column for table, column in described)
+    for table_description, column_description in described:
+        assert table_description
+        assert column_description
     assert ("Each finished crawl's top N, exactly as exported.", "Stars") in described

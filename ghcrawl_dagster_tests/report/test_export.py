@@ -37,7 +37,9 @@ def test_the_manifest_is_enough_to_cite_the_file(rig):
     rig.crawl(GHCRAWL_QUERY="language:python", GHCRAWL_TARGET=30)
     manifest = json.loads((rig.folder / "top.csv.manifest.json").read_text())
     assert manifest["sha256"] == hashlib.sha256(rig.output.read_bytes()).hexdigest()
-    assert [manifest[key] for key in ("query", "target", "rows")] == ["language:python", 30, 30]
+    assert manifest["query"] == "language:python"
+    assert manifest["target"] == 30
+    assert manifest["rows"] == 30
     assert manifest["lowest_star_count"] == rig.exported()[-1][3]
     assert manifest["proof"]["verdict"] == "complete"
     assert manifest["proof"]["gaps"] == []

@@ -45,39 +45,39 @@ def test_rests_address_follows_from_graphqls(endpoint, root):
 
 def test_everything_is_read_once_then_the_newest_weeks_and_all_again_after_a_drift(rig, repos):
     assert gets(rig) == 20
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
     old_rows = rig.sql(
         "select xmin::text from star_arrivals where day < now() - interval '9 days' order by database_id, day"
     )
     rig.clock.advance(3 * DAY)
     repos[0].stars += 9
     assert gets(rig) == 4
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
     assert gets(rig, full=True) == 20
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
     assert old_rows == rig.sql(
         "select xmin::text from star_arrivals where day < now() - interval '9 days' order by database_id, day"
     )
 
     repos[1].stars -= 2
     assert gets(rig) == 3 + 5
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
     rig.clock.advance(250 * DAY)
     assert gets(rig) == 8
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
 
 
 def test_a_star_that_arrives_during_the_sync_is_no_drift(rig, repos):
     rig.sync()
     rig.api.intercept = lambda request: setattr(repos[0], "stars", 2_001) if "path" in request else None
     assert gets(rig) == 4
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
 
 
 def test_rests_own_limit_is_waited_for(rig, repos):
     rig.api.points = 12
     rig.sync()
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
     assert rig.api.stats["refused"] == 0
 
 
@@ -86,12 +86,12 @@ def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig,
     rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["gets"] >= 12 else None
     with pytest.raises(GhcrawlError):
         rig.sync()
-    assert is_exact(rig, repos[:2]) is True
+    assert is_exact(rig, repos[:2])
     assert rig.json("status", "--syncs")[0]["state"] == "stopped"
     assert "HTTP 503" in rig.cli("status", "--syncs", "--check").stderr
     rig.calm()
     assert gets(rig) == 10
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
     assert rig.api.stats["details"] == 4
     assert rig.cli("status", "--syncs", "--check").exit_code == 0
 
@@ -126,7 +126,7 @@ def test_one_history_that_cannot_be_read_is_named_and_the_rest_go_on(rig, repos,
     refusal = Response(status, {"message": "No"})
     rig.api.intercept = lambda request: refusal if f"/{repos[0].id}/" in request.get("path", "") else None
     (note,) = rig.sync().notes
-    assert is_exact(rig, repos[1:]) is True
+    assert is_exact(rig, repos[1:])
     assert name_of(repos[0]) in note
 
 
@@ -150,7 +150,7 @@ def test_histories_that_all_fail_end_the_sync_and_a_run_of_that_asset_mends_it(r
     rig.calm()
     rig.sync(name_of(other := rig.world.top(2_000)[-1]))
     assert rig.materialize(["star_arrivals"]).success
-    assert is_exact(rig, [*repos, other]) is True
+    assert is_exact(rig, [*repos, other])
     assert rig.cli("status", "--syncs", "--check").exit_code == 0
 
 
@@ -158,7 +158,7 @@ def test_an_empty_page_in_the_middle_loses_nothing(rig, repos):
     rig.sync()
     answer(rig, repos[:1], Response(200, []), page="page=3")
     assert len(rig.sync(full=True).notes) == 1
-    assert is_exact(rig, repos) is True
+    assert is_exact(rig, repos)
 
 
 def test_a_server_without_the_endpoint_gets_one_warning_and_few_requests(rig):

@@ -124,13 +124,13 @@ def test_everything_at_once_does_no_more_than_the_crawl_until_there_is_a_list_an
 
     top = ["star_ranges", "repositories", "export_csv"]
     result = rig.materialize()
-    assert result.success is True
+    assert result.success
     assert made(result) == top
     assert rig.api.stats["lookups"] == 0
     rig.watch("nobody/nothing")
     rig.clock.advance(DAY)
     result = rig.materialize()
-    assert result.success is False
+    assert not result.success
     assert made(result) == top
     rig.watch(rig.world.top(1)[0])
     result = rig.materialize(GHCRAWL_DETAILS=1, GHCRAWL_TARGET=9)
