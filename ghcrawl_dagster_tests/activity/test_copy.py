@@ -14,8 +14,6 @@ from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
 from ghcrawl_dagster_tests.activity.truth import now, stored, truth, watch_trackers, writers
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
-pytestmark = pytest.mark.slow
-
 PROBED = 2 * MARGIN_ITEMS
 
 
@@ -70,6 +68,7 @@ def test_a_quiet_day_reads_nothing_and_a_new_comment_writes_two_rows(rig):
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("our_clock_days", [0, 20])
 def test_nothing_is_lost_to_one_second_a_trailing_stamp_or_our_clock(rig, our_clock_days):
     (tracker,) = watch_trackers(rig, 300)
@@ -89,6 +88,7 @@ def test_nothing_is_lost_to_one_second_a_trailing_stamp_or_our_clock(rig, our_cl
     assert spent(rig)[1]["posts"] == 0
 
 
+@pytest.mark.slow
 def test_what_vanishes_is_marked_with_what_hung_under_it_and_can_come_back(rig):
     (tracker,) = watch_trackers(rig, 700)
     rig.sync()
@@ -105,6 +105,7 @@ def test_what_vanishes_is_marked_with_what_hung_under_it_and_can_come_back(rig):
     assert stored(rig) == everything
 
 
+@pytest.mark.slow
 def test_silent_changes_are_caught_by_the_monthly_reading(rig):
     (tracker,) = watch_trackers(rig, 40)
     rig.sync()
@@ -118,6 +119,7 @@ def test_silent_changes_are_caught_by_the_monthly_reading(rig):
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 def test_a_null_an_error_or_a_disabled_tracker_is_no_deletion_and_is_named(rig):
     no_issues, no_pulls, partly, banned = watch_trackers(rig, 20, 20, 20, 20)
     rig.sync()
@@ -141,6 +143,7 @@ def test_a_null_an_error_or_a_disabled_tracker_is_no_deletion_and_is_named(rig):
     }
 
 
+@pytest.mark.slow
 def test_rows_that_were_lost_are_mended_and_many_that_cannot_be_read_fail_the_run(rig):
     (tracker,) = watch_trackers(rig, 40)
     rig.sync()
@@ -155,6 +158,7 @@ def test_rows_that_were_lost_are_mended_and_many_that_cannot_be_read_fail_the_ru
     assert rig.cli("status", "--syncs", "--check").exit_code == 1
 
 
+@pytest.mark.slow
 def test_an_issue_that_moves_to_another_repository_is_gone_from_this_one(rig):
     (tracker,) = watch_trackers(rig, 10)
     rig.sync()
@@ -166,6 +170,7 @@ def test_an_issue_that_moves_to_another_repository_is_gone_from_this_one(rig):
     assert key not in stored(rig)
 
 
+@pytest.mark.slow
 def test_since_limits_the_copy_and_an_earlier_date_fills_in_the_rest(rig):
     (tracker,) = watch_trackers(rig, 200)
     for days in (50, 200):
@@ -184,6 +189,7 @@ def test_since_limits_the_copy_and_an_earlier_date_fills_in_the_rest(rig):
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["Issue", "PullRequest"])
 @pytest.mark.parametrize("places", [[7], [0, 18, 49], [45, 90, 135]])
 def test_a_changed_item_that_is_listed_below_unchanged_ones_is_found(rig, kind, places):
@@ -198,6 +204,7 @@ def test_a_changed_item_that_is_listed_below_unchanged_ones_is_found(rig, kind, 
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("full", [False, True])
 def test_since_narrows_a_copy_that_was_cut_short(rig, full):
     watch_trackers(rig, 400)
@@ -216,6 +223,7 @@ def test_since_narrows_a_copy_that_was_cut_short(rig, full):
     assert rig.sql("select covers_from, is_complete from readings where part = 'activity'") == [(since, True)]
 
 
+@pytest.mark.slow
 def test_one_huge_thread_blocks_nothing(rig):
     (tracker,) = watch_trackers(rig, 12)
     huge = tracker.items("Issue")[2]
@@ -233,6 +241,7 @@ def test_one_huge_thread_blocks_nothing(rig):
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("since", ["", "2001-01-01"])
 def test_an_item_that_always_fails_is_stepped_over_and_named_every_day(rig, since):
     (tracker,) = watch_trackers(rig, 16)
@@ -248,6 +257,7 @@ def test_an_item_that_always_fails_is_stepped_over_and_named_every_day(rig, sinc
     assert "is not complete" in rig.cli("activity", name_of(rig.world.top(1)[0])).stderr
 
 
+@pytest.mark.slow
 def test_a_walk_that_cannot_go_on_fails_every_sync_until_it_can(rig):
     (tracker,) = watch_trackers(rig, 16)
     rig.sync()
@@ -262,6 +272,7 @@ def test_a_walk_that_cannot_go_on_fails_every_sync_until_it_can(rig):
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 def test_changes_are_not_lost_to_a_day_on_which_the_list_was_empty_or_to_a_clock_that_was_ahead(rig):
     (tracker,) = watch_trackers(rig, 16)
     rig.clock.advance(9 * DAY)
@@ -280,6 +291,7 @@ def test_changes_are_not_lost_to_a_day_on_which_the_list_was_empty_or_to_a_clock
     assert stored(rig) == truth(rig)
 
 
+@pytest.mark.slow
 def test_a_count_that_stays_too_high_is_named_each_day_and_looked_into_once(rig):
     (tracker,) = watch_trackers(rig, 60)
     execute, count = rig.api._execute, f"'totalCount': {len(tracker.items('Issue'))},"
@@ -299,6 +311,7 @@ def test_a_count_that_stays_too_high_is_named_each_day_and_looked_into_once(rig)
     assert cost["items"] == 60, "only the probe lists them"
 
 
+@pytest.mark.slow
 def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
     watch_trackers(rig, 5)
     rig.sync()
@@ -307,6 +320,7 @@ def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
     assert "Another sync is already running" in rig.cli("sync").stderr
 
 
+@pytest.mark.slow
 def test_a_large_copy_that_is_cut_short_goes_on_from_both_ends_and_catches_up(rig):
     (tracker,) = watch_trackers(rig, 2_600)
     rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["items"] > 1_300 else None
@@ -323,6 +337,7 @@ def test_a_large_copy_that_is_cut_short_goes_on_from_both_ends_and_catches_up(ri
     assert rig.api.stats["items"] < 2_600 + 1_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_events_between_and_during_syncs(rig, seed):
     draw, trackers = random.Random(seed), watch_trackers(rig, 150, 25, 1)
@@ -364,6 +379,7 @@ def test_a_pending_review_and_its_comments_are_left_out_and_every_other_review_i
     assert differences(sync) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("readable", "allowed"), [(5, 10), (1_200, 12)])
 def test_a_copy_may_lack_ten_rows_or_one_in_a_hundred_and_fails_if_it_lacks_more(rig, readable, allowed):
     (tracker,) = watch_trackers(rig, 0)

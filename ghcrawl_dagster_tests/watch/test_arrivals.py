@@ -9,8 +9,6 @@ from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def repos(rig):
@@ -67,6 +65,7 @@ def test_everything_is_read_once_then_the_newest_weeks_and_all_again_after_a_dri
     assert is_exact(rig, repos)
 
 
+@pytest.mark.slow
 def test_a_star_that_arrives_during_the_sync_is_no_drift(rig, repos):
     rig.sync()
     rig.api.intercept = lambda request: setattr(repos[0], "stars", 2_001) if "path" in request else None
@@ -74,6 +73,7 @@ def test_a_star_that_arrives_during_the_sync_is_no_drift(rig, repos):
     assert is_exact(rig, repos)
 
 
+@pytest.mark.slow
 def test_rests_own_limit_is_waited_for(rig, repos):
     rig.api.points = 12
     rig.sync()
@@ -81,6 +81,7 @@ def test_rests_own_limit_is_waited_for(rig, repos):
     assert rig.api.stats["refused"] == 0
 
 
+@pytest.mark.slow
 def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig, repos):
     rig.set(GHCRAWL_CONCURRENCY=1)
     rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["gets"] >= 12 else None
@@ -96,6 +97,7 @@ def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig,
     assert rig.cli("status", "--syncs", "--check").exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_sync_that_is_cut_short_day_after_day_still_keeps_details_and_past_stars_current(rig, repos):
     rig.set(GHCRAWL_ACTIVITY="true", GHCRAWL_STALE_HOURS=30, GHCRAWL_OUTAGE_S=1)
     rig.fail_on(lambda query, _: "hasIssuesEnabled" in query, Response(503, b""))
@@ -109,6 +111,7 @@ def test_a_sync_that_is_cut_short_day_after_day_still_keeps_details_and_past_sta
         assert (repos[0].description,) in rig.sql("select description from repository_details")
 
 
+@pytest.mark.slow
 def test_the_ledger_keeps_the_last_good_reading_beside_a_failure(rig, repos):
     sql = (
         f"select read_at, is_complete, problem from readings where part = 'past_stars' and database_id = {repos[0].id}"
@@ -121,6 +124,7 @@ def test_the_ledger_keeps_the_last_good_reading_beside_a_failure(rig, repos):
     assert rig.sql(sql) == [(read_at, False, "refused by GitHub (HTTP 451: No)")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [403, 404, 422, 451, 500])
 def test_one_history_that_cannot_be_read_is_named_and_the_rest_go_on(rig, repos, status):
     refusal = Response(status, {"message": "No"})
@@ -135,6 +139,7 @@ def answer(rig, repos, response, page=""):
     rig.api.intercept = lambda r: response if r.get("path", "").startswith(paths) and r["path"].endswith(page) else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [404, 451])
 def test_many_that_are_refused_for_good_starve_no_other(rig, status):
     rig.watch(*(repos := rig.world.top(2_000)[-14:]))
@@ -143,6 +148,7 @@ def test_many_that_are_refused_for_good_starve_no_other(rig, status):
     assert rig.sync().results["Past stars"] == "0 read whole, 2 brought up to date, 12 skipped."
 
 
+@pytest.mark.slow
 def test_histories_that_all_fail_end_the_sync_and_a_run_of_that_asset_mends_it(rig, repos):
     answer(rig, repos, Response(500, b""))
     with pytest.raises(GhcrawlError, match="past stars of 4 of 4"):
@@ -154,6 +160,7 @@ def test_histories_that_all_fail_end_the_sync_and_a_run_of_that_asset_mends_it(r
     assert rig.cli("status", "--syncs", "--check").exit_code == 0
 
 
+@pytest.mark.slow
 def test_an_empty_page_in_the_middle_loses_nothing(rig, repos):
     rig.sync()
     answer(rig, repos[:1], Response(200, []), page="page=3")
@@ -161,6 +168,7 @@ def test_an_empty_page_in_the_middle_loses_nothing(rig, repos):
     assert is_exact(rig, repos)
 
 
+@pytest.mark.slow
 def test_a_server_without_the_endpoint_gets_one_warning_and_few_requests(rig):
     rig.api.has_star_history = False
     rig.watch(*rig.world.top(60))
@@ -183,6 +191,7 @@ def test_history_shows_the_past_from_the_creation_apart_from_what_was_observed(r
     assert "Past stars: 4 read whole" in " ".join(rig.cli("status").stdout.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("watched", [1, 40])
 def test_a_422_is_reported_in_githubs_own_words_and_does_not_blame_the_token(rig, watched):
     rig.watch(*rig.world.top(watched))
@@ -205,6 +214,7 @@ def ledger_of_past_stars(rig):
     return rig.sql("select is_complete, problem from readings where part = 'past_stars'")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extra_stars", [3, -3])
 def test_past_stars_that_do_not_add_up_get_a_warning_and_a_full_read_at_every_sync(rig, repos, extra_stars):
     miscount(rig, repos[0], extra_stars)
@@ -216,6 +226,7 @@ def test_past_stars_that_do_not_add_up_get_a_warning_and_a_full_read_at_every_sy
         rig.clock.advance(DAY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extra_stars", [2, -2])
 def test_past_stars_that_are_off_by_two_get_no_warning_and_no_second_full_read(rig, repos, extra_stars):
     miscount(rig, repos[0], extra_stars)
@@ -225,6 +236,7 @@ def test_past_stars_that_are_off_by_two_get_no_warning_and_no_second_full_read(r
     assert gets(rig) == 1
 
 
+@pytest.mark.slow
 def test_one_star_that_an_old_day_loses_turns_an_incremental_read_into_a_full_one(rig, repos):
     repo = repos[0]
     rig.watch(repo)

@@ -4,8 +4,6 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
-pytestmark = pytest.mark.slow
-
 TEXT = "\U0001f468\u200d\U0001f4bb a\r\nb :now %s \\u0000 " + "x" * 2_000
 
 
@@ -40,6 +38,7 @@ def test_details_hold_any_text_and_leave_the_top_and_its_export_alone(rig):
     ]
 
 
+@pytest.mark.slow
 def test_only_what_is_due_is_read_the_oldest_first_and_an_outage_loses_nothing(rig):
     rig.set(GHCRAWL_CONCURRENCY=1)
     rig.crawl(GHCRAWL_TARGET=100)
@@ -80,6 +79,7 @@ def test_one_that_always_times_out_or_is_forbidden_is_named_and_skipped(rig):
     )
 
 
+@pytest.mark.slow
 def test_those_that_are_forbidden_for_good_fail_no_run_unless_they_are_all(rig):
     rig.crawl(GHCRAWL_DETAILS="false")
     top = rig.world.top(300)
@@ -89,6 +89,7 @@ def test_those_that_are_forbidden_for_good_fail_no_run_unless_they_are_all(rig):
         assert rig.materialize(["repository_details"]).success is passes
 
 
+@pytest.mark.slow
 def test_what_lies_downstream_of_the_export_does_not_ask_for_details(rig):
     rig.crawl(GHCRAWL_DETAILS="false")
     assert rig.materialize(["export_csv", "repository_details"], GHCRAWL_DETAILS="false").success
@@ -109,6 +110,7 @@ def test_a_commit_count_that_times_out_is_null_and_costs_no_other_detail(rig):
     assert uncounted == [(huge.id, huge.stars // 9)]
 
 
+@pytest.mark.slow
 def test_a_lasting_refusal_is_reported_in_githubs_own_words(rig):
     rig.set(GHCRAWL_TARGET=2)
     error = {"type": "INSUFFICIENT_SCOPES", "message": "This needs the scope 'public_repo'."}

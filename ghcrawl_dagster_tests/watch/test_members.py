@@ -4,8 +4,6 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster_tests.rig import DAY, name_of
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(autouse=True)
 def without_past_stars(rig):
@@ -77,6 +75,7 @@ def test_an_owner_is_followed_by_id_with_its_new_repositories_and_without_those_
     assert rig.sql("select database_id from repositories where gone_at is not null") == [(deleted.id,)]
 
 
+@pytest.mark.slow
 def test_names_are_synced_once_and_leave_the_watched_set_and_the_top_alone(rig):
     listed, named = rig.world.top(2_000)[-2:]
     rig.watch(listed)
@@ -90,6 +89,7 @@ def test_names_are_synced_once_and_leave_the_watched_set_and_the_top_alone(rig):
     assert rig.cli("export", "--output", "-").stdout_bytes == rig.output.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("export", ["top.csv", "top.csv.gz", "top.jsonl", "top.xlsx"])
 def test_an_export_is_a_list_of_those_very_repositories(rig, export):
     first, second, third = rig.world.top(3)
@@ -108,6 +108,7 @@ def test_a_sync_fails_by_name_with_no_list_or_nothing_left(rig):
     assert "None of the 1 entries" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spared", "error"), [(None, "no good answer"), ({}, "that could be read")])
 def test_an_outage_fails_and_leaves_the_watched_set_as_it_was_even_if_a_ping_gets_through(rig, spared, error):
     rig.watch(*(repos := rig.world.top(3)))
@@ -118,6 +119,7 @@ def test_an_outage_fails_and_leaves_the_watched_set_as_it_was_even_if_a_ping_get
     assert watched(rig) == rows(*repos)
 
 
+@pytest.mark.slow
 def test_everything_at_once_does_no_more_than_the_crawl_until_there_is_a_list_and_the_export_comes_first(rig):
     def made(result):
         return [event.asset_key.to_user_string() for event in result.get_asset_materialization_events()]
@@ -140,6 +142,7 @@ def test_everything_at_once_does_no_more_than_the_crawl_until_there_is_a_list_an
     assert shown["dagster/column_schema"].schema.columns[1].name == "description"
 
 
+@pytest.mark.slow
 def test_a_repository_that_becomes_a_fork_leaves_its_owners_entry(rig):
     kept, forked = give(rig, "acme", 2)
     rig.watch("acme")

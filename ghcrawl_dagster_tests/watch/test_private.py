@@ -1,5 +1,7 @@
 """A token may be able to read private repositories, but nothing that is private may be stored."""
 
+import pytest
+
 from ghcrawl_dagster_tests.activity.truth import watch_trackers
 
 
@@ -19,6 +21,7 @@ def test_a_private_repository_that_its_owners_listing_shows_is_never_stored(rig)
     assert not sync.notes
 
 
+@pytest.mark.slow
 def test_an_owners_repository_that_turns_private_is_marked_gone_and_keeps_its_last_public_values(rig):
     public, hidden = rig.world.top(2)
     public.owner = "acme"

@@ -35,6 +35,7 @@ def test_ten_failures_or_five_percent_are_skipped_and_one_more_fails_the_sync(ri
         rig.sync(full=True)
 
 
+@pytest.mark.slow
 def test_a_list_that_is_all_refused_for_good_fails_only_if_it_has_more_than_ten(rig):
     answer_star_histories(rig, watch_new_repositories(rig, 10), LASTING_REFUSAL)
     assert len(rig.sync().notes) == 10
