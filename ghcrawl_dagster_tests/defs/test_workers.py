@@ -44,7 +44,7 @@ def test_two_workers_share_the_queue_and_the_export_is_exact_when_one_is_killed(
     code, output = rig.run("ghcrawl", "crawl")
 
     assert code == 0, output + workers[0].log.read_text()
-    assert both_came.is_set() is True, output + workers[0].log.read_text()
+    assert both_came.is_set(), output + workers[0].log.read_text()
     assert "Warning" not in output
     assert "CERT_NONE" not in output + workers[1].log.read_text()
     assert workers[0].wait(10) == -signal.SIGKILL

@@ -49,7 +49,9 @@ def test_a_limit_is_found_by_about_one_refusal_and_seldom_met_the_next_day(limit
 
 
 def test_with_no_limit_next_to_nothing_is_lost():
-    assert work(1_000, Budget(4), seed=1) == (pytest.approx(1, abs=0.025), 0)
+    ratio, refusals = work(1_000, Budget(4), seed=1)
+    assert ratio == pytest.approx(1, abs=0.025)
+    assert refusals == 0
 
 
 def test_a_limit_below_the_documented_one_is_found_too():
