@@ -38,7 +38,7 @@ def crawl(fresh: bool, **flags: str | None) -> None:
     """Crawl the top N into PostgreSQL and export it."""
     from ghcrawl_dagster.cli.job import exported_file, latest_details, run_crawl
     from ghcrawl_dagster.report.summary import summary
-    from ghcrawl_dagster.report.syncs import sync_summary
+    from ghcrawl_dagster.sync.summary import sync_summary
 
     settings = settings_from(False, **flags)
     finished = run_crawl(settings, fresh, clock())

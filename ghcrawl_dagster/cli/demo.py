@@ -53,10 +53,10 @@ def demo(context: click.Context) -> None:
 def _live_the_week() -> list[str]:
     """A crawl on each day; on the last, details too, and a sync with activity. Returns the watched names."""
     from ghcrawl_dagster.cli.job import run_crawl, run_sync
-    from ghcrawl_dagster.report.syncs import sync_summary
     from ghcrawl_dagster.simulator.api import TOKEN, Api
     from ghcrawl_dagster.simulator.server import SimulatedClock, serving
     from ghcrawl_dagster.simulator.world import World
+    from ghcrawl_dagster.sync.summary import sync_summary
 
     world, clock = World(_WORLD), SimulatedClock()
     clock.advance(-_DAYS * 86_400)

@@ -53,7 +53,7 @@ def status(
     from ghcrawl_dagster.postgres.crawls import CrawlStore
     from ghcrawl_dagster.postgres.syncs import SyncStore
     from ghcrawl_dagster.report.summary import status_record
-    from ghcrawl_dagster.report.syncs import sync_record, sync_summary
+    from ghcrawl_dagster.sync.summary import sync_record, sync_summary
 
     if (max_age_hours or target) and not check:
         raise click.UsageError("--max-age-hours and --target go with --check.")

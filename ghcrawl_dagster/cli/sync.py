@@ -28,7 +28,7 @@ def sync(names: tuple[str, ...], full: bool, **flags: str | None) -> None:
     Given names (owner/name, a URL, or an owner), it does so once for those, and leaves the watched set alone.
     """
     from ghcrawl_dagster.cli.job import run_sync
-    from ghcrawl_dagster.report.syncs import sync_summary
+    from ghcrawl_dagster.sync.summary import sync_summary
 
     if names and flags["watch"]:
         raise click.UsageError("Give either names or --watch.")

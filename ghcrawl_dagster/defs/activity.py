@@ -6,7 +6,6 @@ from typing import Any
 
 import dagster as dg
 
-from ghcrawl_dagster.activity.copier import TABLES, Copier
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER, Stored, Stream, is_wanted, stream_output
 from ghcrawl_dagster.defs.reporting import reporting
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
@@ -16,6 +15,7 @@ from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
 from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.activity.copier import TABLES, Copier
 from ghcrawl_dagster.values.activity import too_different
 
 _PARENTS = {

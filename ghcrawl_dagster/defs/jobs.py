@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from ghcrawl_dagster.activity.copier import TABLES
+from ghcrawl_dagster.sync.activity.copier import TABLES
 
 TOP = ["star_ranges", "repositories", "export_csv", "repository_details"]
 WATCHED = ["watched_repositories", "star_arrivals", *TABLES]

@@ -22,14 +22,14 @@ from ghcrawl_dagster.postgres.details import DueDetails
 from ghcrawl_dagster.postgres.lists import ListStore
 from ghcrawl_dagster.postgres.syncs import SyncStore, end_part
 from ghcrawl_dagster.report.export import require_finished
-from ghcrawl_dagster.report.syncs import sync_summary
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.details import read_details
+from ghcrawl_dagster.sync.members import Resolver
+from ghcrawl_dagster.sync.past_stars import ArrivalReader
+from ghcrawl_dagster.sync.summary import sync_summary
 from ghcrawl_dagster.values.lists import list_name
 from ghcrawl_dagster.values.syncs import Sync
-from ghcrawl_dagster.watch.arrivals import ArrivalReader
-from ghcrawl_dagster.watch.details import read_details
 from ghcrawl_dagster.watch.entries import given_entries, read_entries
-from ghcrawl_dagster.watch.members import Resolver
 
 WATCH_GROUP = "watch_list"
 _KINDS = {"github", "postgres"}

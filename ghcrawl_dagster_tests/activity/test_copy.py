@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
-from ghcrawl_dagster.activity.changes import MARGIN_ITEMS
 from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
+from ghcrawl_dagster.sync.activity.changes import MARGIN_ITEMS
 from ghcrawl_dagster_tests.activity.truth import now, stored, truth, watch_trackers, writers
 from ghcrawl_dagster_tests.rig import DAY, name_of
 

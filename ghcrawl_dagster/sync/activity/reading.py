@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ghcrawl_dagster.activity.tracker import Tracker
 from ghcrawl_dagster.github.comments import (
     COMMENTS,
     LABELS,
@@ -23,6 +22,7 @@ from ghcrawl_dagster.github.steps import Steps, together
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
 from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.sync.activity.tracker import Tracker
 
 Rows = defaultdict[str, list[dict[str, Any]]]
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ghcrawl_dagster.activity.reading import read_by_id, vanished
-from ghcrawl_dagster.activity.tracker import Tracker
 from ghcrawl_dagster.github.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.items import StampPage
 from ghcrawl_dagster.github.steps import Steps, chunks
 from ghcrawl_dagster.postgres.activity import mark_gone
+from ghcrawl_dagster.sync.activity.reading import read_by_id, vanished
+from ghcrawl_dagster.sync.activity.tracker import Tracker
 
 _IDS_AT_ONCE = 1_000
 

@@ -15,12 +15,12 @@ from ghcrawl_dagster.postgres.details import DueDetails
 from ghcrawl_dagster.postgres.ledger import record_readings
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert_readings
-from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.settings import DetailsSettings
+from ghcrawl_dagster.sync.skips import Skips
+from ghcrawl_dagster.sync.summary import Notes
 from ghcrawl_dagster.values.readings import Part, Reading
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
-from ghcrawl_dagster.watch.skips import Skips
 
 _AT_ONCE = 20_000
 _BATCH_ROWS = 200

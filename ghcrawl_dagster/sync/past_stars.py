@@ -17,12 +17,12 @@ from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import Batch, Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of, record_readings, record_unfinished
-from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.sync.skips import Skips
+from ghcrawl_dagster.sync.summary import Notes
 from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
-from ghcrawl_dagster.watch.skips import Skips
 
 _ENOUGH_NOT_FOUND = 5  # with none found, the server has no such endpoint
 _USUAL_EXCESS = 2

@@ -21,7 +21,7 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.lists import ListStore, Turnover, replace_list
 from ghcrawl_dagster.postgres.repositories import mark_gone, save_repositories, stored_ids_by_name
-from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.sync.summary import Notes
 from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.syncs import Sync
 from ghcrawl_dagster.values.usage import Progress

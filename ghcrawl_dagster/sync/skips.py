@@ -6,7 +6,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.ledger import record_unfinished
-from ghcrawl_dagster.report.syncs import Notes
+from ghcrawl_dagster.sync.summary import Notes
 from ghcrawl_dagster.values.readings import Part
 from ghcrawl_dagster.values.syncs import Member
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ghcrawl_dagster.activity.tracker import Tracker
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.ledger import record_readings, record_unfinished
+from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.values.activity import Difference
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
 

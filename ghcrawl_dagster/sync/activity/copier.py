@@ -7,10 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ghcrawl_dagster.activity import changes, mending
-from ghcrawl_dagster.activity.outcome import UNFINISHED, RepositoryCopy, ledger_statements, result_line
-from ghcrawl_dagster.activity.tracker import Outbox, Tracker
-from ghcrawl_dagster.activity.walks import Walker
 from ghcrawl_dagster.github.connections import Page
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS, ItemType, Stamp
@@ -26,8 +22,12 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import record_unfinished
 from ghcrawl_dagster.report.summary import duration
-from ghcrawl_dagster.report.syncs import Notes
 from ghcrawl_dagster.settings import ActivitySettings
+from ghcrawl_dagster.sync.activity import changes, mending
+from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, ledger_statements, result_line
+from ghcrawl_dagster.sync.activity.tracker import Outbox, Tracker
+from ghcrawl_dagster.sync.activity.walks import Walker
+from ghcrawl_dagster.sync.summary import Notes
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_different
 from ghcrawl_dagster.values.readings import Part
 from ghcrawl_dagster.values.syncs import Member, Sync
