@@ -78,7 +78,7 @@ def _months_between(earlier: date, later: date) -> int:
 
 
 def _print_months(rows: Sequence[Any]) -> None:
-    from ghcrawl_dagster.report.summary import duration
+    from ghcrawl_dagster.values.wording import duration
 
     def time(hours: float | None) -> str:
         return "" if hours is None else duration(hours * 3600)

@@ -64,7 +64,7 @@ def plan(**flags: str | None) -> None:
     from ghcrawl_dagster.crawl.vetting import require_known_values
     from ghcrawl_dagster.github.dispatcher import Dispatcher
     from ghcrawl_dagster.postgres.access import open_for_question
-    from ghcrawl_dagster.report.summary import population
+    from ghcrawl_dagster.values.wording import population
 
     settings = settings_from(False, **flags)
     target, query, server = settings.crawl.target, settings.query, settings.github

@@ -99,7 +99,8 @@ def _check(settings: Settings, of_syncs: bool, max_age_hours: int, as_json: bool
 
 
 def _print_crawls(crawls: Sequence[Crawl]) -> None:
-    from ghcrawl_dagster.report.summary import duration, state_of, summary
+    from ghcrawl_dagster.report.summary import state_of, summary
+    from ghcrawl_dagster.values.wording import duration
 
     header = ["Crawl", "Started (UTC)", "State", "Target", "Read", "Points", "Time", "Query"]
     rows = [

@@ -8,9 +8,9 @@ from ghcrawl_dagster.cli.common import clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
-from ghcrawl_dagster.report.summary import population
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.wording import population
 
 
 def latest(crawls: CrawlStore, settings: Settings) -> Crawl:

@@ -12,7 +12,7 @@ from ghcrawl_dagster.github.sizing import SAFE_S
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.pauses import learnt_share
-from ghcrawl_dagster.report.summary import duration
+from ghcrawl_dagster.values.wording import duration
 
 _DETAILS_S = (0.16, 0.3)  # for one repository, by reports
 _ENOUGH_NODES = 1_000  # in a smaller crawl, the fixed cost of each request outweighs the rest

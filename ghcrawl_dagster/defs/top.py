@@ -25,9 +25,10 @@ from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.report.export import export, require_finished
 from ghcrawl_dagster.report.manifests import require_exportable
-from ghcrawl_dagster.report.summary import population, summary
+from ghcrawl_dagster.report.summary import summary
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import ALL, Crawl
+from ghcrawl_dagster.values.wording import population
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.report.summary import duration
+from ghcrawl_dagster.values.wording import duration
 
 COMPLETE, INCOMPLETE = "complete", "incomplete"
 MADE_UP = "made-up data from ghcrawl's simulator"

@@ -12,11 +12,12 @@ from ghcrawl_dagster.postgres.server import stored_endpoint
 from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.postgres.watched_gains import WatchedGains
 from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, MADE_UP, Basis
-from ghcrawl_dagster.report.summary import duration, population, state_of
+from ghcrawl_dagster.report.summary import state_of
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading
+from ghcrawl_dagster.values.wording import duration, population
 
 _NAMED = 5
 

@@ -9,9 +9,10 @@ from ghcrawl_dagster.postgres.lists import ListStore
 from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.basis import Basis
-from ghcrawl_dagster.report.summary import describe_proof, duration, population
+from ghcrawl_dagster.report.summary import describe_proof
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl, describe_extent
+from ghcrawl_dagster.values.wording import duration, population
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,7 @@ from typing import Any
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.usage import Costed
-
-_COUNTERS = ("requests", "seconds", "points", "nodes", "faults", "errors")
-
-
-def population(query: str) -> str:
-    return f"`{query}`" if query else "all public repositories that are not forks"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    for unit, length, most in (("min", 60, 120), ("h", 3600, 48)):
-        if seconds / length < most:
-            return f"{seconds / length:.3g} {unit}"
-    return f"{seconds / 86_400:.0f} days"
+from ghcrawl_dagster.values.wording import population
 
 
 def summary(crawl: Crawl) -> dict[str, str]:
@@ -35,7 +20,7 @@ def summary(crawl: Crawl) -> dict[str, str]:
         lines["Span"] = (
             f"It was read from {iso(crawl.started_at)} to {iso(crawl.finished_at)}, in {crawl.attempts} runs."
         )
-    lines["Cost"] = describe_cost(crawl, crawl.seconds)
+    lines["Cost"] = crawl.describe_cost()
     if changes := crawl.changes:
         counts = ", ".join(f"{n:,} {kind}" for kind, n in asdict(changes).items() if kind != "since_crawl")
         lines["Changes"] = f"{counts} since crawl {changes.since_crawl}."
@@ -112,19 +97,8 @@ def status_record(crawl: Crawl) -> dict[str, Any]:
         "attempts": crawl.attempts,
         "progress": {"ranges": crawl.ranges, "ranges_done": crawl.ranges_done, "active_at": iso(crawl.active_at)},
         "changes": crawl.changes and asdict(crawl.changes),
-        **cost_record(crawl, crawl.seconds),
+        **crawl.cost_record(),
     }
-
-
-def cost_record(work: Costed, seconds: float) -> dict[str, Any]:
-    return {
-        "cost": {"points": work.total("points"), "requests": work.total("requests"), "seconds": round(seconds)},
-        "counters": {"token_limit": work.token_limit} | {name: work.counted_by_kind(name) for name in _COUNTERS},
-    }
-
-
-def describe_cost(work: Costed, seconds: float) -> str:
-    return f"{work.total('points'):,} points, {work.total('requests'):,} requests, {duration(seconds)}."
 
 
 def markdown_text(text: object) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import one_line
-from ghcrawl_dagster.report.summary import cost_record, describe_cost
 from ghcrawl_dagster.values.lists import describe_list
 from ghcrawl_dagster.values.syncs import Sync
 
@@ -45,7 +44,7 @@ def sync_summary(sync: Sync) -> dict[str, str]:
         more = len(sync.notes) - _NOTES_SHOWN
         rest = f" And {more:,} more in `ghcrawl status --syncs --json`." if more > 0 else ""
         lines["Warnings"] = " ".join(sync.notes[:_NOTES_SHOWN]) + rest
-    lines["Cost"] = describe_cost(sync, sync.seconds)
+    lines["Cost"] = sync.describe_cost()
     return lines | ({"Error": sync.error} if sync.error else {})
 
 
@@ -61,5 +60,5 @@ def sync_record(sync: Sync) -> dict[str, Any]:
         "error": sync.error,
         "results": sync.results,
         "warnings": sync.notes,
-        **cost_record(sync, sync.seconds),
+        **sync.cost_record(),
     }

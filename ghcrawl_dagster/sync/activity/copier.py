@@ -21,7 +21,6 @@ from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import record_unfinished
-from ghcrawl_dagster.report.summary import duration
 from ghcrawl_dagster.settings import ActivitySettings
 from ghcrawl_dagster.sync.activity import changes, mending
 from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, ledger_statements, result_line
@@ -32,6 +31,7 @@ from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_d
 from ghcrawl_dagster.values.readings import Part
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
+from ghcrawl_dagster.values.wording import duration
 
 log = logging.getLogger(__name__)
 

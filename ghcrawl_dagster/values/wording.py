@@ -1,0 +1,20 @@
+"""Phrases that messages of every layer share."""
+
+_MINUTE_S = 60
+_HOUR_S = 3_600
+_DAY_S = 86_400
+
+
+def population(query: str) -> str:
+    return f"`{query}`" if query else "all public repositories that are not forks"
+
+
+def duration(seconds: float) -> str:
+    """Writes a length of time in the largest unit of which there are at least two."""
+    if seconds < 2 * _MINUTE_S:
+        return f"{seconds:.0f} s"
+    if seconds < 2 * _HOUR_S:
+        return f"{seconds / _MINUTE_S:.3g} min"
+    if seconds < 2 * _DAY_S:
+        return f"{seconds / _HOUR_S:.3g} h"
+    return f"{seconds / _DAY_S:.0f} days"
