@@ -6,15 +6,14 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.defs.activity import activity, activity_proof
 from ghcrawl_dagster.defs.automation import build_automation
-from ghcrawl_dagster.defs.checks import proof
+from ghcrawl_dagster.defs.checks import build_part_checks, proof
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER, postgres_io_manager
-from ghcrawl_dagster.defs.jobs import crawl_job, sync_job
+from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sync_job
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
+from ghcrawl_dagster.defs.sync_assets import build_part_assets, build_watched_repositories, repository_details
 from ghcrawl_dagster.defs.top import build_star_ranges, export_csv, repositories
-from ghcrawl_dagster.defs.watch import repository_details, star_arrivals, watched_repositories
 from ghcrawl_dagster.settings import Settings
 
 __all__ = ["GitHubResource", "Settings", "build_defs", "defs"]
@@ -31,18 +30,14 @@ def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Defini
         IO_MANAGER: postgres_io_manager,
         **(resource_overrides or {}),
     }
-    schedule, sensor = build_automation(resources["ghcrawl_settings"], resources["ghcrawl_clock"])
+    settings = resources["ghcrawl_settings"]
+    schedule, sensor = build_automation(settings, resources["ghcrawl_clock"])
+    top_assets = [build_star_ranges(settings), repositories, export_csv, repository_details]
+    part_assets = [build_part_assets(part, settings) for part in PARTS_WITH_ASSETS]
+    part_checks = [build_part_checks(part) for part in PARTS_WITH_ASSETS if part.check]
     return dg.Definitions(
-        assets=[
-            build_star_ranges(resources["ghcrawl_settings"]),
-            repositories,
-            export_csv,
-            repository_details,
-            watched_repositories,
-            star_arrivals,
-            activity,
-        ],
-        asset_checks=[proof, activity_proof],
+        assets=[*top_assets, build_watched_repositories(settings), *part_assets],
+        asset_checks=[proof, *part_checks],
         jobs=[crawl_job, sync_job],
         schedules=[schedule],
         sensors=[sensor],

@@ -18,7 +18,8 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.values.readings import Part
+from ghcrawl_dagster.sync.parts import BOTS
+from ghcrawl_dagster.values.readings import ACTIVITY
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
 _MONTHS_SHOWN = 24
@@ -51,11 +52,11 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
     with open_for_question(settings) as database:
         database_id = named(HistoryStore(database), repository)
         name = HistoryStore(database).full_name(database_id)
-        reading = readings_of(database, Part.ACTIVITY, [database_id]).get(database_id)
+        reading = readings_of(database, ACTIVITY, [database_id]).get(database_id)
         if not reading:
             raise GhcrawlError(f"Its activity was never read: `ghcrawl sync --activity {name}` does that.")
         basis = basis_of.activity(database, name, reading, demo, now)
-        all_rows = ActivityStore(database).months(database_id, settings.bots)
+        all_rows = ActivityStore(database).months(database_id, BOTS.read(settings.variables))
 
     rows = all_rows
     if months or not as_json:

@@ -12,6 +12,7 @@ from ghcrawl_dagster.cli.common import (
     target_option,
 )
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.sync.parts import DETAILS_DAYS
 
 _details_option = click.option(
     "--details",
@@ -43,7 +44,7 @@ def crawl(fresh: bool, **flags: str | None) -> None:
     settings = settings_from(False, **flags)
     finished = run_crawl(settings, fresh, clock())
     lines = summary(finished) | {"Export": str(exported_file(settings, finished))}
-    if settings.details.wanted:
+    if settings.wants_details:
         details = sync_summary(latest_details(settings))
         lines["Details"] = " ".join(details[part] for part in ("Details", "Cost", "Warnings") if part in details)
     print_labelled(lines)
@@ -86,8 +87,8 @@ def plan(**flags: str | None) -> None:
         "Points": f"{span_of([each.points for each in estimates])} ({allowance})",
         "Time": f"{span_of([each.seconds for each in estimates], roughly)}, {basis}",
     }
-    if settings.details.wanted:
-        lines["Details"] = details_forecast(wanted, paces, limit, settings.details.fresh_for)
+    if settings.wants_details:
+        lines["Details"] = details_forecast(wanted, paces, limit, DETAILS_DAYS.read(settings.variables))
     print_labelled(lines)
     if warning := too_long_for_actions(estimates):
         say(warning)

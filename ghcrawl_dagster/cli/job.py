@@ -19,6 +19,7 @@ from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.parts import PARTS, parts_that_are_on
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.syncs import Sync
 
@@ -38,7 +39,8 @@ def run_sync(
     clock: Clock | None = None,
     level: int = logging.INFO,
 ) -> Sync:
-    _ = settings.activity, settings.details, settings.stale_after, settings.github
+    parts_that_are_on(settings.variables)
+    _ = settings.stale_after, settings.github
     with open_database(settings) as database:
         config = {"watched_repositories": {"config": {"names": list(map(safe_spelling, names)), "full": full}}}
         result = _run(WATCHED, settings, clock, level, config)
@@ -73,9 +75,9 @@ def _run(
 def _failure(result: dg.ExecuteInProcessResult) -> BaseException:
     checks = result.get_asset_check_evaluations()
     if broken := [check for check in checks if not check.passed and check.severity is dg.AssetCheckSeverity.ERROR]:
-        what = "The copy of the activity failed its proof."
-        if broken[0].asset_key == dg.AssetKey("repositories"):
-            what = "The crawl failed its proof, so the previous export stands."
+        asset = broken[0].asset_key.to_user_string()
+        by_table = {table: part.failed_check_message for part in PARTS for table in part.tables}
+        what = by_table.get(asset, "The crawl failed its proof, so the previous export stands.")
         return GhcrawlError(" ".join([what, *(str(check.description) for check in broken)]))
     messages = [failure_message(event) for event in result.get_step_failure_events()]
     if not messages or "DagsterExecutionInterruptedError" in messages[0] or "KeyboardInterrupt" in messages[0]:

@@ -9,6 +9,7 @@ from ghcrawl_dagster.defs.reporting import reporting
 from ghcrawl_dagster.defs.resources import DatabaseParam, SettingsParam
 from ghcrawl_dagster.defs.top import crawl_of, repositories
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.sync.declarations import Part
 
 _CHECKS = {
     "target_reached": "N distinct repositories are ranked, or the whole population if it is smaller.",
@@ -58,3 +59,35 @@ def proof(
         description=crawl.describe_gaps(),
         metadata={"missing": crawl.missing, "allowed": crawl.missing_allowed, "gaps": len(crawl.gaps)},
     )
+
+
+def build_part_checks(part: Part) -> dg.AssetChecksDefinition:
+    """The part's check, on each of its tables."""
+    assert part.check
+    name = part.check.name
+    specs = [
+        dg.AssetCheckSpec(name, asset=table, description=part.check.description, blocking=True) for table in part.tables
+    ]
+
+    @dg.multi_asset_check(
+        name=f"{part.name}_proof", specs=specs, ins={table: dg.AssetIn(table) for table in part.tables}
+    )
+    def check_part(
+        context: dg.AssetCheckExecutionContext,
+        ghcrawl_settings: SettingsParam,
+        ghcrawl_db: DatabaseParam,
+        **stored: Stored,
+    ) -> Iterator[dg.AssetCheckResult]:
+        for table in part.tables:
+            with reporting(context.log, ghcrawl_settings):
+                result = part.reader_class.check(ghcrawl_db.connect(), stored[table].sync_id or 0, table)
+            yield dg.AssetCheckResult(
+                asset_key=table,
+                check_name=name,
+                passed=result.has_passed,
+                severity=dg.AssetCheckSeverity.ERROR if result.is_error else dg.AssetCheckSeverity.WARN,
+                description=result.description,
+                metadata=result.figures,
+            )
+
+    return check_part

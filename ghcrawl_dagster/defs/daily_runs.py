@@ -6,6 +6,7 @@ from datetime import datetime
 
 import dagster as dg
 
+from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings import Settings
 
@@ -83,7 +84,7 @@ def _syncs_the_list(run: dg.DagsterRun, settings: Settings) -> bool:
     """Whoever terminates a crawl of another query means that crawl, and not the sync that would have followed it."""
     if _is_crawl(run) and not _crawls_as_configured(run, settings):
         return False
-    is_sync = _selects(run, ("watched_repositories", "star_arrivals", "issues"), jobs=("crawl", "sync"))
+    is_sync = _selects(run, WATCHED, jobs=("crawl", "sync"))
     return is_sync and not _config_of(run, "watched_repositories").get("names")
 
 

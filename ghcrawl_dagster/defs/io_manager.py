@@ -1,6 +1,6 @@
 """Commits each batch that an asset yields, and hands the next asset a reference to what was stored."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import wraps
@@ -29,6 +29,7 @@ class Stored:
     crawl_id: int | None = None
     output: str | None = None  # where that crawl is to be exported, if an output was named
     sync_id: int | None = None
+    parts: Sequence[str] = ()  # These are the parts that are on for that sync.
     _rows: Callable[[], Iterator[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:

@@ -2,16 +2,29 @@
 
 import dagster as dg
 
-from ghcrawl_dagster.sync.activity.copier import TABLES
+from ghcrawl_dagster.sync.declarations import Part
+from ghcrawl_dagster.sync.parts import LIST_ASSET, PARTS
+
+# The other parts are read in the list's own step.
+PARTS_WITH_ASSETS = [part for part in PARTS if part.switch]
 
 TOP = ["star_ranges", "repositories", "export_csv", "repository_details"]
-WATCHED = ["watched_repositories", "star_arrivals", *TABLES]
+WATCHED = [LIST_ASSET, *(table for part in PARTS_WITH_ASSETS for table in part.tables)]
 
-# One process holds the locks from the first step to the last, shares one pace, and leaves nothing behind a kill.
-crawl_job, sync_job = (
-    dg.define_asset_job(name, assets, description=description, executor_def=dg.in_process_executor)
-    for name, assets, description in (
-        ("crawl", TOP + WATCHED, "Plan, read, prove and export the top N; then sync, if there is a watch list."),
-        ("sync", WATCHED, "Bring the watch list up to date."),
-    )
+
+def step_name(part: Part) -> str:
+    """The name of the part's step in a run and in its config. A step that makes one asset has that asset's name."""
+    first_table, *other_tables = part.tables
+    return part.name if other_tables else first_table
+
+
+# In one process, the steps share their locks and their pace, and a kill leaves no process behind.
+crawl_job = dg.define_asset_job(
+    "crawl",
+    TOP + WATCHED,
+    description="Plan, read, prove and export the top N; then sync, if there is a watch list.",
+    executor_def=dg.in_process_executor,
+)
+sync_job = dg.define_asset_job(
+    "sync", WATCHED, description="Bring the watch list up to date.", executor_def=dg.in_process_executor
 )

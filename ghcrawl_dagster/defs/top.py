@@ -27,6 +27,7 @@ from ghcrawl_dagster.report.export import export, require_finished
 from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.report.summary import summary
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.parts import DETAILS
 from ghcrawl_dagster.values.crawls import ALL, Crawl
 from ghcrawl_dagster.values.wording import population
 
@@ -94,6 +95,7 @@ def _is_first_run_of_its_request(context: dg.AssetExecutionContext, settings: Se
 
 def _check_before_spending(settings: Settings) -> None:
     settings.check_for_crawl()
+    DETAILS.check_options(settings.variables)
     require_exportable(settings.output, 0 if settings.crawl.target == ALL else settings.crawl.target)
     if settings.workers:
         require_broker(settings.workers)

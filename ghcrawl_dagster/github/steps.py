@@ -45,5 +45,7 @@ def both(first: Steps[Result], second: Steps[Other]) -> Steps[tuple[Result, Othe
     return results[0], results[1]
 
 
-def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def chunks(items: Iterable[Item], size: int) -> Iterator[Sequence[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

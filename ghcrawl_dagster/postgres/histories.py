@@ -6,7 +6,7 @@ from ghcrawl_dagster.postgres.absences import IS_OPEN
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
-from ghcrawl_dagster.values.readings import Part
+from ghcrawl_dagster.values.readings import PAST_STARS
 
 _NAMES_COMPARED = 200_000
 # The stars that a crawl read say which row of ranks to open.
@@ -95,7 +95,7 @@ class HistoryStore:
         return RepositoryHistory(
             **present._mapping,
             last_read_at=sightings[-1].observed_at,
-            past_stars=readings_of(self._database, Part.PAST_STARS, [database_id]).get(database_id),
+            past_stars=readings_of(self._database, PAST_STARS, [database_id]).get(database_id),
             former_names=[FormerName(*row) for row in former],
             history=seen_by_crawls,
             observed=observed,

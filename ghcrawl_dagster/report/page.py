@@ -18,7 +18,7 @@ from ghcrawl_dagster.postgres.watched_gains import WatchedGains
 from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.values.bursts import RULE
 from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover
-from ghcrawl_dagster.values.readings import Part, Reading
+from ghcrawl_dagster.values.readings import ACTIVITY, Reading
 
 _MOVERS, _WATCHED, _LEADERS, _LANGUAGES, _CURVE_POINTS = 10, 200, 2_000, 10, 60
 _WATCHED_CURVE = timedelta(days=365)
@@ -116,7 +116,7 @@ class _ActivityRow(NamedTuple):
 
 def _activity(watched: WatchedGains, members: Sequence[Mover]) -> dict[int, _ActivityRow]:
     """Empty if the activity of none of them was ever read."""
-    readings = readings_of(watched.chosen.database, Part.ACTIVITY, (member.database_id for member in members))
+    readings = readings_of(watched.chosen.database, ACTIVITY, (member.database_id for member in members))
     if not readings:
         return {}
     counts = watched.activity(readings.keys())

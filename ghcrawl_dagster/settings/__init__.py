@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,6 @@ from pathlib import Path
 import platformdirs
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.names import Name
 from ghcrawl_dagster.query import Query, read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
@@ -24,10 +23,8 @@ from ghcrawl_dagster.values.crawls import ALL
 
 __all__ = [
     "OUTPUT_SETTING",
-    "ActivitySettings",
     "CrawlSettings",
     "DatabaseAddress",
-    "DetailsSettings",
     "GitHubSettings",
     "Settings",
     "WorkerSettings",
@@ -43,25 +40,6 @@ class CrawlSettings:
     query: Query
     gap_percent: Decimal
     stale_after: timedelta
-
-
-@dataclass(frozen=True)
-class DetailsSettings:
-    wanted: bool
-    fresh_for: timedelta
-
-    @property
-    def usable_for(self) -> timedelta:
-        """Details that are older than a crawl by more than this count as unread."""
-        return max(2 * self.fresh_for, timedelta(days=30))
-
-
-@dataclass(frozen=True)
-class ActivitySettings:
-    wanted: bool
-    since: datetime | None
-    full_every: timedelta
-    bots: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -103,7 +81,7 @@ class Settings:
 
     def check_for_crawl(self) -> None:
         """Refuse a bad setting now, and not when it is first needed."""
-        _ = self.crawl, self.accept_losses, self.details, self.workers, self.database, self.github
+        _ = self.crawl, self.accept_losses, self.wants_details, self.workers, self.database, self.github
 
     @cached_property
     def github(self) -> GitHubSettings:
@@ -137,32 +115,9 @@ class Settings:
         return self.variables.switch("GHCRAWL_ACCEPT_LOSSES")
 
     @cached_property
-    def details(self) -> DetailsSettings:
-        days = self.variables.amount("GHCRAWL_DETAILS_DAYS", 3_650, "d")
-        return DetailsSettings(self.variables.switch("GHCRAWL_DETAILS"), timedelta(days=float(days)))
-
-    @cached_property
-    def activity(self) -> ActivitySettings:
-        since = None
-        if text := self.variables.text("GHCRAWL_ACTIVITY_SINCE"):
-            try:
-                day = date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", text.replace("/", "-")))
-            except ValueError:
-                raise self.variables.refusal("GHCRAWL_ACTIVITY_SINCE", "a date such as 2026-01-31", "--since") from None
-            since = datetime.combine(day, time(), UTC)
-        days = self.variables.amount("GHCRAWL_FULL_DAYS", 3_650, "d")
-        return ActivitySettings(
-            self.variables.switch("GHCRAWL_ACTIVITY"), since, timedelta(days=float(days)), self.bots
-        )
-
-    @cached_property
-    def bots(self) -> tuple[str, ...]:
-        """The logins, in small letters, of bots that are ordinary accounts."""
-        words = re.findall(r"[^\s,;]+", self.variables.text("GHCRAWL_BOTS").lower())
-        logins = {word.removeprefix("@").removesuffix("[bot]") for word in words}
-        if not all(Name(login).is_valid for login in logins):
-            raise self.variables.refusal("GHCRAWL_BOTS", "logins with commas between them", "--bots")
-        return tuple(sorted(logins))
+    def wants_details(self) -> bool:
+        """Says whether a crawl is followed by the details of its top N."""
+        return self.variables.switch("GHCRAWL_DETAILS")
 
     @property
     def watch_list(self) -> Path | None:

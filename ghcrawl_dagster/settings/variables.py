@@ -18,11 +18,24 @@ _DEFAULTS = {
     "GHCRAWL_GAP_PERCENT": "0.1",
     "GHCRAWL_STALE_HOURS": "12",
     "GHCRAWL_DAILY_AT": "03:17",
-    "GHCRAWL_DETAILS_DAYS": "7",
-    "GHCRAWL_FULL_DAYS": "30",
     "GHCRAWL_WORKERS": "2",
 }
-_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off", "")
+_YES = ("1", "true", "yes", "on")
+_NO = ("0", "false", "no", "off", "")
+
+
+def parse_switch(text: str) -> bool:
+    if text.lower() not in _YES + _NO:
+        raise ValueError
+    return text.lower() in _YES
+
+
+def parse_amount(text: str, most: int, unit: str) -> Decimal:
+    """Reads a number from 0 to `most`, which may have a fraction and may be followed by its unit."""
+    digits = text.removesuffix(unit).strip()
+    if not re.fullmatch(r"\d*\.?\d+", digits, re.ASCII) or Decimal(digits) > most:
+        raise ValueError
+    return Decimal(digits)
 
 
 class Variables(dict[str, str]):
@@ -44,9 +57,10 @@ class Variables(dict[str, str]):
         return usable_path(self.text(name) or default, name)
 
     def switch(self, name: str) -> bool:
-        if (text := self.text(name).lower()) not in _YES + _NO:
-            raise self.refusal(name, "true or false")
-        return text in _YES
+        try:
+            return parse_switch(self.text(name))
+        except ValueError:
+            raise self.refusal(name, "true or false") from None
 
     def count(self, name: str, most: int, flag: str = "") -> int:
         try:
@@ -58,10 +72,10 @@ class Variables(dict[str, str]):
         return number
 
     def amount(self, name: str, most: int, unit: str) -> Decimal:
-        text = self.text(name).removesuffix(unit).strip()
-        if not re.fullmatch(r"\d*\.?\d+", text, re.ASCII) or Decimal(text) > most:
-            raise self.refusal(name, f"a number from 0 to {most:,}")
-        return Decimal(text)
+        try:
+            return parse_amount(self.text(name), most, unit)
+        except ValueError:
+            raise self.refusal(name, f"a number from 0 to {most:,}") from None
 
     def refusal(self, name: str, wanted: str, flag: str = "") -> GhcrawlError:
         return GhcrawlError(

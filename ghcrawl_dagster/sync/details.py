@@ -1,78 +1,74 @@
-"""Reads the details that are due, the oldest first. The ledger is its only checkpoint."""
+"""Reads the details of repositories: their description, licence, topics and counts."""
 
-import math
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Generator, Sequence
+from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.details import Details, DetailsById, fetch_details
-from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.steps import Steps, chunks, together
-from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.github.unread import Unread
-from ghcrawl_dagster.postgres import syncs
-from ghcrawl_dagster.postgres.batches import Batch, Statement
-from ghcrawl_dagster.postgres.details import DueDetails
-from ghcrawl_dagster.postgres.ledger import record_readings
+from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert_readings
-from ghcrawl_dagster.settings import DetailsSettings
-from ghcrawl_dagster.sync.skips import Skips
-from ghcrawl_dagster.sync.summary import Notes
-from ghcrawl_dagster.values.readings import Part, Reading
-from ghcrawl_dagster.values.syncs import Member
+from ghcrawl_dagster.settings.variables import Variables
+from ghcrawl_dagster.sync.part_run import PartRun
+from ghcrawl_dagster.sync.parts import DETAILS_DAYS
+from ghcrawl_dagster.sync.reader import PartReader
+from ghcrawl_dagster.values.readings import Reading
+from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
-_AT_ONCE = 20_000
-_BATCH_ROWS = 200
+_CURRENT_FOR_AT_LEAST = timedelta(days=30)
+_TASKS_FOR_EACH_SLOT = 3
 
 
-def read_details(due: DueDetails, sync_id: int, settings: DetailsSettings, github: Dispatcher) -> Iterator[Batch]:
-    expected = due.count()
-    notes = Notes()
-    skips = Skips(Part.DETAILS, due.among(), notes)
-    unsaved: list[Details] = []
-    done = 0
+class DetailsReader(PartReader):
+    def __init__(self, variables: Variables) -> None:
+        self._fresh_for = DETAILS_DAYS.read(variables)
+        self._read_count = 0
 
-    def read(members: Sequence[Member]) -> Steps[None]:
-        found = yield from together(fetch_details(member.github_id) for member in members)
-        for member, details in zip(members, found, strict=True):
+    def is_due(self, reading: Reading, sync: Sync, now: datetime) -> bool:
+        """A list's details are read by every sync. Those of the top N cost far more, so they are kept for days."""
+        if sync.subject == "details" and reading.was_read_since(now - self._fresh_for):
+            return False
+        return super().is_due(reading, sync, now)
+
+    def current_for(self) -> timedelta:
+        return max(2 * self._fresh_for, _CURRENT_FOR_AT_LEAST)
+
+    def read(self, run: PartRun) -> Generator[Batch, None, str]:
+        if not run.due_ids:
+            return "All are fresh."
+
+        def progress() -> Progress:
+            return Progress("repositories' details", self._read_count + run.skipped_count, len(run.due_ids))
+
+        tasks = ((1, self._read_together(run, members)) for members in chunks(run.due_members(), DetailsById.kind.most))
+        yield from run.side_by_side(tasks, _TASKS_FOR_EACH_SLOT * run.github.slots, progress)
+        if run.skipped_count:
+            return f"{self._read_count:,} read, {run.skipped_count:,} skipped."
+        return f"{self._read_count:,} read."
+
+    def _read_together(self, run: PartRun, members: Sequence[Member]) -> Steps[None]:
+        answers = yield from together(fetch_details(member.github_id) for member in members)
+        now = run.now()
+        rows = []
+        request_numbers = []
+        for member, details in zip(members, answers, strict=True):
             if isinstance(details, Unread):
-                skips.add(member, details)
+                run.skip(member, details)
             elif details.is_private:
-                skips.add(member, Unread.NOT_FOUND)
+                run.skip(member, Unread.NOT_FOUND)
             else:
-                unsaved.append(details)
-                if details.commit_count is None:
-                    notes.add(f"GitHub could not count the commits of {member.name}; its other details are stored.")
-
-    for _ in range(math.ceil(expected / _AT_ONCE)):
-        members = due.oldest(_AT_ONCE, but=skips.ids)
-        work = ((1, read(chunk)) for chunk in chunks(members, DetailsById.kind.most))
-        for _batch in side_by_side(github, work, 3 * github.slots, lambda: len(unsaved) >= _BATCH_ROWS):
-            done += len(unsaved)
-            statements = _save(unsaved, github.clock.utcnow(), settings)
-            statements += [skips.take_for_ledger(), syncs.record(sync_id, notes.take())]
-            unsaved.clear()
-            yield Batch(statements, Progress("repositories' details", done + len(skips.ids), expected))
-            skips.require_few()
-
-    skipped = f", {len(skips.ids):,} skipped" if skips.ids else ""
-    result = f"{done:,} read{skipped}." if expected else "All are fresh."
-    yield Batch([syncs.record(sync_id, results={"Details": result})])
+                rows.append(details.model_dump() | {"read_at": now})
+                request_numbers.append(details.request_number)
+                _record(run, member, details, now)
+        run.save([upsert_readings(repository_details, rows, request_numbers)])
+        self._read_count += len(rows)
 
 
-def _save(found: Sequence[Details], now: datetime, settings: DetailsSettings) -> list[Statement]:
-    rows = [details.model_dump() | {"read_at": now} for details in found]
-    request_numbers = [details.request_number for details in found]
-    readings = [
-        Reading(
-            details.database_id,
-            Part.DETAILS,
-            read_at=now,
-            read_in_full_at=now,
-            stale_at=now + settings.usable_for,
-            problem="GitHub could not count its commits" if details.commit_count is None else None,
-        )
-        for details in found
-    ]
-    return [upsert_readings(repository_details, rows, request_numbers), record_readings(readings)]
+def _record(run: PartRun, member: Member, details: Details, now: datetime) -> None:
+    problem = None
+    if details.commit_count is None:
+        problem = "GitHub could not count its commits"
+        run.warnings.add(f"GitHub could not count the commits of {member.name}; its other details are stored.")
+    run.record(member.database_id, read_at=now, read_in_full_at=now, problem=problem)

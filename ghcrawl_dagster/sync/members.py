@@ -21,7 +21,8 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.lists import ListStore, Turnover, replace_list
 from ghcrawl_dagster.postgres.repositories import mark_gone, save_repositories, stored_ids_by_name
-from ghcrawl_dagster.sync.summary import Notes
+from ghcrawl_dagster.sync.summary import LIST_TITLE
+from ghcrawl_dagster.sync.warnings import Warnings
 from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.syncs import Sync
 from ghcrawl_dagster.values.usage import Progress
@@ -46,8 +47,8 @@ class _Uncommitted:
     gone_ids: list[str] = field(default_factory=list)
 
 
-class Resolver:
-    def __init__(self, sync: Sync, database: Database, github: Dispatcher, endpoint: str) -> None:
+class MemberReader:
+    def __init__(self, sync: Sync, database: Database, github: Dispatcher, endpoint: str, warnings: Warnings) -> None:
         self._sync = sync
         self._database = database
         self._github = github
@@ -58,14 +59,14 @@ class Resolver:
 
         self._listings: dict[str, _Listing] = {}  # by the owner's entry
         self._names_not_found: list[str] = []
-        self._notes = Notes()
+        self._warnings = warnings
         self._problems: list[str] = []
         self._uncommitted = _Uncommitted()
         self._entries_done = 0
         self._entries_failed = 0
         self._has_read_any = False
 
-    def batches(self, listed: Sequence[Entry]) -> Iterator[Batch]:
+    def read(self, listed: Sequence[Entry]) -> Iterator[Batch]:
         entries = self._without_repeats(listed)
         work = ((1, self._resolve_all(chunk)) for chunk in chunks(entries, PAGE_SIZE))
         for _ in side_by_side(self._github, work, 2 * self._github.slots, self._is_batch_full):
@@ -108,7 +109,7 @@ class Resolver:
             self._followed_ids[entry.key] = found.github_id
             name = f"{found.owner}/{found.name}"
             if name.lower() != str(entry.name).lower():
-                self._notes.add(f"{entry} is now called {name}, and is followed under that name.")
+                self._warnings.add(f"{entry} is now called {name}, and is followed under that name.")
         elif isinstance(found, Repository):
             self._uncommitted.gone_ids.append(found.github_id)
             self._fail(entry, "is private, and is never stored")
@@ -155,7 +156,7 @@ class Resolver:
         elif not seen:
             self._fail(entry, "has no public repository that is not a fork")
         elif len(logins) == 1 and (login := logins.pop()).lower() != entry.name.owner.lower():
-            self._notes.add(f"{entry} is now called {login}, and is followed under that name.")
+            self._warnings.add(f"{entry} is now called {login}, and is followed under that name.")
 
     def _rechecks(self) -> Iterator[Steps[None]]:
         """Only a lookup by id can tell a deletion from a fault, or from a name that has moved."""
@@ -195,7 +196,7 @@ class Resolver:
 
     def _report(self, problem: str) -> None:
         self._problems.append(one_line(problem))
-        self._notes.add(problem)
+        self._warnings.add(problem)
 
     def _is_batch_full(self) -> bool:
         return len(self._uncommitted.repositories) >= _BATCH_ROWS
@@ -205,13 +206,13 @@ class Resolver:
             save_repositories(self._uncommitted.repositories),
             syncs.add_members(self._sync.id, self._uncommitted.members),
             *mark_gone(self._uncommitted.gone_ids),
-            syncs.record(self._sync.id, self._notes.take()),
+            syncs.record(self._sync.id, self._warnings.take_unstored()),
         ]
         self._uncommitted = _Uncommitted()
         return Batch(statements, progress)
 
     def _last_batch(self, entries: Sequence[Entry]) -> Batch:
-        size = len(syncs.SyncStore(self._database).members(self._sync.id))
+        size = syncs.SyncStore(self._database).member_count(self._sync.id)
         failed = f", of which {self._entries_failed:,} named nothing that can be read" if self._entries_failed else ""
         result = f"{size:,}, from {len(entries):,} entries{failed}."
         statements = []
@@ -223,7 +224,7 @@ class Resolver:
             listed_keys = {entry.key for entry in entries}
             followed_ids = {key: each for key, each in self._followed_ids.items() if key in listed_keys}
             statements = replace_list(self._sync, followed_ids, self._problems)
-        return Batch([*statements, syncs.record(self._sync.id, results={"Repositories": result})])
+        return Batch([*statements, syncs.record(self._sync.id, results={LIST_TITLE: result})])
 
 
 def _is_gone(found: Repository | Unread) -> bool:

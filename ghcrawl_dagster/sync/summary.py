@@ -1,51 +1,41 @@
-"""A sync in a few lines for people, and as a record for programs; and the notes that it keeps as it goes."""
+"""A sync in a few lines for people, and as a record for programs."""
 
-import logging
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.errors import one_line
+from ghcrawl_dagster.sync.parts import PARTS
 from ghcrawl_dagster.values.lists import describe_list
 from ghcrawl_dagster.values.syncs import Sync
 
-log = logging.getLogger(__name__)
-
+LIST_TITLE = "Repositories"
 _SUBJECTS = {"names": "the names given", "details": "details of the top N"}
-_PARTS = ("Repositories", "Details", "Past stars", "Activity")
-_MOST_NOTES, _NOTES_SHOWN = 500, 5
+_WARNINGS_SHOWN = 5
 
 
-class Notes:
-    """Warnings, which are logged at once and stored with the next batch. Past a few hundred they are only counted."""
-
-    def __init__(self) -> None:
-        self._fresh: list[str] = []
-        self._count = 0
-
-    def __bool__(self) -> bool:
-        return bool(self._fresh)
-
-    def add(self, text: str) -> None:
-        self._count += 1
-        if self._count <= _MOST_NOTES + 1:
-            self._fresh.append(one_line(text) if self._count <= _MOST_NOTES else "There are more, which are not named.")
-            log.warning("%s", self._fresh[-1])
-
-    def take(self) -> list[str]:
-        fresh, self._fresh = self._fresh, []
-        return fresh
+def describe_subject(sync: Sync) -> str:
+    return _SUBJECTS[sync.subject] if sync.list_name is None else describe_list(sync.list_name)
 
 
 def sync_summary(sync: Sync) -> dict[str, str]:
-    subject = _SUBJECTS[sync.subject] if sync.list_name is None else describe_list(sync.list_name)
-    lines = {"Sync": f"{sync.id}, of {subject}, {iso(sync.started_at)}: {sync.state}"}
-    lines |= {part: sync.results[part] for part in _PARTS if part in sync.results}
+    """Returns each line under its label."""
+    lines = {"Sync": f"{sync.id}, of {describe_subject(sync)}, {iso(sync.started_at)}: {sync.state}"}
+    for title in [LIST_TITLE, *(part.title for part in PARTS)]:
+        if title in sync.results:
+            lines[title] = sync.results[title]
     if sync.notes:
-        more = len(sync.notes) - _NOTES_SHOWN
-        rest = f" And {more:,} more in `ghcrawl status --syncs --json`." if more > 0 else ""
-        lines["Warnings"] = " ".join(sync.notes[:_NOTES_SHOWN]) + rest
+        lines["Warnings"] = _first_warnings(sync)
     lines["Cost"] = sync.describe_cost()
-    return lines | ({"Error": sync.error} if sync.error else {})
+    if sync.error:
+        lines["Error"] = sync.error
+    return lines
+
+
+def _first_warnings(sync: Sync) -> str:
+    shown = " ".join(sync.notes[:_WARNINGS_SHOWN])
+    hidden_count = len(sync.notes) - _WARNINGS_SHOWN
+    if hidden_count > 0:
+        return f"{shown} And {hidden_count:,} more in `ghcrawl status --syncs --json`."
+    return shown
 
 
 def sync_record(sync: Sync) -> dict[str, Any]:

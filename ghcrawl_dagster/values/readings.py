@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import StrEnum
 from typing import Any
 
 CURRENT_FOR = timedelta(hours=36)  # Whatever is read daily counts as current until a whole day has been missed.
 
 
-class Part(StrEnum):
-    DETAILS = "details"
-    PAST_STARS = "past_stars"
-    ACTIVITY = "activity"
+# The ledger's names of the parts that questions ask about.
+DETAILS = "details"
+PAST_STARS = "past_stars"
+ACTIVITY = "activity"
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Reading:
     """The times are those of the last reading that came to its end, and are None if there was none."""
 
     database_id: int
-    part: Part
+    part: str
     read_at: datetime | None
     read_in_full_at: datetime | None
     stale_at: datetime | None
@@ -31,3 +30,6 @@ class Reading:
 
     def is_stale(self, now: datetime) -> bool:
         return self.stale_at is None or self.stale_at <= now
+
+    def was_read_since(self, moment: datetime) -> bool:
+        return self.read_at is not None and self.read_at >= moment

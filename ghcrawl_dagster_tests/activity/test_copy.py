@@ -315,7 +315,8 @@ def test_a_count_that_stays_too_high_is_named_each_day_and_looked_into_once(rig)
 def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
     watch_trackers(rig, 5)
     rig.sync()
-    SyncStore(rig.database).take_up(1, "star_arrivals")
+    SyncStore(rig.database).lock(["past_stars"])
+    SyncStore(rig.database).continue_with(1, "past_stars", is_alone=False)
     assert rig.materialize(WATCHED[2:]).success
     assert "Another sync is already running" in rig.cli("sync").stderr
 

@@ -2,7 +2,13 @@
 database all follow from this, and a test holds the migrations to it.
 """
 
-from ghcrawl_dagster.postgres.tables import activity, crawls, housekeeping, ledger, lists, repositories, watch
+import importlib
+import pkgutil
+
 from ghcrawl_dagster.postgres.tables.base import metadata
 
-__all__ = ["activity", "crawls", "housekeeping", "ledger", "lists", "metadata", "repositories", "watch"]
+__all__ = ["metadata"]
+
+# Importing a module adds its tables to `metadata`, so a new module needs no mention here.
+for _module in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
+    importlib.import_module(_module.name)

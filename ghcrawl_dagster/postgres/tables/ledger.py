@@ -10,7 +10,7 @@ readings = table(
     "readings",
     "What has been read of each repository, part by part. A row is written together with the data that it vouches for.",
     repository_key(),
-    column("part", Text, "details, past_stars or activity", primary_key=True),
+    column("part", Text, "The part of a sync, such as details, past_stars or activity", primary_key=True),
     column("read_at", Time, "When the last reading that came to its end began", nullable=True),
     column("read_in_full_at", Time, "When everything was last read, and not only what had changed", nullable=True),
     column("stale_at", Time, "When that reading stops counting as current", nullable=True),

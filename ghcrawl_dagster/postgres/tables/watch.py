@@ -57,7 +57,7 @@ syncs = table(
     column("started_at", Time, "When it began"),
     column("active_at", Time, "When it last committed"),
     column("fresh_after", Time, "What was read since then is not read again"),
-    column("pending", ARRAY(Text), "The assets that have yet to run"),
+    column("pending", ARRAY(Text), "The steps that have yet to end: list, or the name of a part"),
     column("error", Text, "Why it stopped", nullable=True),
     column("results", JSONB, "A line for each part that has ended", server_default="{}"),
     column("notes", ARRAY(Text), "What was skipped, and why", server_default="{}"),

@@ -2,40 +2,34 @@
 
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.connections import Page
-from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS, ItemType, Stamp
 from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.steps import Steps
-from ghcrawl_dagster.github.tasks import side_by_side
 from ghcrawl_dagster.github.trackers import ProbeOf
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.activity import CHILDREN, ActivityStore
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
-from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.ledger import record_unfinished
-from ghcrawl_dagster.settings import ActivitySettings
 from ghcrawl_dagster.sync.activity import changes, mending
-from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, ledger_statements, result_line
-from ghcrawl_dagster.sync.activity.tracker import Outbox, Tracker
+from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, record_in_ledger, result_line
+from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.sync.activity.walks import Walker
-from ghcrawl_dagster.sync.summary import Notes
+from ghcrawl_dagster.sync.part_run import PartRun
+from ghcrawl_dagster.sync.parts import ACTIVITY
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_different
-from ghcrawl_dagster.values.readings import Part
-from ghcrawl_dagster.values.syncs import Member, Sync
+from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
 from ghcrawl_dagster.values.wording import duration
 
 log = logging.getLogger(__name__)
 
-TABLES = ("issues", "pull_requests", "comments", "reviews", "review_comments")
 _COST = {ISSUES: (0.025, 0.035), PULL_REQUESTS: (0.07, 0.07)}  # points and seconds for one, with what is under it
 _LEAST_FOR_BOTH_ENDS = 1_000
 _USUAL_CHANGES = 10
@@ -50,27 +44,30 @@ class _Probed:
 
 
 class Copier:
-    def __init__(self, sync: Sync, settings: ActivitySettings, database: Database, github: Dispatcher) -> None:
-        self._sync = sync
-        self._settings = settings
-        self._github = github
-        self._store = ActivityStore(database)
-        self._proof = ActivityProof(database, sync.id)
-        self._outbox = Outbox()
+    def __init__(self, run: PartRun, since: datetime | None, full_every: timedelta) -> None:
+        self._part_run = run
+        self._sync = run.sync
+        self._since = since
+        self._full_every = full_every
+        self._github = run.github
+        self._store = ActivityStore(run.database)
+        self._proof = ActivityProof(run.database, run.sync.id)
+        self._read_counts: Counter[str] = Counter()
         self._probed: dict[Tracker, _Probed] = {}  # only those that can be read
         self._expected = 0
 
-    def batches(self, members: Sequence[Member]) -> Iterator[Batch]:
+    def copy(self) -> Generator[Batch, None, str]:
         bookmarks = self._store.bookmarks()
         copies = [
             RepositoryCopy(self._tracker(member, ISSUES, bookmarks), self._tracker(member, PULL_REQUESTS, bookmarks))
-            for member in members
+            for member in self._part_run.due_members()
         ]
         yield from self._run((1, self._start(copy)) for copy in copies)
         walks = self._first_walks()
         self._announce(walks)
-        under_way = {tracker.repository.database_id: UNFINISHED for tracker in walks}
-        yield Batch([record_unfinished(Part.ACTIVITY, under_way)])
+        for tracker in walks:
+            self._part_run.record_unfinished(tracker.repository.database_id, UNFINISHED)
+        yield self._part_run.take_batch()
         # A walk that was long, or was begun by an earlier run, has left changes behind it.
         behind = {tracker for tracker, walk in walks.items() if walk.is_whole or walk is tracker.bookmark.walk}
         yield from self._walk(walks)
@@ -79,14 +76,14 @@ class Copier:
         caught_up = {tracker: self._changes(tracker) for tracker in behind if self._is_through(tracker)}
         yield from self._walk({tracker: walk for tracker, walk in caught_up.items() if walk})
         yield from self._mend({tracker for tracker, walk in walks.items() if walk.is_whole})
-        yield self._verdict(copies)
+        return self._conclude(copies)
 
     def _tracker(self, member: Member, of: ItemType, bookmarks: Mapping[tuple[int, str], Bookmark]) -> Tracker:
         """A copy that was finished is never narrowed, since its older items would go stale unseen."""
         bookmark = bookmarks.get((member.database_id, of.table), Bookmark(member.database_id, of.table))
-        wanted = max(self._settings.since or THE_BEGINNING, THE_BEGINNING)
+        wanted = max(self._since or THE_BEGINNING, THE_BEGINNING)
         since = min(wanted, bookmark.covered_from or wanted)
-        return Tracker(member, of, bookmark, self._store, self._outbox, since)
+        return Tracker(member, of, bookmark, self._store, self._part_run, self._read_counts, since)
 
     def _start(self, copy: RepositoryCopy) -> Steps[None]:
         for tracker in copy.trackers:
@@ -143,7 +140,7 @@ class Copier:
     def _is_recent(self, whole_reading: datetime) -> bool:
         """One that lies in the future is a wrong clock's."""
         now = self._github.clock.utcnow()
-        oldest = self._sync.fresh_after if self._sync.is_full else now - self._settings.full_every
+        oldest = self._sync.fresh_after if self._sync.is_full else now - self._full_every
         return oldest < whole_reading <= now
 
     def _is_through(self, tracker: Tracker) -> bool:
@@ -208,23 +205,22 @@ class Copier:
     def _run(self, work: Iterable[tuple[int, Steps[None]]]) -> Iterator[Batch]:
         # A little more than a page for each slot: a large tracker's walk is serial, and must not queue behind many.
         width = (self._github.slots + 2) * MOST_PARENTS
-        for _ in side_by_side(self._github, work, width, lambda: self._outbox.statements):
-            done = self._outbox.read.total()
-            progress = Progress("issues and pull requests", min(done, self._expected), self._expected)
-            yield Batch([*self._outbox.take(), syncs.record(self._sync.id)], progress if self._expected else None)
+        return self._part_run.side_by_side(work, width, self._progress)
 
-    def _verdict(self, copies: Sequence[RepositoryCopy]) -> Batch:
-        by_table = {table: self._proof.differences(table) for table in TABLES}
+    def _progress(self) -> Progress | None:
+        if not self._expected:
+            return None
+        return Progress("issues and pull requests", min(self._read_counts.total(), self._expected), self._expected)
+
+    def _conclude(self, copies: Sequence[RepositoryCopy]) -> str:
+        by_table = {table: self._proof.differences(table) for table in ACTIVITY.tables}
         differences = [each for found in by_table.values() for each in found]
-        notes = Notes()
         for difference in differences:
-            notes.add(str(difference))
-        line = result_line(copies, self._outbox.read, differences)
-        statements = ledger_statements(copies, differences, {"bots": self._settings.bots})
-        statements.append(syncs.record(self._sync.id, notes.take(), {"Activity": line}))
+            self._part_run.warnings.add(str(difference))
+        record_in_ledger(self._part_run, copies, differences)
         if any(found and too_different(found, self._proof.rows(table)) for table, found in by_table.items()):
-            statements.append(syncs.record_error(self._sync.id, "The copy of the activity failed its proof."))
-        return Batch(statements)
+            self._part_run.save([syncs.record_error(self._sync.id, ACTIVITY.failed_check_message)])
+        return result_line(copies, self._read_counts, differences)
 
 
 def _pieces(tracker: Tracker, walk: Walk) -> Iterable[tuple[int, Steps[None]]]:

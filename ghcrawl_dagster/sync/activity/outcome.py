@@ -1,15 +1,13 @@
 """What a copy came to: each repository's row in the ledger, and the sync's line and warnings."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ghcrawl_dagster.postgres.batches import Statement
-from ghcrawl_dagster.postgres.ledger import record_readings, record_unfinished
 from ghcrawl_dagster.sync.activity.tracker import Tracker
+from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.values.activity import Difference
-from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
 
 UNFINISHED = "the last sync did not finish it"
 
@@ -48,15 +46,11 @@ class RepositoryCopy:
         return None
 
 
-def ledger_statements(
-    copies: Sequence[RepositoryCopy], differences: Sequence[Difference], settings: Mapping[str, object]
-) -> list[Statement]:
+def record_in_ledger(run: PartRun, copies: Sequence[RepositoryCopy], differences: Sequence[Difference]) -> None:
     first_differences = {each.database_id: each for each in reversed(differences)}
-    unfinished: dict[int, str] = {}
-    finished: list[Reading] = []
     for copy in copies:
         if copy.why_unfinished or not copy.probed_at:
-            unfinished[copy.database_id] = copy.why_unfinished or UNFINISHED
+            run.record_unfinished(copy.database_id, copy.why_unfinished or UNFINISHED)
             continue
         problem = None
         if difference := first_differences.get(copy.database_id):
@@ -64,19 +58,14 @@ def ledger_statements(
         elif not copy.has_issues_enabled and copy.issues.stored:
             problem = "its issues are turned off, so the stored ones are no longer brought up to date"
         narrowed_to = [tracker.narrowed_to for tracker in copy.enabled_trackers if tracker.narrowed_to]
-        reading = Reading(
+        run.record(
             copy.database_id,
-            Part.ACTIVITY,
             read_at=copy.probed_at,
             read_in_full_at=copy.read_in_full_at,
-            stale_at=copy.probed_at + CURRENT_FOR,
             is_complete=not problem,
             problem=problem,
             covers_from=max(narrowed_to, default=None),
-            settings=settings,
         )
-        finished.append(reading)
-    return [record_unfinished(Part.ACTIVITY, unfinished), record_readings(finished)]
 
 
 def result_line(copies: Sequence[RepositoryCopy], read: Counter[str], differences: Sequence[Difference]) -> str:

@@ -42,7 +42,7 @@ def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]
     stored = tracker.store.children(tracker.of.table, [item.github_id for item in items])
     # Absence from a list proves nothing, since GitHub can cut one short without a word.
     gone = yield from vanished(stored.keys() - listed)
-    tracker.outbox.read[tracker.of.table] += len(items)
+    tracker.read_counts[tracker.of.table] += len(items)
     marks = (
         mark_gone(table, tracker.repository.github_id, [each for each in gone if stored[each] == table])
         for table in CHILDREN[tracker.of.table]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,22 +10,11 @@ from ghcrawl_dagster.github.items import ISSUES, ItemType
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.activity import ActivityStore, save_bookmark
 from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk
 from ghcrawl_dagster.values.syncs import Member
 
 _OVERLAP = timedelta(minutes=10)  # Stamps have whole seconds, and can trail their change by some.
-
-
-@dataclass
-class Outbox:
-    """What is to be committed next, and how many items have been read, by table."""
-
-    statements: list[Statement] = field(default_factory=list)
-    read: Counter[str] = field(default_factory=Counter)
-
-    def take(self) -> list[Statement]:
-        statements, self.statements = self.statements, []
-        return statements
 
 
 @dataclass(eq=False)
@@ -34,7 +23,8 @@ class Tracker:
     of: ItemType
     bookmark: Bookmark
     store: ActivityStore
-    outbox: Outbox
+    run: PartRun
+    read_counts: Counter[str]
     since: datetime  # how far back the copy is to reach
     size: int = 0  # by GitHub's last count
 
@@ -63,7 +53,7 @@ class Tracker:
 
     def save(self, statements: Iterable[Statement] = (), **changes: Any) -> None:
         """The rows, and with them the bookmark that vouches for them."""
-        self.outbox.statements += statements
+        self.run.save(statements)
         if (bookmark := replace(self.bookmark, **changes)) != self.bookmark:
             self.bookmark = bookmark
-            self.outbox.statements.append(save_bookmark(bookmark))
+            self.run.save([save_bookmark(bookmark)])

@@ -1,0 +1,209 @@
+"""The assets of a sync. All but the list's own are derived from the declarations of the parts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+import dagster as dg
+
+from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.config import field_of, schema_of, with_config
+from ghcrawl_dagster.defs.daily_runs import is_duplicate
+from ghcrawl_dagster.defs.io_manager import IO_MANAGER, Stored, Stream, stream_output, streaming_asset
+from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, step_name
+from ghcrawl_dagster.defs.reporting import write_step_summary
+from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
+from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv, is_selected
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.postgres.columns import count_rows, description_of
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.lists import ListStore
+from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.report.export import require_finished
+from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.declarations import Part
+from ghcrawl_dagster.sync.parts import DETAILS, LIST_ASSET, PARTS, parts_that_are_on
+from ghcrawl_dagster.sync.runner import Runner
+from ghcrawl_dagster.sync.summary import sync_summary
+from ghcrawl_dagster.values.lists import list_name
+from ghcrawl_dagster.watch.entries import Entry, given_entries, read_entries
+
+_WATCH_GROUP = "watch_list"
+_KINDS = {"github", "postgres"}
+
+
+def _run_in_place(place: int) -> dict[str, Any]:
+    """The tags that order the steps of a run. The crawl has place 0, so that nothing delays the day's export."""
+    return {"dagster/priority": -place}
+
+
+def _is_crawling(context: dg.AssetExecutionContext) -> bool:
+    return any(is_selected(context, asset) for asset in ("star_ranges", "repositories", "export_csv"))
+
+
+def _wants_details(context: dg.AssetExecutionContext, settings: Settings) -> bool:
+    """Details are read when the setting is on, or when their asset is materialized without a crawl."""
+    return settings.wants_details or not _is_crawling(context)
+
+
+@streaming_asset(
+    _wants_details, group_name=GROUP, kinds=_KINDS, deps=[export_csv], op_tags=_run_in_place(len(PARTS) + 2)
+)
+def repository_details(
+    context: dg.AssetExecutionContext,
+    repositories: Stored,
+    github: GitHubResource,
+    ghcrawl_settings: SettingsParam,
+    ghcrawl_db: DatabaseParam,
+) -> Stream:
+    """The description, licence, topics and counts of each of the top N. Beside a crawl, only with GHCRAWL_DETAILS."""
+    database = ghcrawl_db.connect()
+    crawl = require_finished(crawl_of(repositories, database))
+    dispatcher = github.connect(ghcrawl_settings, database)
+    runner = Runner(ghcrawl_settings, database, dispatcher)
+    sync = runner.begin_details_of_the_top()
+    yield from accounted(runner.read_part(sync, DETAILS, crawl.id), dispatcher, "syncs", sync.id)
+    metadata = _end_of_step(database, ghcrawl_settings, sync.id)
+    return _result("repository_details", sync.id, database, metadata)
+
+
+def _has_list(context: dg.AssetExecutionContext, settings: Settings) -> bool:
+    if is_duplicate(context):
+        return False
+    return bool(settings.watch_list) or not _is_crawling(context)
+
+
+def build_watched_repositories(defaults: Settings) -> dg.AssetsDefinition:
+    """`defaults` are the settings with which the launchpad opens."""
+    switches = [field_of(part.switch_option, defaults) for part in PARTS_WITH_ASSETS]
+    schema = {
+        # The type is Any, since Dagster would replace `{env: NAME}` in a text with that variable, even a secret one.
+        "names": dg.Field([dg.Any], default_value=[], description="Sync these once, in place of the list."),
+        "full": dg.Field(bool, default_value=False, description="Read everything again, and write what differs."),
+        **schema_of(switches),
+    }
+
+    @streaming_asset(_has_list, config_schema=schema, group_name=_WATCH_GROUP, kinds=_KINDS, op_tags=_run_in_place(1))
+    def watched_repositories(
+        context: dg.AssetExecutionContext,
+        github: GitHubResource,
+        ghcrawl_settings: SettingsParam,
+        ghcrawl_db: DatabaseParam,
+    ) -> Stream:
+        """The repositories that the watch list stands for, with their stars and details."""
+        config = context.op_execution_context.op_config
+        settings = with_config(github.applied_to(ghcrawl_settings), switches, config)
+        parts = [part for part in parts_that_are_on(settings.variables) if _is_in_run(context, part)]
+        name, entries = _list_to_sync(settings, config["names"])
+        database = ghcrawl_db.connect()
+        dispatcher = github.connect(settings, database)
+        runner = Runner(settings, database, dispatcher)
+        sync = runner.begin(name, parts, config["full"])
+
+        yield from accounted(runner.read_list(sync, entries), dispatcher, "syncs", sync.id)
+        for part in parts:
+            if part not in PARTS_WITH_ASSETS:
+                yield from accounted(runner.read_part(sync, part), dispatcher, "syncs", sync.id)
+        stored, metadata = _result(LIST_ASSET, sync.id, database, _end_of_step(database, settings, sync.id))
+        return replace(stored, parts=[part.name for part in parts]), metadata
+
+    return watched_repositories
+
+
+def _is_in_run(context: dg.AssetExecutionContext, part: Part) -> bool:
+    return part not in PARTS_WITH_ASSETS or any(is_selected(context, table) for table in part.tables)
+
+
+def _list_to_sync(settings: Settings, names: Sequence[object]) -> tuple[str | None, list[Entry]]:
+    """Returns the list's name, which is None for names that are synced once, and its entries."""
+    if names:
+        return None, given_entries([str(name) for name in names])
+    if not settings.watch_list:
+        raise GhcrawlError(
+            "There is no watch list: write one owner/name a line in watchlist.txt, or set GHCRAWL_WATCH."
+        )
+    host = urlsplit(settings.github.endpoint).hostname or ""
+    return list_name(settings.watch_list), read_entries(settings.watch_list, host)
+
+
+def build_part_assets(part: Part, defaults: Settings) -> dg.AssetsDefinition:
+    """One step makes all of a part's tables, since their rows come in the same requests."""
+    fields = [field_of(option, defaults) for option in part.options]
+    first_table, *other_tables = part.tables
+
+    @dg.multi_asset(
+        name=step_name(part),
+        description=part.description,
+        outs={table: _asset_out(table) for table in part.tables},
+        internal_asset_deps={table: set(map(dg.AssetKey, parents)) for table, parents in part.tables.items()},
+        config_schema=schema_of(fields),
+        group_name=_WATCH_GROUP,
+        op_tags=_run_in_place(PARTS.index(part) + 2),
+    )
+    def read_part(
+        context: dg.AssetExecutionContext,
+        watched_repositories: Stored,
+        github: GitHubResource,
+        ghcrawl_settings: SettingsParam,
+        ghcrawl_db: DatabaseParam,
+    ) -> Iterator[dg.Output[Any]]:
+        is_alone = not is_selected(context, LIST_ASSET)
+        if not is_alone and part.name not in watched_repositories.parts:
+            return
+        sync_id = 0
+        metadata: Mapping[str, Any] = {}
+
+        def read() -> Stream:
+            nonlocal sync_id, metadata
+            settings = with_config(ghcrawl_settings, fields, context.op_execution_context.op_config)
+            part.check_options(settings.variables)
+            database = ghcrawl_db.connect()
+            dispatcher = github.connect(settings, database)
+            runner = Runner(settings, database, dispatcher)
+            upstream_id = _sync_meant(database, settings) if is_alone else watched_repositories.sync_id
+            sync = runner.continue_with(upstream_id, part, is_alone)
+            sync_id = sync.id
+            yield from accounted(runner.read_part(sync, part), dispatcher, "syncs", sync.id)
+            metadata = _end_of_step(database, settings, sync.id)
+            return _result(first_table, sync_id, database, metadata)
+
+        def report(table: str) -> Stream:
+            yield from ()
+            return _result(table, sync_id, ghcrawl_db.connect(), metadata)
+
+        # The first table's stream writes all of the part's tables, so the others only report their rows.
+        yield stream_output(context, read, first_table)
+        for table in other_tables:
+            yield stream_output(context, partial(report, table), table)
+
+    return read_part
+
+
+def _asset_out(table: str) -> dg.AssetOut:
+    return dg.AssetOut(
+        dagster_type=dg.Any,
+        description=description_of(table),
+        is_required=False,
+        io_manager_key=IO_MANAGER,
+        kinds=_KINDS,
+    )
+
+
+def _sync_meant(database: Database, settings: Settings) -> int | None:
+    """The sync whose repositories a part reads when it is materialized without the list."""
+    watch_list = ListStore(database).meant(settings)
+    return watch_list.sync_id if watch_list else None
+
+
+def _end_of_step(database: Database, settings: Settings, sync_id: int) -> Mapping[str, Any]:
+    """Returns what the UI shows of the sync. The last step to end also writes the summary of a run in Actions."""
+    sync = SyncStore(database).get(sync_id)
+    if not sync.pending:
+        write_step_summary(settings, sync_summary(sync))
+    return {"sync": sync.id, "points": sync.total("points"), "warnings": len(sync.notes), **sync.results}
+
+
+def _result(table: str, sync_id: int, database: Database, metadata: Mapping[str, Any]) -> tuple[Stored, dict[str, Any]]:
+    return Stored(table, sync_id=sync_id), {"dagster/row_count": count_rows(database, table), **metadata}

@@ -1,0 +1,52 @@
+"""What the reader of a part must do. The runner does everything else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.settings.variables import Variables
+from ghcrawl_dagster.sync.part_run import PartRun
+from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading
+from ghcrawl_dagster.values.syncs import Sync
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """A check that has not passed is only a warning, unless it is an error too."""
+
+    has_passed: bool
+    is_error: bool
+    description: str
+    figures: Mapping[str, int]
+
+
+class PartReader(ABC):
+    def __init__(self, variables: Variables) -> None:  # noqa: B027 - most readers have nothing to set up
+        """A reader that has options reads them here."""
+
+    @abstractmethod
+    def read(self, run: PartRun) -> Generator[Batch, None, str]:
+        """Reads the repositories that are due, and returns the part's line of the sync's summary."""
+
+    def is_due(self, reading: Reading, sync: Sync, now: datetime) -> bool:
+        """Says whether a repository is read again although the ledger has a complete, current reading of it.
+
+        By default it is, unless this sync resumes the one that made the reading.
+        """
+        return not reading.was_read_since(sync.reusable_after(now))
+
+    def ledger_settings(self) -> Mapping[str, object]:
+        """The options that shape the stored rows, as JSON values. A change of them makes every repository due."""
+        return {}
+
+    def current_for(self) -> timedelta:
+        """For how long questions take a reading as current."""
+        return CURRENT_FOR
+
+    @staticmethod
+    def check(database: Database, sync_id: int, table: str) -> CheckResult:
+        """Evaluates the check that the part declares, if it declares one, on one of its tables."""
+        raise NotImplementedError
