@@ -9,7 +9,7 @@ import dagster as dg
 from ghcrawl_dagster.cli.progress import showing_progress
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.definitions import build_defs
-from ghcrawl_dagster.defs.jobs import TOP, WATCHED
+from ghcrawl_dagster.defs.jobs import COMMAND_TAG, TOP, WATCHED
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.names import safe_spelling
@@ -66,7 +66,9 @@ def _run(
         definitions = build_defs({key: resource for key, resource in given.items() if resource})
         config = {"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
         job, selection = definitions.resolve_job_def("crawl"), list(map(dg.AssetKey, assets))
-        result = job.execute_in_process(config, raise_on_error=False, asset_selection=selection)
+        result = job.execute_in_process(
+            config, raise_on_error=False, asset_selection=selection, tags={COMMAND_TAG: "true"}
+        )
     if not result.success:
         raise _failure(result)
     return result

@@ -38,7 +38,13 @@ def ui(port: int, daily: bool) -> None:
         (home / "dagster.yaml").write_text(json.dumps(INSTANCE_CONFIG, indent=2))  # JSON is YAML
         os.environ.update(storage_variables(database), DAGSTER_HOME=str(home))
         search_path = os.pathsep.join(filter(None, [str(_WITHOUT_DOTENV), os.environ.get("PYTHONPATH")]))
-        variables = {**settings.variables, **os.environ, "PYTHONPATH": search_path, "GHCRAWL_DAILY": str(on)}
+        variables = {
+            **settings.variables,
+            **os.environ,
+            "PYTHONPATH": search_path,
+            "GHCRAWL_DAILY": str(on),
+            "GHCRAWL_UNDER_UI": "true",
+        }
         secret = secrets.token_hex(24)
         say(f"The UI will be at http://{_LOOPBACK}:{port}/?{SECRET_PARAMETER}={secret}")
         if on:

@@ -10,6 +10,7 @@ import dagster as dg
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs import daily_runs
 from ghcrawl_dagster.defs.jobs import TOP, WATCHED
+from ghcrawl_dagster.defs.reporting import with_advice
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
@@ -39,7 +40,7 @@ def request_todays_crawl(
             why_no_crawl = _why_no_crawl(database, settings, now, start_at)
             needs_sync = now >= start_at and _needs_sync(database, settings, now)
     except GhcrawlError as error:
-        raise dg.Failure(str(error)) from None
+        raise dg.Failure(with_advice(str(error), settings)) from None
 
     last_due = due if due <= now else due - timedelta(days=1)
     sync_was_terminated = daily_runs.sync_was_terminated(instance, settings, last_due)

@@ -45,13 +45,15 @@ def attempts_under(instance: dg.DagsterInstance, circumstances: str) -> Attempts
     return Attempts(circumstances, instance.get_runs(dg.RunsFilter(tags={_DAY_TAG: circumstances})))
 
 
-def is_duplicate(context: dg.AssetExecutionContext) -> bool:
+def why_duplicate(context: dg.AssetExecutionContext, settings: Settings) -> str | None:
     """After a missed tick the schedule and the sensor can make the same request. Only the first run does the work."""
     request = context.run.tags.get(_REQUEST_TAG)
     if not request or context.run.parent_run_id:
-        return False
+        return None
     oldest_run = context.instance.get_runs(dg.RunsFilter(tags={_REQUEST_TAG: request}))[-1]
-    return bool(oldest_run.run_id != context.run.run_id)
+    if oldest_run.run_id == context.run.run_id:
+        return None
+    return f"The run {oldest_run.run_id[:8]} was started for the same work."
 
 
 def crawl_was_terminated(instance: dg.DagsterInstance, settings: Settings, since: datetime) -> bool:

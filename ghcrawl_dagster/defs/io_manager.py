@@ -12,6 +12,7 @@ import dagster as dg
 from ghcrawl_dagster.defs.metadata import column_schema
 from ghcrawl_dagster.defs.reporting import reporting
 from ghcrawl_dagster.defs.resources import DatabaseResource
+from ghcrawl_dagster.defs.skipping import skip
 from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.columns import stream_rows
 from ghcrawl_dagster.postgres.references import load_reference, save_reference, unrecorded_reference
@@ -29,6 +30,7 @@ class Stored:
     crawl_id: int | None = None
     output: str | None = None  # where that crawl is to be exported, if an output was named
     sync_id: int | None = None
+    is_one_off: bool = False  # `ghcrawl sync NAME` made it, so no later run goes on with it.
     parts: Sequence[str] = ()  # These are the parts that are on for that sync.
     _rows: Callable[[], Iterator[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 
@@ -91,30 +93,35 @@ def postgres_io_manager(context: dg.InitResourceContext) -> PostgresIOManager:
     return PostgresIOManager(resources.ghcrawl_settings, resources.ghcrawl_db, resources.ghcrawl_progress)
 
 
-Wanted = Callable[[dg.AssetExecutionContext, Settings], bool]
+@dataclass(frozen=True)
+class SkipRule:
+    """When an asset is skipped, and which assets that leaves out, its own included."""
+
+    why: Callable[[dg.AssetExecutionContext, Settings], str | None]  # It returns None if the asset is to run.
+    assets: Sequence[str]
 
 
 def streaming_asset(
-    wanted: Wanted | None = None, **options: Any
+    skip_rule: SkipRule | None = None, **options: Any
 ) -> Callable[[Callable[..., Stream]], dg.AssetsDefinition]:
-    """An asset whose function yields batches. If it is not `wanted`, it and all below it are skipped."""
+    """Like `dg.asset`, for a function that yields batches."""
 
     def decorate(work: Callable[..., Stream]) -> dg.AssetsDefinition:
         @wraps(work)
-        def hand_over(context: dg.AssetExecutionContext, **arguments: Any) -> Iterator[dg.Output[Any]]:
-            if is_wanted(context, wanted):
+        def hand_over(context: dg.AssetExecutionContext, **arguments: Any) -> Iterator[Any]:
+            settings = context.resources.ghcrawl_settings
+            with reporting(context.log, settings):
+                reason = skip_rule.why(context, settings) if skip_rule else None
+            if skip_rule and reason:
+                yield from skip(context, skip_rule.assets, reason)
+            else:
                 yield stream_output(context, lambda: work(context, **arguments))
 
-        define = dg.asset(io_manager_key=IO_MANAGER, dagster_type=dg.Any, output_required=not wanted, **options)
+        define = dg.asset(io_manager_key=IO_MANAGER, dagster_type=dg.Any, output_required=not skip_rule, **options)
         asset: dg.AssetsDefinition = define(hand_over)
         return asset
 
     return decorate
-
-
-def is_wanted(context: dg.AssetExecutionContext, wanted: Wanted | None) -> bool:
-    with reporting(context.log, settings := context.resources.ghcrawl_settings):
-        return not wanted or wanted(context, settings)
 
 
 def stream_output(

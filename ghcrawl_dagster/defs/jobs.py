@@ -5,6 +5,9 @@ import dagster as dg
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import LIST_ASSET, PARTS
 
+# The runs of `ghcrawl crawl` and `ghcrawl sync` have this tag. The UI knows nothing of them.
+COMMAND_TAG = "ghcrawl/command"
+
 # The other parts are read in the list's own step.
 PARTS_WITH_ASSETS = [part for part in PARTS if part.switch]
 

@@ -12,9 +12,14 @@ from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report.manifests import manifest_path
 from ghcrawl_dagster.report.summary import markdown_text
+from ghcrawl_dagster.sync.summary import describe_subject
+from ghcrawl_dagster.sync.warnings import Warnings
 from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.syncs import Sync
 
-_RANGES_SHOWN, _ROWS_SHOWN = 200, 10
+_RANGES_SHOWN = 200
+_ROWS_SHOWN = 10
+_WARNINGS_SHOWN = 9
 
 
 def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
@@ -53,6 +58,22 @@ def export_metadata(crawl: Crawl, ranked: Selection, path: Path, sha256: str) ->
         "bytes": path.stat().st_size,
         **_rows_metadata(crawl, ranked),
     }
+
+
+def sync_metadata(sync: Sync, warnings: Warnings) -> dict[str, Any]:
+    """`warnings` are those of the step that made the asset."""
+    metadata: dict[str, Any] = {
+        "sync": sync.id,
+        "of": describe_subject(sync),
+        "points": sync.total("points"),
+        **sync.results,
+        "warnings": warnings.count,
+    }
+    for number, warning in enumerate(warnings.named[:_WARNINGS_SHOWN], start=1):
+        metadata[f"warning {number}"] = warning
+    if warnings.count > _WARNINGS_SHOWN:
+        metadata["more warnings"] = "The run's log and `ghcrawl status --syncs --json` have the rest."
+    return metadata
 
 
 def _rows_metadata(crawl: Crawl, ranked: Selection) -> dict[str, Any]:

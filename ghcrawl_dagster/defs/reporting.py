@@ -1,6 +1,7 @@
 """How the lower layers' messages, progress and failures reach Dagster."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -12,6 +13,7 @@ from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.usage import Progress
 
 _log = logging.getLogger("ghcrawl_dagster")
+_VARIABLE = re.compile(r"\b(GITHUB|GH|GHCRAWL|DATABASE|DB|HTTPS|SSL)_[A-Z_]+\b")
 _PROGRESS_LINES = 20  # however long the work, since each is an event in Dagster
 
 
@@ -54,7 +56,14 @@ def reporting(log: DagsterLogManager, settings: Settings) -> Iterator[None]:
         _log.removeHandler(forwarder)
     if failure:
         write_step_summary(settings, {"Error": failure})
-        raise Failure(failure, allow_retries=False) from None
+        raise Failure(with_advice(failure, settings), allow_retries=False) from None
+
+
+def with_advice(message: str, settings: Settings) -> str:
+    """Someone who is told to change a variable must know that a running UI will not see the change."""
+    if settings.is_under_ui and _VARIABLE.search(message):
+        return f"{message} The UI keeps the variables that it was started with, so restart it after you change one."
+    return message
 
 
 def write_step_summary(settings: Settings, lines: dict[str, str]) -> None:

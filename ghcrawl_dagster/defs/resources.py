@@ -8,6 +8,7 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.defs.config import naming_fields
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.access import open_database
@@ -57,11 +58,14 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
             yield self
 
     def applied_to(self, settings: Settings) -> Settings:
-        return settings.overridden(
-            GITHUB_GRAPHQL_URL=self._endpoint(settings),
-            GHCRAWL_CONCURRENCY=self.concurrency,
-            GHCRAWL_OUTAGE_S=self.outage_s,
-        )
+        settings = settings.overridden(GITHUB_GRAPHQL_URL=self._endpoint(settings))
+        fields = {"GHCRAWL_CONCURRENCY": "concurrency", "GHCRAWL_OUTAGE_S": "outage_s"}
+        given = {variable: name for variable, name in fields.items() if getattr(self, name) is not None}
+        settings = settings.overridden(**{variable: getattr(self, name) for variable, name in given.items()})
+        if given:
+            with naming_fields(given):
+                _ = settings.github
+        return settings
 
     def _endpoint(self, settings: Settings) -> str:
         """Whoever may launch a run writes its config, so that must not choose where the token goes."""

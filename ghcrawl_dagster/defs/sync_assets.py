@@ -9,24 +9,27 @@ from urllib.parse import urlsplit
 import dagster as dg
 
 from ghcrawl_dagster.defs.accounting import accounted
-from ghcrawl_dagster.defs.config import field_of, schema_of, with_config
-from ghcrawl_dagster.defs.daily_runs import is_duplicate
-from ghcrawl_dagster.defs.io_manager import IO_MANAGER, Stored, Stream, stream_output, streaming_asset
-from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, step_name
+from ghcrawl_dagster.defs.config import field_of, refusing_bad_config, schema_of, with_config
+from ghcrawl_dagster.defs.daily_runs import why_duplicate
+from ghcrawl_dagster.defs.io_manager import IO_MANAGER, SkipRule, Stored, Stream, stream_output, streaming_asset
+from ghcrawl_dagster.defs.jobs import COMMAND_TAG, PARTS_WITH_ASSETS, WATCHED, step_name
+from ghcrawl_dagster.defs.metadata import sync_metadata
 from ghcrawl_dagster.defs.reporting import write_step_summary
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
-from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv, is_selected
+from ghcrawl_dagster.defs.skipping import is_selected, skip
+from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.lists import ListStore
+from ghcrawl_dagster.postgres.references import last_launched_sync
 from ghcrawl_dagster.postgres.syncs import SyncStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import DETAILS, LIST_ASSET, PARTS, parts_that_are_on
 from ghcrawl_dagster.sync.runner import Runner
-from ghcrawl_dagster.sync.summary import sync_summary
+from ghcrawl_dagster.sync.summary import describe_subject, sync_summary
 from ghcrawl_dagster.values.lists import list_name
 from ghcrawl_dagster.watch.entries import Entry, given_entries, read_entries
 
@@ -43,13 +46,18 @@ def _is_crawling(context: dg.AssetExecutionContext) -> bool:
     return any(is_selected(context, asset) for asset in ("star_ranges", "repositories", "export_csv"))
 
 
-def _wants_details(context: dg.AssetExecutionContext, settings: Settings) -> bool:
-    """Details are read when the setting is on, or when their asset is materialized without a crawl."""
-    return settings.wants_details or not _is_crawling(context)
+def _why_no_details(context: dg.AssetExecutionContext, settings: Settings) -> str | None:
+    if settings.wants_details or not _is_crawling(context):
+        return None
+    return "Details are off. Set GHCRAWL_DETAILS, or materialize this asset by itself."
 
 
 @streaming_asset(
-    _wants_details, group_name=GROUP, kinds=_KINDS, deps=[export_csv], op_tags=_run_in_place(len(PARTS) + 2)
+    SkipRule(_why_no_details, ["repository_details"]),
+    group_name=GROUP,
+    kinds=_KINDS,
+    deps=[export_csv],
+    op_tags=_run_in_place(len(PARTS) + 2),
 )
 def repository_details(
     context: dg.AssetExecutionContext,
@@ -65,14 +73,15 @@ def repository_details(
     runner = Runner(ghcrawl_settings, database, dispatcher)
     sync = runner.begin_details_of_the_top()
     yield from accounted(runner.read_part(sync, DETAILS, crawl.id), dispatcher, "syncs", sync.id)
-    metadata = _end_of_step(database, ghcrawl_settings, sync.id)
+    metadata = _end_of_step(runner, database, ghcrawl_settings, sync.id)
     return _result("repository_details", sync.id, database, metadata)
 
 
-def _has_list(context: dg.AssetExecutionContext, settings: Settings) -> bool:
-    if is_duplicate(context):
-        return False
-    return bool(settings.watch_list) or not _is_crawling(context)
+def _why_no_sync(context: dg.AssetExecutionContext, settings: Settings) -> str | None:
+    has_names = bool(context.op_execution_context.op_config["names"])
+    if _is_crawling(context) and not settings.watch_list and not has_names:
+        return "There is no watch list. Write watchlist.txt, or set GHCRAWL_WATCH."
+    return why_duplicate(context, settings)
 
 
 def build_watched_repositories(defaults: Settings) -> dg.AssetsDefinition:
@@ -85,7 +94,13 @@ def build_watched_repositories(defaults: Settings) -> dg.AssetsDefinition:
         **schema_of(switches),
     }
 
-    @streaming_asset(_has_list, config_schema=schema, group_name=_WATCH_GROUP, kinds=_KINDS, op_tags=_run_in_place(1))
+    @streaming_asset(
+        SkipRule(_why_no_sync, WATCHED),
+        config_schema=schema,
+        group_name=_WATCH_GROUP,
+        kinds=_KINDS,
+        op_tags=_run_in_place(1),
+    )
     def watched_repositories(
         context: dg.AssetExecutionContext,
         github: GitHubResource,
@@ -106,10 +121,11 @@ def build_watched_repositories(defaults: Settings) -> dg.AssetsDefinition:
         for part in parts:
             if part not in PARTS_WITH_ASSETS:
                 yield from accounted(runner.read_part(sync, part), dispatcher, "syncs", sync.id)
-        stored, metadata = _result(LIST_ASSET, sync.id, database, _end_of_step(database, settings, sync.id))
-        return replace(stored, parts=[part.name for part in parts]), metadata
+        stored, metadata = _result(LIST_ASSET, sync.id, database, _end_of_step(runner, database, settings, sync.id))
+        is_one_off = name is None and COMMAND_TAG in context.run.tags
+        return replace(stored, is_one_off=is_one_off, parts=[part.name for part in parts]), metadata
 
-    return watched_repositories
+    return refusing_bad_config(watched_repositories, switches, defaults)
 
 
 def _is_in_run(context: dg.AssetExecutionContext, part: Part) -> bool:
@@ -148,9 +164,10 @@ def build_part_assets(part: Part, defaults: Settings) -> dg.AssetsDefinition:
         github: GitHubResource,
         ghcrawl_settings: SettingsParam,
         ghcrawl_db: DatabaseParam,
-    ) -> Iterator[dg.Output[Any]]:
+    ) -> Iterator[Any]:
         is_alone = not is_selected(context, LIST_ASSET)
         if not is_alone and part.name not in watched_repositories.parts:
+            yield from skip(context, list(part.tables), _why_off(part))
             return
         sync_id = 0
         metadata: Mapping[str, Any] = {}
@@ -165,8 +182,10 @@ def build_part_assets(part: Part, defaults: Settings) -> dg.AssetsDefinition:
             upstream_id = _sync_meant(database, settings) if is_alone else watched_repositories.sync_id
             sync = runner.continue_with(upstream_id, part, is_alone)
             sync_id = sync.id
+            if is_alone:
+                context.log.info(f"Reading the {part.label} of {describe_subject(sync)}, as of sync {sync.id}.")
             yield from accounted(runner.read_part(sync, part), dispatcher, "syncs", sync.id)
-            metadata = _end_of_step(database, settings, sync.id)
+            metadata = _end_of_step(runner, database, settings, sync.id)
             return _result(first_table, sync_id, database, metadata)
 
         def report(table: str) -> Stream:
@@ -178,7 +197,7 @@ def build_part_assets(part: Part, defaults: Settings) -> dg.AssetsDefinition:
         for table in other_tables:
             yield stream_output(context, partial(report, table), table)
 
-    return read_part
+    return refusing_bad_config(read_part, fields, defaults)
 
 
 def _asset_out(table: str) -> dg.AssetOut:
@@ -191,18 +210,29 @@ def _asset_out(table: str) -> dg.AssetOut:
     )
 
 
+def _why_off(part: Part) -> str:
+    switch = part.switch_option
+    return (
+        f"The part `{part.name}` is off. Set `{switch.field}` of {LIST_ASSET} in the launchpad or {switch.variable}, "
+        f"or materialize this asset without {LIST_ASSET}."
+    )
+
+
 def _sync_meant(database: Database, settings: Settings) -> int | None:
-    """The sync whose repositories a part reads when it is materialized without the list."""
+    """A part that is materialized by itself reads the names that the list's asset last synced, or else the list."""
+    last_id = last_launched_sync(database, LIST_ASSET)
+    if last_id and SyncStore(database).get(last_id).subject == "names":
+        return last_id
     watch_list = ListStore(database).meant(settings)
     return watch_list.sync_id if watch_list else None
 
 
-def _end_of_step(database: Database, settings: Settings, sync_id: int) -> Mapping[str, Any]:
+def _end_of_step(runner: Runner, database: Database, settings: Settings, sync_id: int) -> Mapping[str, Any]:
     """Returns what the UI shows of the sync. The last step to end also writes the summary of a run in Actions."""
     sync = SyncStore(database).get(sync_id)
     if not sync.pending:
         write_step_summary(settings, sync_summary(sync))
-    return {"sync": sync.id, "points": sync.total("points"), "warnings": len(sync.notes), **sync.results}
+    return sync_metadata(sync, runner.warnings)
 
 
 def _result(table: str, sync_id: int, database: Database, metadata: Mapping[str, Any]) -> tuple[Stored, dict[str, Any]]:

@@ -2,19 +2,28 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
-from pydantic import Field
 
 from ghcrawl_dagster.crawl.crawler import Crawler
 from ghcrawl_dagster.defs.accounting import accounted
-from ghcrawl_dagster.defs.daily_runs import is_duplicate
-from ghcrawl_dagster.defs.io_manager import Stored, Stream, streaming_asset
+from ghcrawl_dagster.defs.config import (
+    ConfigField,
+    edited_fields,
+    naming_fields,
+    refusing_bad_config,
+    schema_of,
+    with_config,
+)
+from ghcrawl_dagster.defs.daily_runs import why_duplicate
+from ghcrawl_dagster.defs.io_manager import SkipRule, Stored, Stream, streaming_asset
+from ghcrawl_dagster.defs.jobs import TOP
 from ghcrawl_dagster.defs.metadata import crawl_metadata, export_metadata, plan_metadata
 from ghcrawl_dagster.defs.reporting import write_step_summary
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
+from ghcrawl_dagster.defs.skipping import is_selected
 from ghcrawl_dagster.defs.workers import require_broker, run_workers
+from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
@@ -24,6 +33,7 @@ from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.report.export import export, require_finished
+from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.report.summary import summary
 from ghcrawl_dagster.settings import Settings
@@ -37,30 +47,16 @@ GROUP = "github_stars"
 
 
 def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
-    """A function, so that the launchpad opens with the environment's settings filled in."""
+    """`defaults` are the settings with which the launchpad opens."""
+    fields = _crawl_fields(defaults)
+    schema = {
+        **schema_of(fields),
+        "fresh": dg.Field(bool, default_value=False, description="Abandon an unfinished crawl instead of resuming it."),
+    }
 
-    class CrawlConfig(dg.Config):
-        # Any, so that `target: 5000` and `target: 5k` both pass, and a bad value gets our own message.
-        target: Any = Field(
-            defaults.variables.text("GHCRAWL_TARGET"),
-            description="How many of the most starred repositories to crawl, such as 5000, 100k or all.",
-        )
-        query: Any = Field(
-            defaults.variables.text("GHCRAWL_QUERY"),
-            description="A GitHub search that narrows the population, such as language:rust. Empty is all of GitHub.",
-        )
-        # Any here too: Dagster would replace `{env: NAME}` in a field of text with that variable, even a secret.
-        output: Any = Field(
-            defaults.variables.given("GHCRAWL_OUTPUT"),
-            description="The file to export to: .csv, .csv.gz, .jsonl, .parquet or .xlsx. Empty is repositories.csv, "
-            "or a name of its own for another crawl than the configured one.",
-        )
-        fresh: bool = Field(False, description="Abandon an unfinished crawl instead of resuming it.")
-
-    @streaming_asset(_is_first_run_of_its_request, group_name=GROUP, kinds={"github", "postgres"})
+    @streaming_asset(SkipRule(why_duplicate, TOP), config_schema=schema, group_name=GROUP, kinds={"github", "postgres"})
     def star_ranges(
         context: dg.AssetExecutionContext,
-        config: CrawlConfig,
         github: GitHubResource,
         ghcrawl_settings: SettingsParam,
         ghcrawl_db: DatabaseParam,
@@ -68,29 +64,56 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
         """The plan. A search returns at most 1,000 results, so the top N is split into ranges that each fit:
         by stars, then by creation time.
         """
-        settings = github.applied_to(ghcrawl_settings).overridden(
-            GHCRAWL_TARGET=config.target, GHCRAWL_QUERY=config.query or "", GHCRAWL_OUTPUT=config.output or None
-        )
-        _check_before_spending(settings)
-        database = ghcrawl_db.connect()
-        dispatcher = github.connect(settings, database)
-        crawl = lifecycle.begin(database, settings.crawl, settings.github.endpoint, config.fresh)
-        verb = "Resuming" if crawl.attempts > 1 else "Starting"
-        log.info("%s crawl %s: %s of %s.", verb, crawl.id, crawl.extent, population(crawl.query))
+        config = context.op_execution_context.op_config
+        settings = with_config(github.applied_to(ghcrawl_settings), fields, config)
+        with naming_fields(edited_fields(fields, config)):
+            _check_before_spending(settings)
+            database = ghcrawl_db.connect()
+            dispatcher = github.connect(settings, database)
+            return (yield from _plan(settings, config["fresh"], database, dispatcher))
 
-        crawler = Crawler(crawl, settings, database, dispatcher)
-        yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
-        crawl = crawler.crawl
-        log.info("The plan has %s ranges, counted at %s.", f"{crawl.ranges:,}", f"{crawl.planned:,}")
-        is_output_named = settings.variables.given("GHCRAWL_OUTPUT")
-        stored = Stored("crawl_ranges", crawl.id, str(settings.output.absolute()) if is_output_named else None)
-        return stored, plan_metadata(crawl, PlanStore(database, crawl.id))
-
-    return star_ranges
+    return refusing_bad_config(star_ranges, fields, defaults)
 
 
-def _is_first_run_of_its_request(context: dg.AssetExecutionContext, settings: Settings) -> bool:
-    return not is_duplicate(context)
+def _crawl_fields(defaults: Settings) -> list[ConfigField]:
+    target = ConfigField(
+        "target",
+        "GHCRAWL_TARGET",
+        "How many of the most starred repositories to crawl, such as 5000, 100k or all.",
+        default=defaults.variables.text("GHCRAWL_TARGET"),
+        read=lambda settings: settings.target,
+    )
+    query = ConfigField(
+        "query",
+        "GHCRAWL_QUERY",
+        "A GitHub search that narrows the population, such as language:rust. Empty is all of GitHub.",
+        default=defaults.query_text,
+        read=lambda settings: settings.query,
+        can_be_emptied=True,
+    )
+    output = ConfigField(
+        "output",
+        "GHCRAWL_OUTPUT",
+        "The file to export to: .csv, .csv.gz, .jsonl, .parquet or .xlsx. Empty is repositories.csv, or a name of its "
+        "own for another crawl than the configured one.",
+        default=defaults.variables.given("GHCRAWL_OUTPUT"),
+        read=lambda settings: writer_for(settings.output),
+    )
+    return [target, query, output]
+
+
+def _plan(settings: Settings, is_fresh: bool, database: Database, dispatcher: Dispatcher) -> Stream:
+    crawl = lifecycle.begin(database, settings.crawl, settings.github.endpoint, is_fresh)
+    verb = "Resuming" if crawl.attempts > 1 else "Starting"
+    log.info("%s crawl %s: %s of %s.", verb, crawl.id, crawl.extent, population(crawl.query))
+
+    crawler = Crawler(crawl, settings, database, dispatcher)
+    yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
+    crawl = crawler.crawl
+    log.info("The plan has %s ranges, counted at %s.", f"{crawl.ranges:,}", f"{crawl.planned:,}")
+    is_output_named = settings.variables.given("GHCRAWL_OUTPUT")
+    stored = Stored("crawl_ranges", crawl.id, str(settings.output.absolute()) if is_output_named else None)
+    return stored, plan_metadata(crawl, PlanStore(database, crawl.id))
 
 
 def _check_before_spending(settings: Settings) -> None:
@@ -147,9 +170,3 @@ def export_csv(
 
 def crawl_of(stored: Stored, database: Database) -> Crawl:
     return CrawlStore(database).get(stored.crawl_id or 0)
-
-
-def is_selected(context: dg.AssetExecutionContext, asset: str) -> bool:
-    """Whether this run is to materialize it."""
-    selected = context.run.asset_selection or context.job_def.asset_layer.executable_asset_keys
-    return dg.AssetKey(asset) in selected

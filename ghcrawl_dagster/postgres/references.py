@@ -36,6 +36,16 @@ def load_reference(database: Database, run_id: str, asset: str, configured: Mapp
     return reference
 
 
+def last_launched_sync(database: Database, asset: str) -> int | None:
+    """The sync that the asset last handed on, leaving out the one-off syncs of `ghcrawl sync NAME`."""
+    sql = """
+        select (reference ->> 'sync_id')::integer from ghcrawl_references
+        where asset = :asset and not reference @> '{"is_one_off": true}' order by id desc limit 1
+    """
+    sync_id: int | None = database.value(sql, asset=asset)
+    return sync_id
+
+
 def crawl_exported_to(database: Database, path: Path) -> int | None:
     """The crawl that a run last wrote to this file."""
     sql = """

@@ -157,5 +157,10 @@ class Settings:
         return self.variables.path("GHCRAWL_HOME", default).resolve()
 
     @property
+    def is_under_ui(self) -> bool:
+        """`ghcrawl ui` sets the first of these variables for its runs, and `dagster dev` the second."""
+        return bool(self.variables.given("GHCRAWL_UNDER_UI") or self.variables.given("DAGSTER_IS_DEV_CLI"))
+
+    @property
     def step_summary(self) -> Path | None:
         return Path(path) if (path := self.variables.text("GITHUB_STEP_SUMMARY")) else None

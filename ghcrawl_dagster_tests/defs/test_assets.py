@@ -126,6 +126,9 @@ def test_dagsters_own_command_exports_and_exits_1_on_a_failed_proof(rig):
     ],
 )
 def test_run_config_cannot_have_a_secret_variable_printed(rig, asset, config):
-    result = rig.materialize([asset], {"ops": {asset: {"config": config}}})
-    assert not result.success
-    assert TOKEN not in str(result.all_events)
+    try:
+        shown = str(rig.materialize([asset], {"ops": {asset: {"config": config}}}).get_step_failure_events())
+    except dg.DagsterConfigMappingFunctionError as refusal:
+        shown = str(refusal.__cause__)
+    assert "env" in shown
+    assert TOKEN not in shown
