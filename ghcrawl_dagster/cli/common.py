@@ -19,6 +19,12 @@ target_option = click.option(
     "--target", help="How many repositories, such as 5000, 100k or all.  [env: GHCRAWL_TARGET]"
 )
 concurrency_option = click.option("--concurrency", help="Requests in flight.  [env: GHCRAWL_CONCURRENCY]")
+details_option = click.option(
+    "--details",
+    flag_value="true",
+    default=None,
+    help="Also read each repository's description, licence, topics and counts.  [env: GHCRAWL_DETAILS]",
+)
 filter_option = click.option(
     "--filter",
     "filters",

@@ -14,11 +14,12 @@ from ghcrawl_dagster import __version__
 from ghcrawl_dagster.cli import (
     activity,
     chart,
-    crawling,
+    crawl,
     database,
     demo,
     exports,
     history,
+    plan,
     services,
     sql,
     state,
@@ -76,7 +77,22 @@ def ghcrawl(file: Path | None) -> None:
         say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
-_MODULES = (crawling, sync, demo, trending, history, chart, activity, status, exports, sql, database, state, services)
+_MODULES = (
+    crawl,
+    plan,
+    sync,
+    demo,
+    trending,
+    history,
+    chart,
+    activity,
+    status,
+    exports,
+    sql,
+    database,
+    state,
+    services,
+)
 for _module in _MODULES:
     for _command in _module.COMMANDS:
         ghcrawl.add_command(_command)

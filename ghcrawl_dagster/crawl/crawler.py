@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from ghcrawl_dagster.crawl import planner, spans
-from ghcrawl_dagster.crawl.estimate import estimate
-from ghcrawl_dagster.crawl.forecast import known_paces, too_long_for_actions
 from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import recount
@@ -26,7 +24,7 @@ from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.query import parse_query
 from ghcrawl_dagster.settings import Settings
-from ghcrawl_dagster.values.crawls import ALL, Crawl
+from ghcrawl_dagster.values.crawls import Crawl
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +66,7 @@ class Crawler:
                 self._github.run(require_no_collapse(self._query, baseline))
         while crawl.planned < crawl.target and not crawl.exhausted:
             yield self._extension(crawl.target - crawl.planned)
-            first, crawl = not crawl.ranges, self.crawl
-            if first:
-                self._announce(crawl)
+            crawl = self.crawl
 
     def _completed(self, will_export: bool) -> Iterator[Batch]:
         for _ in range(_NEW_PLANS + 1):
@@ -129,10 +125,3 @@ class Crawler:
                 )
             last = clock.utcnow()
             yield Batch([lifecycle.still_unfinished(self._id), *batch.statements], batch.progress)
-
-    def _announce(self, crawl: Crawl) -> None:
-        size = min(crawl.planned, crawl.target) if crawl.exhausted or crawl.target == ALL else crawl.target
-        limit = self._github.rate_limit
-        paces, _ = known_paces(self._database, crawl.endpoint, self._github.slots)
-        if warning := too_long_for_actions([estimate(size, pace, limit.limit if limit else None) for pace in paces]):
-            log.warning(warning)

@@ -1,58 +1,82 @@
-"""Estimates in words: one figure if this database has measured its server, and a range if not."""
+"""Forecasts a crawl: with one figure if this database has measured its server, and with a span if not."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
-from datetime import timedelta
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, Estimate, Pace, paces, with_waits
-from ghcrawl_dagster.github.budget import faded
-from ghcrawl_dagster.github.details import DetailsById
-from ghcrawl_dagster.github.sizing import SAFE_S
+from ghcrawl_dagster.crawl.estimate import (
+    FAST_PAGE_S,
+    MOST_PAGES_PER_REQUEST,
+    SLOW_PAGE_S,
+    THIN_REQUESTS_PER_SLOT,
+    Pace,
+    estimate,
+)
+from ghcrawl_dagster.github.budget import DOCUMENTED_SHARE, faded
+from ghcrawl_dagster.github.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.pauses import learnt_share
-from ghcrawl_dagster.values.wording import duration
+from ghcrawl_dagster.values.costs import Allowance, Between
+from ghcrawl_dagster.values.crawls import Crawl
 
-_DETAILS_S = (0.16, 0.3)  # for one repository, by reports
-_ENOUGH_NODES = 1_000  # in a smaller crawl, the fixed cost of each request outweighs the rest
-
-
-def known_paces(database: Database | None, endpoint: str, concurrency: int) -> tuple[list[Pace], str]:
-    """And what they rest on."""
-    for crawl in CrawlStore(database).latest(20) if database else []:
-        if database and crawl.endpoint == endpoint and crawl.counters.get("nodes.page", 0) >= _ENOUGH_NODES:
-            learnt = learnt_share(database)
-            share = learnt and faded(learnt[0], database.clock.utcnow() - learnt[1])
-            return paces(concurrency, crawl, share), f"by the figures of crawl {crawl.id}"
-    return paces(concurrency), "as GitHub's latency and its limit on this token are not known yet"
+_CRAWLS_SEARCHED = 20
+_ENOUGH_NODES = 1_000  # In a smaller crawl, the fixed cost of each request outweighs the rest.
 
 
-def roughly(seconds: int) -> str:
-    return re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]):.2g}", duration(seconds))
+@dataclass(frozen=True)
+class KnownPaces:
+    paces: Sequence[Pace]
+    basis: str  # It completes a sentence about the time.
+
+    def allowance(self, token_limit: int | None) -> Allowance:
+        return Allowance(_span([pace.in_flight for pace in self.paces]), token_limit)
 
 
-def span_of(values: Sequence[int], show: Callable[[int], str] = "{:,}".format) -> str:
-    low, high = show(min(values)), show(max(values))
-    return f"about {low}" if low == high else f"{low} to {high}"
+@dataclass(frozen=True)
+class Forecast:
+    ranges: Between
+    points: Between
+    seconds: Between
 
 
-def details_forecast(repositories: int, known: Sequence[Pace], token_limit: int | None, fresh_for: timedelta) -> str:
-    points = [math.ceil(repositories / min(SAFE_S / each, DetailsById.kind.most)) for each in _DETAILS_S]
-    seconds = [
-        with_waits(repositories * each / pace.in_flight, cost, token_limit)
-        for each, cost, pace in zip(_DETAILS_S, points, (known[0], known[-1]), strict=True)
-    ]
-    again = f"each is read again after {fresh_for / timedelta(days=1):g} days"
-    return f"{span_of(points)} more points and {span_of(seconds, roughly)} for all {repositories:,}; {again}"
-
-
-def too_long_for_actions(estimates: Sequence[Estimate]) -> str | None:
-    seconds = [each.seconds for each in estimates]
-    if max(seconds) <= ACTIONS_LIMIT_S:
-        return None
-    return (
-        f"This crawl needs {span_of(seconds, roughly)}, which {'is' if min(seconds) > ACTIONS_LIMIT_S else 'may be'} "
-        "more than the six hours of a GitHub Actions job. A run that is cut short is resumed only by one that starts "
-        "within GHCRAWL_STALE_HOURS."
+def forecast(repositories: int, known: KnownPaces, token_limit: int | None) -> Forecast:
+    estimates = [estimate(repositories, pace, token_limit) for pace in known.paces]
+    return Forecast(
+        ranges=_span([each.ranges for each in estimates]),
+        points=_span([each.points for each in estimates]),
+        seconds=_span([each.seconds for each in estimates]),
     )
+
+
+def reported_paces(concurrency: int) -> KnownPaces:
+    """The best and the worst that others have reported of GitHub."""
+    paces = [Pace(FAST_PAGE_S, concurrency), Pace(SLOW_PAGE_S, DOCUMENTED_SHARE)]
+    return KnownPaces(paces, "as GitHub's latency and its limit on this token are not known yet")
+
+
+def known_paces(database: Database, endpoint: str, concurrency: int) -> KnownPaces:
+    """The pace of the last sizeable crawl of this server, or else the reported ones."""
+    for crawl in CrawlStore(database).latest(_CRAWLS_SEARCHED):
+        if crawl.endpoint == endpoint and crawl.counters.get("nodes.page", 0) >= _ENOUGH_NODES:
+            pace = _pace_of(crawl, _in_flight(database, concurrency))
+            return KnownPaces([pace], f"by the figures of crawl {crawl.id}")
+    return reported_paces(concurrency)
+
+
+def _in_flight(database: Database, concurrency: int) -> float:
+    learnt = learnt_share(database)
+    if not learnt:
+        return concurrency
+    share, learnt_at = learnt
+    return min(concurrency, faded(share, database.clock.utcnow() - learnt_at))
+
+
+def _pace_of(crawl: Crawl, in_flight: float) -> Pace:
+    pages = crawl.counters["nodes.page"] / PAGE_SIZE
+    requests_without_thin = crawl.counters["requests.page"] - THIN_REQUESTS_PER_SLOT * in_flight
+    full_requests = max(requests_without_thin, pages / MOST_PAGES_PER_REQUEST)
+    return Pace(crawl.counters["seconds.page"] / pages, in_flight, pages / full_requests)
+
+
+def _span(values: Sequence[float]) -> Between:
+    return Between(min(values), max(values))

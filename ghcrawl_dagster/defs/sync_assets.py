@@ -1,10 +1,9 @@
 """The assets of a sync. All but the list's own are derived from the declarations of the parts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 import dagster as dg
 
@@ -18,7 +17,6 @@ from ghcrawl_dagster.defs.reporting import write_step_summary
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
 from ghcrawl_dagster.defs.skipping import is_selected, skip
 from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv
-from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.lists import ListStore
@@ -29,9 +27,8 @@ from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import DETAILS, LIST_ASSET, PARTS, parts_that_are_on
 from ghcrawl_dagster.sync.runner import Runner
+from ghcrawl_dagster.sync.subject import read_subject
 from ghcrawl_dagster.sync.summary import describe_subject, sync_summary
-from ghcrawl_dagster.values.lists import list_name
-from ghcrawl_dagster.watch.entries import Entry, given_entries, read_entries
 
 _WATCH_GROUP = "watch_list"
 _KINDS = {"github", "postgres"}
@@ -111,18 +108,18 @@ def build_watched_repositories(defaults: Settings) -> dg.AssetsDefinition:
         config = context.op_execution_context.op_config
         settings = with_config(github.applied_to(ghcrawl_settings), switches, config)
         parts = [part for part in parts_that_are_on(settings.variables) if _is_in_run(context, part)]
-        name, entries = _list_to_sync(settings, config["names"])
+        subject = read_subject(settings, [str(name) for name in config["names"]])
         database = ghcrawl_db.connect()
         dispatcher = github.connect(settings, database)
         runner = Runner(settings, database, dispatcher)
-        sync = runner.begin(name, parts, config["full"])
+        sync = runner.begin(subject.list_name, parts, config["full"])
 
-        yield from accounted(runner.read_list(sync, entries), dispatcher, "syncs", sync.id)
+        yield from accounted(runner.read_list(sync, subject.entries), dispatcher, "syncs", sync.id)
         for part in parts:
             if part not in PARTS_WITH_ASSETS:
                 yield from accounted(runner.read_part(sync, part), dispatcher, "syncs", sync.id)
         stored, metadata = _result(LIST_ASSET, sync.id, database, _end_of_step(runner, database, settings, sync.id))
-        is_one_off = name is None and COMMAND_TAG in context.run.tags
+        is_one_off = subject.list_name is None and COMMAND_TAG in context.run.tags
         return replace(stored, is_one_off=is_one_off, parts=[part.name for part in parts]), metadata
 
     return refusing_bad_config(watched_repositories, switches, defaults)
@@ -130,18 +127,6 @@ def build_watched_repositories(defaults: Settings) -> dg.AssetsDefinition:
 
 def _is_in_run(context: dg.AssetExecutionContext, part: Part) -> bool:
     return part not in PARTS_WITH_ASSETS or any(is_selected(context, table) for table in part.tables)
-
-
-def _list_to_sync(settings: Settings, names: Sequence[object]) -> tuple[str | None, list[Entry]]:
-    """Returns the list's name, which is None for names that are synced once, and its entries."""
-    if names:
-        return None, given_entries([str(name) for name in names])
-    if not settings.watch_list:
-        raise GhcrawlError(
-            "There is no watch list: write one owner/name a line in watchlist.txt, or set GHCRAWL_WATCH."
-        )
-    host = urlsplit(settings.github.endpoint).hostname or ""
-    return list_name(settings.watch_list), read_entries(settings.watch_list, host)
 
 
 def build_part_assets(part: Part, defaults: Settings) -> dg.AssetsDefinition:

@@ -6,6 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from ghcrawl_dagster.crawl.crawler import Crawler
+from ghcrawl_dagster.crawl.forecast import forecast, known_paces
 from ghcrawl_dagster.defs.accounting import accounted
 from ghcrawl_dagster.defs.config import (
     ConfigField,
@@ -37,7 +38,9 @@ from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.report.summary import summary
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.details import details_cost
 from ghcrawl_dagster.sync.parts import DETAILS
+from ghcrawl_dagster.values.costs import too_long_for_actions
 from ghcrawl_dagster.values.crawls import ALL, Crawl
 from ghcrawl_dagster.values.wording import population
 
@@ -108,12 +111,29 @@ def _plan(settings: Settings, is_fresh: bool, database: Database, dispatcher: Di
     log.info("%s crawl %s: %s of %s.", verb, crawl.id, crawl.extent, population(crawl.query))
 
     crawler = Crawler(crawl, settings, database, dispatcher)
-    yield from accounted(crawler.plan(), dispatcher, "crawls", crawl.id)
+    for batch in accounted(crawler.plan(), dispatcher, "crawls", crawl.id):
+        yield batch
+        # Planning millions takes long, so the warning comes with the first ranges.
+        if not crawl.ranges:
+            crawl = crawler.crawl
+            _warn_if_too_long(crawl, settings, database, dispatcher)
     crawl = crawler.crawl
     log.info("The plan has %s ranges, counted at %s.", f"{crawl.ranges:,}", f"{crawl.planned:,}")
     is_output_named = settings.variables.given("GHCRAWL_OUTPUT")
     stored = Stored("crawl_ranges", crawl.id, str(settings.output.absolute()) if is_output_named else None)
     return stored, plan_metadata(crawl, PlanStore(database, crawl.id))
+
+
+def _warn_if_too_long(crawl: Crawl, settings: Settings, database: Database, dispatcher: Dispatcher) -> None:
+    is_size_the_plans = crawl.exhausted or crawl.target == ALL
+    size = min(crawl.planned, crawl.target) if is_size_the_plans else crawl.target
+    token_limit = dispatcher.rate_limit.limit if dispatcher.rate_limit else None
+    paces = known_paces(database, crawl.endpoint, dispatcher.slots)
+    seconds = forecast(size, paces, token_limit).seconds
+    if settings.wants_details:
+        seconds += details_cost(size).seconds(paces.allowance(token_limit))
+    if warning := too_long_for_actions("This run", seconds):
+        log.warning(warning)
 
 
 def _check_before_spending(settings: Settings) -> None:

@@ -11,6 +11,7 @@ from ghcrawl_dagster.github.asks import Kind, RestAsk
 from ghcrawl_dagster.github.nodes import Count, Node, as_object
 from ghcrawl_dagster.github.unread import Unread
 
+WEEKS_PER_PAGE = 30
 LAST_PAGE = 100
 
 
@@ -43,7 +44,7 @@ class StarHistory(RestAsk[Weeks | Unread]):
     kind = Kind("star_history", start=1, least=1, most=1)
 
     def path(self) -> str:
-        return f"/repositories/{self.database_id}/stargazers/history?per_page=30&page={self.page}"
+        return f"/repositories/{self.database_id}/stargazers/history?per_page={WEEKS_PER_PAGE}&page={self.page}"
 
     def read(self, status: int, value: Any, has_next: bool) -> Weeks | Unread | None:
         if status in (403, 451):

@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.details import Details, DetailsById, fetch_details
+from ghcrawl_dagster.github.sizing import SAFE_S
 from ghcrawl_dagster.github.steps import Steps, chunks, together
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
@@ -13,12 +14,23 @@ from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import DETAILS_DAYS
 from ghcrawl_dagster.sync.reader import PartReader
+from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
 _CURRENT_FOR_AT_LEAST = timedelta(days=30)
 _TASKS_FOR_EACH_SLOT = 3
+_RESPONSE_S = Between(0.16, 0.3)  # This is GitHub's time for one repository, by others' reports.
+
+
+def details_cost(repositories: int) -> Cost:
+    """A request costs one point, and holds as many repositories as GitHub answers well within its timeout."""
+
+    def points(response_s: float) -> float:
+        return repositories / min(SAFE_S / response_s, DetailsById.kind.most)
+
+    return Cost(Between(points(_RESPONSE_S.low), points(_RESPONSE_S.high)), response_s=_RESPONSE_S * repositories)
 
 
 class DetailsReader(PartReader):
@@ -34,6 +46,10 @@ class DetailsReader(PartReader):
 
     def current_for(self) -> timedelta:
         return max(2 * self._fresh_for, _CURRENT_FOR_AT_LEAST)
+
+    def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
+        yield from ()  # It needs nothing from GitHub.
+        return details_cost(len(members))
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         if not run.due_ids:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github.budget import DOCUMENTED_SHARE
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.steps import Steps, chunks
 from ghcrawl_dagster.github.tasks import side_by_side
@@ -21,6 +22,7 @@ from ghcrawl_dagster.postgres.ledger import record_readings, record_unfinished
 from ghcrawl_dagster.postgres.members import load_members
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.warnings import Warnings
+from ghcrawl_dagster.values.costs import Allowance, Between, Cost
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
@@ -63,6 +65,12 @@ class PartRun:
         """Loads a few thousand at a time, because the details of millions can be due."""
         for ids in chunks(self.due_ids, _MEMBERS_LOADED_AT_ONCE):
             yield from load_members(self.database, self.part.name, ids)
+
+    def describe(self, cost: Cost) -> str:
+        """Puts a cost into words, with the time that it takes under this token's limit."""
+        limit = self.github.rate_limit
+        in_flight = Between(DOCUMENTED_SHARE, self.github.slots)
+        return cost.describe(Allowance(in_flight, limit.limit if limit else None))
 
     def save(self, statements: Iterable[Statement]) -> None:
         self._uncommitted.statements += statements

@@ -1,19 +1,21 @@
 """Reads past stars: everything at first, then the newest weeks, and everything again when the sum has drifted."""
 
-from collections.abc import Generator
+import math
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import count, takewhile
 
 from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.repositories import Repository, RepositoryById
-from ghcrawl_dagster.github.star_history import StarHistory
+from ghcrawl_dagster.github.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory
 from ghcrawl_dagster.github.steps import Steps, fetch
 from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader
+from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
@@ -21,12 +23,27 @@ from ghcrawl_dagster.values.usage import Progress
 
 _ENOUGH_NOT_FOUND = 5  # with none found, the server has no such endpoint
 _USUAL_EXCESS = 2
+_REQUEST_COST = Cost(rest_requests=1, response_s=Between(0.2, 0.6))
+
+
+def _page_count(member: Member, now: datetime) -> int:
+    """The history reaches back to the week of the repository's creation."""
+    weeks = (now - member.created_at) / timedelta(weeks=1) + 1
+    return min(math.ceil(weeks / WEEKS_PER_PAGE), LAST_PAGE)
 
 
 class PastStarsReader(PartReader):
     def is_due(self, reading: Reading, sync: Sync, now: datetime) -> bool:
         """A reading from before the end of GitHub's last day lacks a day that gains are counted over."""
         return super().is_due(reading, sync, now) or not reading.was_read_since(start_of_pacific_day(now))
+
+    def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
+        yield from ()  # It needs nothing from GitHub.
+        requests = 0
+        for member in members:
+            was_read_in_full = member.reading and member.reading.read_in_full_at
+            requests += 1 if was_read_in_full else _page_count(member, now)
+        return _REQUEST_COST * requests
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         return _Histories(run).read()

@@ -1,16 +1,18 @@
 """What the reader of a part must do. The runner does everything else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from ghcrawl_dagster.github.steps import Steps
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
+from ghcrawl_dagster.values.costs import Cost
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading
-from ghcrawl_dagster.values.syncs import Sync
+from ghcrawl_dagster.values.syncs import Member, Sync
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class PartReader(ABC):
     @abstractmethod
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         """Reads the repositories that are due, and returns the part's line of the sync's summary."""
+
+    @abstractmethod
+    def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
+        """Says what reading these repositories will cost. It may ask GitHub for a few counts."""
 
     def is_due(self, reading: Reading, sync: Sync, now: datetime) -> bool:
         """Says whether a repository is read again although the ledger has a complete, current reading of it.

@@ -38,7 +38,7 @@ def test_every_list_is_read_to_its_end_and_any_text_is_kept(rig, caplog):
         tracker.add_review(pull, at)
     result = rig.materialize(WATCHED)
     assert stored(rig) == truth(rig)
-    assert "Reading up to 30 issues and pull requests whole: about 2 points" in caplog.text
+    assert "Reading up to 30 issues and pull requests in full: 2 to 4 points" in caplog.text
     assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 5
     shown = {
         event.asset_key.to_user_string(): event.materialization.metadata

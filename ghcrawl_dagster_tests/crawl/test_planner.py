@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl import planner, spans
 from ghcrawl_dagster.crawl.counting import WITNESSES, count_parts
-from ghcrawl_dagster.crawl.estimate import ACTIONS_LIMIT_S, Pace, estimate
+from ghcrawl_dagster.crawl.estimate import Pace, estimate
 from ghcrawl_dagster.query import Query, parse_query
+from ghcrawl_dagster.values.costs import ACTIONS_LIMIT_S
 from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
 from ghcrawl_dagster_tests import offline
 from ghcrawl_dagster_tests.offline import NOW

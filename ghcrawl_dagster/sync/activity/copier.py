@@ -1,7 +1,6 @@
 """The course of a copy: probe every repository, walk what needs it, catch up with the walks, mend, and prove."""
 
 import logging
-import math
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,19 +17,19 @@ from ghcrawl_dagster.postgres.activity import CHILDREN, ActivityStore
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.sync.activity import changes, mending
+from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, full_read_cost
 from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, record_in_ledger, result_line
 from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.sync.activity.walks import Walker
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import ACTIVITY
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_different
+from ghcrawl_dagster.values.costs import Cost
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
-from ghcrawl_dagster.values.wording import duration
 
 log = logging.getLogger(__name__)
 
-_COST = {ISSUES: (0.025, 0.035), PULL_REQUESTS: (0.07, 0.07)}  # points and seconds for one, with what is under it
 _LEAST_FOR_BOTH_ENDS = 1_000
 _USUAL_CHANGES = 10
 
@@ -160,18 +159,17 @@ class Copier:
         whole = [tracker for tracker, walk in walks.items() if walk.is_whole]
         if size := sum(tracker.size for tracker in whole):
             self._expected = size
-            points, seconds = (sum(tracker.size * _COST[tracker.of][n] for tracker in whole) for n in (0, 1))
-            limit = self._github.rate_limit
-            waits = points // limit.limit * 3600 if limit and limit.limit else 0
-            low, high = (duration(max(seconds / in_flight, waits)) for in_flight in (self._github.slots, 1))
+            cost = sum((full_read_cost(tracker.of, tracker.size) + PROBE_COST for tracker in whole), Cost())
             log.info(
-                f"Reading up to {size:,} issues and pull requests whole: about {math.ceil(points):,} points, and {low} "
-                f"to {high}. It can be stopped at any time, and `--since DATE` reads less."
+                f"Reading up to {size:,} issues and pull requests in full: {self._part_run.describe(cost)}. It can be "
+                "stopped at any time, and `--since DATE` reads less."
             )
 
     def _walk(self, walks: dict[Tracker, Walk]) -> Iterator[Batch]:
         """The longest first, so that none is left to end alone."""
-        order = sorted(walks, key=lambda each: -each.size * _COST[each.of][1] / len(walks[each].cursors))
+        order = sorted(
+            walks, key=lambda each: -full_read_cost(each.of, each.size).response_s.low / len(walks[each].cursors)
+        )
         return self._run(piece for tracker in order for piece in _pieces(tracker, walks[tracker]))
 
     def _mend(self, read_whole: set[Tracker]) -> Iterator[Batch]:

@@ -1,16 +1,26 @@
 """The activity as a part of a sync: its options, its reading and its check."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
+from datetime import datetime
 
+from ghcrawl_dagster.github.items import ISSUES, PULL_REQUESTS
+from ghcrawl_dagster.github.nodes import fetch_node
+from ghcrawl_dagster.github.steps import Steps, together
+from ghcrawl_dagster.github.trackers import ProbeOf
+from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.activity.copier import Copier
+from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, changes_cost, full_read_cost
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import ACTIVITY_SINCE, BOTS, FULL_DAYS
 from ghcrawl_dagster.sync.reader import CheckResult, PartReader
 from ghcrawl_dagster.values.activity import too_different
+from ghcrawl_dagster.values.costs import Cost
+from ghcrawl_dagster.values.readings import Reading
+from ghcrawl_dagster.values.syncs import Member
 
 _DIFFERENCES_NAMED = 5
 
@@ -27,6 +37,29 @@ class ActivityReader(PartReader):
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         return Copier(run, self._since, self._full_every).copy()
+
+    def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
+        costs = yield from together(self._cost_of(member, now) for member in members)
+        return sum(costs, Cost())
+
+    def _cost_of(self, member: Member, now: datetime) -> Steps[Cost]:
+        if not self._needs_full_read(member.reading, now):
+            return PROBE_COST + changes_cost()
+        probe = yield from fetch_node(ProbeOf(member.github_id, self._since, depth=1, expected_items=2))
+        if isinstance(probe, Unread):
+            return PROBE_COST
+        # A full read is followed by a second probe, for what has changed meanwhile.
+        cost = PROBE_COST * 2 + full_read_cost(PULL_REQUESTS, probe.latest[PULL_REQUESTS.field].count)
+        if probe.has_issues_enabled:
+            cost += full_read_cost(ISSUES, probe.latest[ISSUES.field].count)
+        return cost
+
+    def _needs_full_read(self, reading: Reading | None, now: datetime) -> bool:
+        if not reading or not reading.read_in_full_at:
+            return True
+        if reading.covers_from and (not self._since or self._since < reading.covers_from):
+            return True
+        return reading.read_in_full_at <= now - self._full_every
 
     @staticmethod
     def check(database: Database, sync_id: int, table: str) -> CheckResult:
