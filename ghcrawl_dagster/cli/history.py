@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from datetime import date, timedelta
-from itertools import accumulate
 
 import click
 
@@ -120,10 +119,11 @@ def _print_arrivals(found: RepositoryHistory) -> None:
             periods[period_of(day)] += by_day[day]
         if len(periods) <= _MOST_ROWS:
             break
+    totals = {period_of(day): total for day, total in found.past_totals.items()}
     most = max(periods.values())
     rows = [
         [period, f"+{stars:,}", f"{total:,}", "█" * round(24 * stars / most)]
-        for (period, stars), total in zip(periods.items(), accumulate(periods.values()), strict=True)
+        for (period, stars), total in zip(periods.items(), totals.values(), strict=True)
     ]
     click.echo("\nPast stars: today's stargazers by when they starred, not the counts that were shown then.")
     print_table([grain, "Starred", "Total", ""], rows, [grain, ""])

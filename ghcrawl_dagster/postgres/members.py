@@ -11,7 +11,7 @@ from ghcrawl_dagster.values.syncs import Member
 # Those that were never read come first, and then those that were read longest ago, so that a sync that is always cut
 # short still gets to each one in time. Among equals, the most starred come first.
 _LEDGER_ROWS = """
-select database_id, part, read_at, read_in_full_at, stale_at, is_complete, problem, covers_from, settings
+select database_id, part, read_at, read_in_full_at, stale_at, is_complete, problem, covers_from, earlier_count, settings
 from repositories
 left join (select * from readings where part = :part) ledger using (database_id)
 where database_id in (

@@ -32,8 +32,16 @@ select star_count, (observed_at at time zone 'America/Los_Angeles')::date as day
 where database_id = w.database_id and observed_at::date >= :since and observed_in <= :synced_in
 order by observed_in limit 1
 """
+# While only the newest weeks have been read, all older stars count as given on the day before those.
+_DAY_BEFORE_COVERED = "(covers_from at time zone 'America/Los_Angeles')::date - 1"
+_PAST_STARS = f"""(
+    select database_id, day, stars from star_arrivals
+    union all
+    select database_id, {_DAY_BEFORE_COVERED}, earlier_count from readings
+    where part = 'past_stars' and covers_from is not null
+) past_stars"""
 # It has no row unless the ledger vouches for the period's last day.
-_PAST = """
+_PAST = f"""
 select sums.*, read_at >= :synced_at as is_later_than_count, greatest(gained / 10.0, 2) as tolerance
 from readings, lateral (
     select coalesce(sum(stars) filter (where day <= :past_since), 0) as start_count,
@@ -41,9 +49,10 @@ from readings, lateral (
         coalesce(sum(stars) filter (where day <= :past_until + 1), 0) as left_of_last_count,
         coalesce(sum(stars) filter (where day <= first.day), 0) as left_of_first_count,
         coalesce(sum(stars) filter (where day <= earliest.day), 0) as left_of_earliest_count
-    from star_arrivals where database_id = w.database_id
+    from {_PAST_STARS} where database_id = w.database_id
 ) sums
 where database_id = w.database_id and part = 'past_stars' and read_at >= :past_ended_at and :past_since < :past_until
+    and (covers_from is null or {_DAY_BEFORE_COVERED} <= :past_since)
 """
 # Past stars know nothing of a star that was taken back. A few always are, but many would make a loss look like a gain.
 _CONTRADICTIONS = {
@@ -73,13 +82,14 @@ with moves as materialized (
             and not (is_observed and first.day = :since and last.day = :until) as uses_past_stars
     ) chosen
 )"""
-_ARRIVALS = """
+_ARRIVALS = f"""
 with starts as materialized (
-    select database_id, greatest(created_at::date - 1, :first) as start from repositories
-    where database_id = any(cast(:ids as bigint[]))
+    select database_id, greatest(created_at::date - 1, :first, {_DAY_BEFORE_COVERED}) as start
+    from repositories join readings using (database_id)
+    where part = 'past_stars' and database_id = any(cast(:ids as bigint[]))
 )
 select database_id, start, later.days, later.stars,
-    (select coalesce(sum(stars), 0) from star_arrivals where database_id = s.database_id and day <= start)
+    (select coalesce(sum(stars), 0) from {_PAST_STARS} where database_id = s.database_id and day <= start)
 from starts s, lateral (
     select array_agg(day - start) as days, array_agg(stars) as stars from star_arrivals
     where database_id = s.database_id and day > start

@@ -84,6 +84,7 @@ class PartRun:
         is_complete: bool = True,
         problem: str | None = None,
         covers_from: datetime | None = None,
+        earlier_count: int | None = None,
     ) -> None:
         """Enters a reading of a repository in the ledger."""
         reading = Reading(
@@ -95,6 +96,7 @@ class PartRun:
             is_complete=is_complete,
             problem=problem,
             covers_from=covers_from,
+            earlier_count=earlier_count,
             settings=self.ledger_settings,
         )
         self._uncommitted.readings.append(reading)

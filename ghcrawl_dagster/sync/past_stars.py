@@ -1,35 +1,41 @@
-"""Reads past stars: everything at first, then the newest weeks, and everything again when the sum has drifted."""
+"""Reads past stars: today's stargazers by the day that they starred.
 
+GitHub gives them in pages of 30 weeks, the newest first, and each page is a REST request. A sync makes two passes. The
+first reads the newest page of every repository, so that this week's gains are known early. The second goes back in
+time for those that need it: at their first reading, with --full, and when the days no longer add up to the star count,
+which means that some old star was removed.
+"""
+
+import logging
 import math
-from collections.abc import Generator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import count, takewhile
 
 from ghcrawl_dagster.github.nodes import fetch_node
 from ghcrawl_dagster.github.repositories import Repository, RepositoryById
-from ghcrawl_dagster.github.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory
+from ghcrawl_dagster.github.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory, Weeks
 from ghcrawl_dagster.github.steps import Steps, fetch
 from ghcrawl_dagster.github.unread import Unread
-from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
+from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill, save_days
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader
 from ghcrawl_dagster.values.costs import Between, Cost
-from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
+from ghcrawl_dagster.values.pacific_days import pacific_midnight, start_of_pacific_day
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
-_ENOUGH_NOT_FOUND = 5  # with none found, the server has no such endpoint
-_USUAL_EXCESS = 2
+log = logging.getLogger(__name__)
+
 _REQUEST_COST = Cost(rest_requests=1, response_s=Between(0.2, 0.6))
-
-
-def _page_count(member: Member, now: datetime) -> int:
-    """The history reaches back to the week of the repository's creation."""
-    weeks = (now - member.created_at) / timedelta(weeks=1) + 1
-    return min(math.ceil(weeks / WEEKS_PER_PAGE), LAST_PAGE)
+_TASKS_FOR_EACH_SLOT = 2
+# If so many histories are not found, and none is, the server has no such endpoint.
+_ENOUGH_NOT_FOUND = 5
+# GitHub's days are reported to differ from its star count by up to so many stars.
+_USUAL_EXCESS = 2
 
 
 class PastStarsReader(PartReader):
@@ -39,104 +45,218 @@ class PastStarsReader(PartReader):
 
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         yield from ()  # It needs nothing from GitHub.
-        requests = 0
-        for member in members:
-            was_read_in_full = member.reading and member.reading.read_in_full_at
-            requests += 1 if was_read_in_full else _page_count(member, now)
+        requests = sum(1 if _read_in_full_at(member) else _page_count(member, now) for member in members)
         return _REQUEST_COST * requests
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
-        return _Histories(run).read()
+        passes = _Passes(run)
+        yield from passes.read_newest_pages()
+        yield from passes.read_older_pages()
+        return passes.conclude()
 
 
-class _Histories:
+def _read_in_full_at(member: Member) -> datetime | None:
+    return member.reading.read_in_full_at if member.reading else None
+
+
+def _page_count(member: Member, now: datetime) -> int:
+    """A history reaches back to the week of the repository's creation."""
+    weeks = (now - member.created_at) / timedelta(weeks=1) + 1
+    return min(math.ceil(weeks / WEEKS_PER_PAGE), LAST_PAGE)
+
+
+@dataclass(frozen=True)
+class _Started:
+    """A history whose newest page has been read."""
+
+    member: Member
+    read_at: datetime
+    newest_day: date
+
+
+class _Passes:
     def __init__(self, run: PartRun) -> None:
         self._run = run
         self._store = ArrivalStore(run.database)
         self._backfills = self._store.backfills()
+        self._needing_older_pages: list[_Started] = []
         self._not_found: list[Member] = []
-        self._done = self._whole = self._updated = 0
+        self._has_found_any = False
+        self._full_count = 0
+        self._updated_count = 0
 
-    def read(self) -> Generator[Batch, None, str]:
-        run = self._run
-        members = takewhile(lambda _: not self._lacks_endpoint(), run.due_members())
-        tasks = ((1, self._read(member)) for member in members)
-        yield from run.side_by_side(
-            tasks, 2 * run.github.slots, lambda: Progress("star histories", self._done, len(run.due_ids))
-        )
+    def read_newest_pages(self) -> Iterator[Batch]:
+        members = takewhile(lambda _: not self._lacks_endpoint(_ENOUGH_NOT_FOUND), self._run.due_members())
+        return self._side_by_side(map(self._read_newest, members), "star histories", len(self._run.due_ids))
+
+    def read_older_pages(self) -> Iterator[Batch]:
+        """Those that have waited longest for a full read go first, so that every sync gets further."""
+
+        def urgency(started: _Started) -> tuple[date, int]:
+            read_in_full_at = _read_in_full_at(started.member)
+            return read_in_full_at.date() if read_in_full_at else date.min, -started.member.star_count
+
+        histories = sorted(self._needing_older_pages, key=urgency)
+        if histories:
+            requests = sum(max(_page_count(started.member, started.read_at) - 1, 1) for started in histories)
+            log.info(
+                f"Reading the older past stars of {len(histories):,} repositories: "
+                f"{self._run.describe(_REQUEST_COST * requests)}. `--no-past-stars` leaves them out."
+            )
+        return self._side_by_side(map(self._read_older, histories), "older star histories", len(histories))
+
+    def conclude(self) -> str:
+        """Settles the histories that were not found, and returns the line for the summary."""
         if self._lacks_endpoint(enough=1):
-            run.warnings.add(
+            self._run.warnings.add(
                 "No star history was found for any repository that was tried: this server may not have it."
             )
-            for database_id in run.due_ids:
-                run.record_unfinished(database_id, "no star history was found")
+            for database_id in self._run.due_ids:
+                self._run.record_unfinished(database_id, "no star history was found")
             return "None were found."
         for member in self._not_found:
-            run.skip(member, Unread.NOT_FOUND)
-        line = f"{self._whole:,} read whole, {self._updated:,} brought up to date"
-        return line + (f", {run.skipped_count:,} skipped." if run.skipped_count else ".")
+            self._run.skip(member, Unread.NOT_FOUND)
+        skipped = f", {self._run.skipped_count:,} skipped" if self._run.skipped_count else ""
+        return f"{self._full_count:,} read in full, {self._updated_count:,} brought up to date{skipped}."
 
-    def _needs_full_read(self, member: Member) -> bool:
-        if not member.reading or not member.reading.read_in_full_at:
-            return True
-        return self._run.sync.wants_full_read(member.reading, self._run.now())
+    def _side_by_side(self, tasks: Iterator[Steps[None]], what: str, task_count: int) -> Iterator[Batch]:
+        done_count = 0
 
-    def _lacks_endpoint(self, enough: int = _ENOUGH_NOT_FOUND) -> bool:
-        """Once some history was read, only those that were can show that the endpoint has gone."""
-        evidence = [each for each in self._not_found if not self._backfills or each.database_id in self._backfills]
-        return len(evidence) >= enough and not self._whole + self._updated
+        def counted(task: Steps[None]) -> Steps[None]:
+            nonlocal done_count
+            yield from task
+            done_count += 1
 
-    def _read(self, member: Member) -> Steps[None]:
-        began_at = self._run.now()
-        known = None if self._needs_full_read(member) else self._backfills.get(member.database_id)
+        width = _TASKS_FOR_EACH_SLOT * self._run.github.slots
+        weighted = ((1, counted(task)) for task in tasks)
+        return self._run.side_by_side(weighted, width, lambda: Progress(what, done_count, task_count))
+
+    def _lacks_endpoint(self, enough: int) -> bool:
+        """Once some histories are stored, only those can show that the endpoint has gone."""
+        if self._has_found_any:
+            return False
+        evidence = [
+            member for member in self._not_found if not self._backfills or member.database_id in self._backfills
+        ]
+        return len(evidence) >= enough
+
+    def _read_newest(self, member: Member) -> Steps[None]:
+        read_at = self._run.now()
+        backfill = self._backfills.get(member.database_id)
+        # The newest stored week was still filling when it was read, so all of it is read again.
+        back_to = backfill.newest_day - timedelta(days=6) if backfill else date.max
+        weeks = yield from self._read_pages(member, first_page=1, back_to=back_to)
+        if not weeks:
+            return
+        days = weeks.stars_by_day
+        started = _Started(member, read_at, newest_day=max(days, default=read_at.date()))
+        if not weeks.has_older:
+            yield from self._save_in_full(started, days)
+            return
+
+        known_excess = backfill.excess if backfill else 0
+        self._run.save(save_days(Backfill(member.database_id, started.newest_day, known_excess), days, min(days)))
+        total = self._store.stars_before(member.database_id, min(days)) + sum(days.values())
+        if member.reading and member.reading.read_in_full_at:
+            yield from self._record_update(started, member.reading, total - known_excess)
+        else:
+            self._record_first_weeks(started, min(days), total)
+
+    def _record_first_weeks(self, started: _Started, first_day: date, stored_stars: int) -> None:
+        """The stars that the stored days do not hold must be older, which lets a question count on from there."""
+        member = started.member
+        covers_from = pacific_midnight(first_day)
+        if member.reading and member.reading.covers_from:
+            covers_from = min(covers_from, member.reading.covers_from)
+        self._run.record(
+            member.database_id,
+            read_at=started.read_at,
+            read_in_full_at=None,
+            is_complete=False,
+            problem="the older days have yet to be read",
+            covers_from=covers_from,
+            earlier_count=max(member.star_count - stored_stars, 0),
+        )
+        self._needing_older_pages.append(started)
+
+    def _record_update(self, started: _Started, last: Reading, total: int) -> Steps[None]:
+        adds_up = (yield from self._excess(started.member, total)) == 0
+        self._run.record(
+            last.database_id,
+            read_at=started.read_at,
+            read_in_full_at=last.read_in_full_at,
+            is_complete=adds_up,
+            problem=None if adds_up else "the older days have changed, and have yet to be read again",
+        )
+        if adds_up and not self._run.sync.wants_full_read(last, self._run.now()):
+            self._updated_count += 1
+        else:
+            self._needing_older_pages.append(started)
+
+    def _read_older(self, started: _Started) -> Steps[None]:
+        member = started.member
+        older = yield from self._read_pages(member, first_page=2, back_to=date.min)
+        if not older:
+            return
+        days = self._store.days_after(member.database_id, max(older.stars_by_day)) | older.stars_by_day
+        # Hours may have passed since the first pass, so a sum that is off may only lack the stars of those hours.
+        if (yield from self._excess(member, sum(days.values()))):
+            newest = yield from self._read_pages(member, first_page=1, back_to=date.max)
+            if not newest:
+                return
+            days |= newest.stars_by_day
+        yield from self._save_in_full(started, days)
+
+    def _read_pages(self, member: Member, first_page: int, back_to: date) -> Steps[Weeks | None]:
+        """Reads at least one page, and more until it has the day `back_to`. Returns None if it had to give up."""
         days: dict[date, int] = {}
-        for page in count(1):
+        for page in count(first_page):
             weeks = yield from fetch(StarHistory(member.database_id, page))
             if weeks is Unread.NOT_FOUND:
                 self._not_found.append(member)
+                return None
+            if isinstance(weeks, Unread):
+                self._run.skip(member, weeks)
+                return None
+            # They are merged by day, because a new week shifts every page.
+            days |= weeks.stars_by_day
+            if not days and member.star_count:
+                self._run.skip(member, Unread.BROKEN)
+                return None
+            if not weeks.has_older or min(days) <= back_to:
                 break
-            if isinstance(weeks, Unread) or (not weeks.stars_by_day and not days and member.star_count):
-                self._run.skip(member, weeks if isinstance(weeks, Unread) else Unread.BROKEN)
-                break
-            days |= weeks.stars_by_day  # by day, since a new week shifts every page
-            if not weeks.has_older:
-                yield from self._save_whole(member, days, began_at)
-                break
-            if known and min(days) <= known.newest_day - timedelta(days=6):
-                total = self._store.stars_before(member.database_id, min(days)) + sum(days.values())
-                if not (yield from self._excess(member, total - known.excess)):
-                    self._save_newest(member, known, days, began_at)
-                    break
-                known = None  # some older day has lost a star
-        self._done += 1
+        self._has_found_any = True
+        return Weeks(days, weeks.has_older)
 
-    def _save_newest(self, member: Member, known: Backfill, days: dict[date, int], began_at: datetime) -> None:
-        self._run.save(self._store.save(replace(known, newest_day=max(days)), days, min(days)))
-        assert member.reading
-        self._run.record(member.database_id, read_at=began_at, read_in_full_at=member.reading.read_in_full_at)
-        self._updated += 1
-
-    def _save_whole(self, member: Member, days: dict[date, int], began_at: datetime) -> Steps[None]:
+    def _save_in_full(self, started: _Started, days: dict[date, int]) -> Steps[None]:
+        member = started.member
         total = sum(days.values())
         excess = yield from self._excess(member, total)
         problem = None
         if abs(excess) > _USUAL_EXCESS:
-            problem = f"they add up to {total:,}, and it has {total - excess:,}"
-            self._run.warnings.add(
-                f"The past stars of {member.name} add up to {total:,}, and it has {total - excess:,}."
-            )
-            excess = 0  # so that the next sync reads them all again
-        backfill = Backfill(member.database_id, max(days, default=began_at.date()), excess)
-        self._run.save(self._store.save(backfill, days, date.min))
+            mismatch = f"add up to {total:,}, and it has {total - excess:,}"
+            self._run.warnings.add(f"The past stars of {member.name} {mismatch}.")
+            problem = f"they {mismatch}"
+            excess = 0  # With no excess allowed for, the next sync reads them all again.
+        self._run.save(save_days(Backfill(member.database_id, started.newest_day, excess), days, date.min))
         self._run.record(
-            member.database_id, read_at=began_at, read_in_full_at=began_at, is_complete=not problem, problem=problem
+            member.database_id,
+            read_at=started.read_at,
+            read_in_full_at=started.read_at,
+            is_complete=not problem,
+            problem=problem,
         )
-        self._whole += 1
+        self._full_count += 1
 
     def _excess(self, member: Member, total: int) -> Steps[int]:
-        """Over the star count. That may have moved since it was read, so a total between then and now has none."""
+        """By how much a total exceeds the star count. It is negative for a total that falls short.
+
+        The count may have moved since this sync read it, so a total between that count and the present one has none.
+        """
         if total == member.star_count:
             return 0
-        now = yield from fetch_node(RepositoryById(member.github_id))
-        low, high = sorted([member.star_count, now.star_count if isinstance(now, Repository) else member.star_count])
-        return total - min(max(total, low), high)
+        present = yield from fetch_node(RepositoryById(member.github_id))
+        present_count = present.star_count if isinstance(present, Repository) else member.star_count
+        low, high = sorted([member.star_count, present_count])
+        nearest_count = min(max(total, low), high)
+        return total - nearest_count

@@ -119,5 +119,8 @@ class RepositoryHistory:
         arrived = {each.day: each.stars for each in self.arrivals}
         last = max([pacific_day(self.past_stars.read_at), *arrived])
         first = min([self.created_at.date(), last, *arrived])
+        if self.past_stars.covers_from:  # The older days have not been read, so only their sum is known.
+            first = pacific_day(self.past_stars.covers_from)
+            arrived[first] = arrived.get(first, 0) + (self.past_stars.earlier_count or 0)
         days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
         return dict(zip(days, accumulate(arrived.get(day, 0) for day in days), strict=True))

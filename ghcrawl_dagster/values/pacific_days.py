@@ -10,8 +10,12 @@ def pacific_day(moment: datetime) -> date:
     return moment.astimezone(_PACIFIC).date()
 
 
+def pacific_midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), _PACIFIC)
+
+
 def start_of_pacific_day(moment: datetime) -> datetime:
-    return datetime.combine(pacific_day(moment), time(), _PACIFIC)
+    return pacific_midnight(pacific_day(moment))
 
 
 def last_ended_day(moment: datetime) -> date:

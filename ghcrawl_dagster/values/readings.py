@@ -26,6 +26,7 @@ class Reading:
     is_complete: bool = True
     problem: str | None = None
     covers_from: datetime | None = None  # None if it reaches back to the beginning
+    earlier_count: int | None = None  # So many lie before `covers_from`, if that is known.
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def is_stale(self, now: datetime) -> bool:

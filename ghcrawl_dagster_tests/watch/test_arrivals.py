@@ -7,7 +7,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.client import rest_root
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.values.pacific_days import pacific_day
-from ghcrawl_dagster_tests.rig import DAY, name_of
+from ghcrawl_dagster_tests.rig import DAY, name_of, once
 
 
 @pytest.fixture
@@ -81,13 +81,70 @@ def test_rests_own_limit_is_waited_for(rig, repos):
     assert rig.api.stats["refused"] == 0
 
 
-@pytest.mark.slow
-def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig, repos):
+def cut_short_after(rig, requests):
     rig.set(GHCRAWL_CONCURRENCY=1)
-    rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["gets"] >= 12 else None
+    allowed = rig.api.stats["gets"] + requests
+    rig.api.intercept = lambda _: Response(503, b"") if rig.api.stats["gets"] >= allowed else None
     with pytest.raises(GhcrawlError):
         rig.sync()
-    assert is_exact(rig, repos[:2])
+    rig.calm()
+
+
+def gains(rig, since):
+    return {row["database_id"]: row for row in rig.json("trending", "--watched", "--since", since)}
+
+
+def test_the_newest_pages_alone_answer_for_their_weeks_and_for_no_earlier_day(rig, repos):
+    cut_short_after(rig, len(repos))
+    early_gains = gains(rig, "6mo")
+    assert len(early_gains) == len(repos)
+    assert gains(rig, "1y") == {}
+    early = rig.cli("history", name_of(repos[0]))
+    assert "the older days have yet to be read" in early.stderr
+    periods = [line.split() for line in early.stdout.partition("Observed")[0].splitlines() if " +" in line]
+    assert len(periods) in (7, 8, 30)
+    assert periods[-1][2] == "2,000"
+
+    rig.sync()
+    assert is_exact(rig, repos)
+    assert len(gains(rig, "1y")) == len(repos)
+    for database_id, gain in gains(rig, "6mo").items():
+        assert gain | {"basis": None} == early_gains[database_id] | {"basis": None}
+
+
+@pytest.mark.slow
+def test_syncs_that_read_only_the_newest_pages_leave_no_gap(rig, repos):
+    cut_short_after(rig, len(repos))
+    rig.clock.advance(100 * DAY)
+    repos[0].stars += 30
+    cut_short_after(rig, len(repos))
+    early_gain = gains(rig, "9mo")[repos[0].id]
+    rig.sync()
+    assert gains(rig, "9mo")[repos[0].id] | {"basis": None} == early_gain | {"basis": None}
+
+
+@pytest.mark.slow
+def test_stars_that_come_and_go_between_the_two_passes_are_no_mismatch(rig, repos):
+    today = pacific_day(rig.clock.utcnow())
+
+    def change(_):
+        days = rig.world.arrivals(repos[0], today)
+        oldest = max((day for day in days if (today - day).days > 250), key=days.get)
+        days[oldest] -= 5
+        days[today] = days.get(today, 0) + 9
+        rig.world.set_arrivals(repos[0], days)
+
+    change_once = once(change)
+    rig.api.intercept = lambda request: change_once(request) if request.get("path", "").endswith("page=2") else None
+    assert rig.sync().notes == []
+    assert is_exact(rig, repos)
+
+
+@pytest.mark.slow
+def test_a_sync_that_is_cut_short_has_the_most_starred_and_the_next_goes_on(rig, repos):
+    cut_short_after(rig, 4 + 8)
+    complete = rig.sql("select database_id from readings where part = 'past_stars' and is_complete")
+    assert set(complete) == {(repo.id,) for repo in repos[:2]}
     assert rig.json("status", "--syncs")[0]["state"] == "stopped"
     assert "HTTP 503" in rig.cli("status", "--syncs", "--check").stderr
     rig.calm()
@@ -145,7 +202,7 @@ def test_many_that_are_refused_for_good_starve_no_other(rig, status):
     rig.watch(*(repos := rig.world.top(2_000)[-14:]))
     answer(rig, repos[2:], Response(status, {"message": "No"}))
     rig.sync()
-    assert rig.sync().results["Past stars"] == "0 read whole, 2 brought up to date, 12 skipped."
+    assert rig.sync().results["Past stars"] == "0 read in full, 2 brought up to date, 12 skipped."
 
 
 @pytest.mark.slow
@@ -188,7 +245,7 @@ def test_history_shows_the_past_from_the_creation_apart_from_what_was_observed(r
     assert "not the counts that were shown" in past
     assert past.count(" Q") in (11, 12)
     assert "2,000" in observed
-    assert "Past stars: 4 read whole" in " ".join(rig.cli("status").stdout.split())
+    assert "Past stars: 4 read in full" in " ".join(rig.cli("status").stdout.split())
 
 
 @pytest.mark.slow

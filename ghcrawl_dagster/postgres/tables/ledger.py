@@ -1,6 +1,6 @@
 """The ledger. Every question asks it, and no part's cursor, whether its data is complete and current."""
 
-from sqlalchemy import Boolean, Text
+from sqlalchemy import BigInteger, Boolean, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
@@ -18,4 +18,5 @@ readings = table(
     column("problem", Text, "Why it is not complete, or what else is amiss", nullable=True),
     column("covers_from", Time, "How far back it reaches; null for all the way", nullable=True),
     column("settings", JSONB, "The settings that it was made with"),
+    column("earlier_count", BigInteger, "Of past stars, how many lie before covers_from", nullable=True),
 )
