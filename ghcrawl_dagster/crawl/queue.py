@@ -1,11 +1,18 @@
-"""Works through a crawl's queue of ranges, many at a time, and hands on what it reads in batches."""
+"""Works through a crawl's queue of ranges, and hands on what it reads in batches.
+
+The pages of one range must be read one after another, since each needs the cursor of the one before. To keep the
+requests full, many ranges are therefore read side by side, and another is claimed from the queue in PostgreSQL whenever
+one ends. A batch holds the new repositories together with each range's checkpoint, so a crawl that is killed loses at
+most one batch and one page of each range that was being read.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.dispatcher import Dispatcher
 from ghcrawl_dagster.github.repositories import Repository
-from ghcrawl_dagster.github.tasks import Tasks
+from ghcrawl_dagster.github.tasks import TaskPool
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
@@ -15,50 +22,61 @@ from ghcrawl_dagster.values.usage import Progress
 
 BATCH_ROWS = 1000
 _PAGES_PER_REQUEST = 4
-_SPARE_RANGES = 8  # their pages wait in the backlog, and keep the requests going during a commit
+# The pages of these extra ranges wait in the dispatcher's backlog, and keep the requests going during a commit.
+_SPARE_RANGES = 8
 
 
 class QueueReader:
     def __init__(self, crawl: Crawl, queue: RangeQueue, github: Dispatcher) -> None:
-        self._query, self._queue, self._github = parse_query(crawl.query), queue, github
         self._crawl_id = crawl.id
-        self._read, self._expected = crawl.read, crawl.expected
-        self._tasks: Tasks[int] = Tasks(github)
-        self._readers: dict[int, Reader] = {}  # by range number, until the range is committed as done
-        self._moved: dict[int, bool] = {}  # since the last batch, and whether to its end
+        self._query = parse_query(crawl.query)
+        self._read_count = crawl.read
+        self._expected_count = crawl.expected
+        self._queue = queue
+        self._github = github
+        self._pool = TaskPool(github)
+        # Each reader stays here, under its range's number, until a batch has recorded the range as done.
+        self._readers: dict[int, Reader] = {}
+        # These ranges have advanced since the last batch. The value says whether the range has ended.
+        self._advanced: dict[int, bool] = {}
 
     def batches(self) -> Iterator[Batch]:
-        """Ends when no range is left to claim. Each batch must be committed before the next is asked for."""
-        self._claim()
-        while self._tasks:
-            try:
-                number, done = self._tasks.advance()
-            except Exception:
-                yield self._batch()  # GitHub has been given up on, but what it sent is good
-                raise
-            self._moved[number] = done
-            if done:
-                self._claim()
-            # So a kill loses at most a batch, and a page of each range in hand.
-            if sum(reader.fresh_count for reader in self._readers.values()) >= BATCH_ROWS or not self._tasks:
-                yield self._batch()
+        """Read until no range is left to claim. Each batch must be committed before the next is asked for."""
+        self._claim_ranges()
+        for _ in self._pool.run(self._is_batch_full):
+            if self._readers:
+                yield self._take_batch()
 
-    def _claim(self) -> None:
-        wanted = _PAGES_PER_REQUEST * self._github.slots + _SPARE_RANGES - len(self._tasks)
-        for claim in self._queue.claim(wanted, in_hand=list(self._readers)):
+    def _claim_ranges(self) -> None:
+        """Fill all free places in the pool with one query."""
+        capacity = _PAGES_PER_REQUEST * self._github.slots + _SPARE_RANGES
+        for claim in self._queue.claim(capacity - self._pool.load, in_hand=list(self._readers)):
             reader = Reader(self._query, claim.range, claim.held, int(self._github.clock.now()))
             self._readers[claim.number] = reader
-            self._tasks.start(claim.number, reader.read(claim.cursor))
+            self._pool.start(reader.read(claim.cursor), after_step=partial(self._note_step, claim.number))
 
-    def _batch(self) -> Batch:
+    def _note_step(self, range_number: int, has_ended: bool) -> None:
+        self._advanced[range_number] = has_ended
+        if has_ended:
+            # The next range is claimed before the commit, so that its first page is fetched meanwhile.
+            self._claim_ranges()
+
+    def _is_batch_full(self) -> bool:
+        return sum(reader.fresh_count for reader in self._readers.values()) >= BATCH_ROWS
+
+    def _take_batch(self) -> Batch:
+        """Collect the new repositories and the checkpoint of every range that has advanced since the last batch."""
         repositories: list[Repository] = []
         checkpoints = []
-        for number, done in sorted(self._moved.items()):
-            reader = self._readers.pop(number) if done else self._readers[number]
+        for range_number, has_ended in sorted(self._advanced.items()):
+            reader = self._readers[range_number]
             fresh = reader.take_fresh()
             repositories += fresh
-            checkpoints.append(reader.checkpoint(number, fresh, done))
-        self._moved.clear()
-        self._read += len(repositories)
-        progress = Progress("repositories", min(self._read, self._expected), self._expected)
+            checkpoints.append(reader.checkpoint(range_number, fresh, has_ended))
+            if has_ended:
+                del self._readers[range_number]
+        self._advanced.clear()
+
+        self._read_count += len(repositories)
+        progress = Progress("repositories", min(self._read_count, self._expected_count), self._expected_count)
         return Batch([save_repositories(repositories, self._crawl_id), self._queue.save(checkpoints)], progress)
