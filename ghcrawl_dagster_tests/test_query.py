@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.query import parse_query, read_query, stored_spelling
+from ghcrawl_dagster.query.parsing import parse_query, read_query, stored_spelling
 from ghcrawl_dagster.values.ranges import Span
 
 

@@ -19,7 +19,7 @@ from ghcrawl_dagster.cli.common import (
     watched_option,
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.query import parse_count
+from ghcrawl_dagster.query.counts import parse_count
 
 _as_of_option = click.option("--as-of", help="A UTC date, or a crawl's number.  [default: the latest finished crawl]")
 

@@ -7,7 +7,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.connections import Page
 from ghcrawl_dagster.github.repositories import CountSearch, Repository, Search
 from ghcrawl_dagster.github.steps import Steps, fetch, fetch_all, together
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import Range, Span
 
 TRIES = 5

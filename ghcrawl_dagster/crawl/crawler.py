@@ -22,7 +22,7 @@ from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.proof import ProofStore
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 

@@ -11,7 +11,7 @@ from ghcrawl_dagster.github.unread import Unread
 from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.crawls import OPEN_OUTCOMES, Absentee, Outcome
 
 _AT_ONCE = 2_000

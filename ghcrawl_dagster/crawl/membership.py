@@ -2,7 +2,8 @@
 
 from ghcrawl_dagster.github.repositories import CountSearch, LookedUp, Repository
 from ghcrawl_dagster.github.steps import Steps, fetch_all
-from ghcrawl_dagster.query import OWNER_KEYS, Query
+from ghcrawl_dagster.query.keys import OWNER_KEYS
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.spelling import language_key
 
 _OWNED = (*OWNER_KEYS, "repo")

@@ -16,7 +16,7 @@ from ghcrawl_dagster.github.tasks import TaskPool
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.usage import Progress
 

@@ -9,7 +9,7 @@ from ghcrawl_dagster.crawl.membership import is_eligible
 from ghcrawl_dagster.github.connections import PAGE_SIZE, Page, Pager
 from ghcrawl_dagster.github.repositories import Repository, Search
 from ghcrawl_dagster.github.steps import Steps, fetch_all, together
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import OVERGROWN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
 
 _SLACK = 3  # rows asked for beyond the count, in case it has grown

@@ -14,7 +14,7 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.proof import ProofStore
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Recount
 
 _BAND = 10_000  # repositories, which are in memory together

@@ -8,7 +8,9 @@ from ghcrawl_dagster.github.owners import OwnerByLogin
 from ghcrawl_dagster.github.repositories import RepositoryByName, Search
 from ghcrawl_dagster.github.steps import Steps, fetch, together
 from ghcrawl_dagster.github.unread import Unread
-from ghcrawl_dagster.query import OWNER_KEYS, Query, query_refusal
+from ghcrawl_dagster.query.keys import OWNER_KEYS
+from ghcrawl_dagster.query.model import Query
+from ghcrawl_dagster.query.parsing import query_refusal
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.ranges import Span
 

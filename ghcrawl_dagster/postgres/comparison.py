@@ -9,7 +9,7 @@ from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.gains import Gains
 from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
 from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.values.blind_spots import unexplained
 from ghcrawl_dagster.values.crawls import Changes, Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover

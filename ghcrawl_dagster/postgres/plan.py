@@ -7,7 +7,7 @@ from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.crawls import crawl_ranges
 from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Span
 
 SPAN = "min_stars, max_stars, first_created, last_created"

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.names import Name
-from ghcrawl_dagster.query import OWNER_KEYS, is_qualifier, query_refusal, range_of, read_query, typed_tokens
+from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.licenses import check_license
+from ghcrawl_dagster.query.parsing import query_refusal, read_query, typed_tokens
+from ghcrawl_dagster.query.ranges import range_of
 from ghcrawl_dagster.query.spelling import language_key
+from ghcrawl_dagster.query.tokens import is_qualifier
 
 _OF_DETAILS = ("topic", "license", "forks", "size", "pushed")
 _KEYS = ("language", "stars", "created", "archived", *OWNER_KEYS, *_OF_DETAILS)

@@ -15,7 +15,8 @@ from pathlib import Path
 import platformdirs
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.query import Query, read_query
+from ghcrawl_dagster.query.model import Query
+from ghcrawl_dagster.query.parsing import read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
 from ghcrawl_dagster.settings.variables import Variables

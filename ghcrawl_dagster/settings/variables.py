@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import usable_path
-from ghcrawl_dagster.query import parse_count
+from ghcrawl_dagster.query.counts import parse_count
 
 _DEFAULTS = {
     "GITHUB_GRAPHQL_URL": "https://api.github.com/graphql",

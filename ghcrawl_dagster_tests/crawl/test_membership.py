@@ -2,7 +2,7 @@ import pytest
 
 from ghcrawl_dagster.crawl.membership import still_matches
 from ghcrawl_dagster.github.repositories import LookedUp
-from ghcrawl_dagster.query import parse_query
+from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster_tests.github.test_responses import REPOSITORY
 
 THEN = {"owner": "acme", "star_count": 50, "language": "C++", "topics": ["cli", "web"], "license_key": "gpl-3.0"}
