@@ -6,6 +6,7 @@ from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.names import Name, read_name
 from ghcrawl_dagster.postgres.histories import HistoryStore
+from ghcrawl_dagster.suggestions import did_you_mean
 
 
 def named(store: HistoryStore, typed: str) -> int:
@@ -20,12 +21,9 @@ def named(store: HistoryStore, typed: str) -> int:
 
 
 def _unknown(wanted: Name, names: Sequence[str]) -> GhcrawlError:
-    from rapidfuzz import fuzz, process
-
     def comparable(name: str) -> str:
         return name.lower() if wanted.name else name.lower().rpartition("/")[2]
 
-    matches = process.extract(str(wanted), names, scorer=fuzz.ratio, processor=comparable, limit=3, score_cutoff=60)
-    near = f" Did you mean {' or '.join(name for name, _, _ in matches)}?" if matches else ""
+    near = did_you_mean(str(wanted), names, limit=3, compare_by=comparable)
     fetch = f" `ghcrawl sync {wanted}` fetches it, with its past stars." if wanted.name and wanted.is_valid else ""
     return GhcrawlError(f"No crawl or sync has seen {wanted}.{near}{fetch}")

@@ -1,6 +1,5 @@
 """A search as conditions on stored rows. As on GitHub, a repeated language, licence or owner means either."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from ghcrawl_dagster.query.parsing import query_refusal, read_query, typed_token
 from ghcrawl_dagster.query.ranges import range_of
 from ghcrawl_dagster.query.spelling import language_key
 from ghcrawl_dagster.query.tokens import is_qualifier
+from ghcrawl_dagster.suggestions import did_you_mean
 
 _OF_DETAILS = ("topic", "license", "forks", "size", "pushed")
 _KEYS = ("language", "stars", "created", "archived", *OWNER_KEYS, *_OF_DETAILS)
@@ -62,8 +62,7 @@ def read_filter(typed: str, stored_languages: Callable[[], Sequence[str]]) -> Fi
 def languages_meant(typed: str, stored: Sequence[str], flag: str) -> list[str]:
     by_key = {language_key(name): name for name in stored}
     if language_key(typed) not in by_key:
-        near = [by_key[key] for key in difflib.get_close_matches(language_key(typed), by_key, 3)]
-        hint = f" Did you mean {' or '.join(near)}?" if near else ""
+        hint = did_you_mean(typed, by_key.values(), limit=3, compare_by=language_key)
         raise GhcrawlError(f"{flag}: no stored repository is written in '{one_line(typed)}'.{hint}")
     return [name for name in stored if language_key(name) == language_key(typed)]
 
@@ -81,7 +80,7 @@ def _check_keys(tokens: Sequence[str]) -> None:
                 f"'{token}' is not a qualifier. Write one as in stars:>100, or as in -topic:awesome to leave "
                 f"those out; a filter takes {usable}"
             )
-        hint = "".join(f" Did you mean {near}:?" for near in difflib.get_close_matches(key, _KEYS, 1, cutoff=0.7))
+        hint = did_you_mean(key, _KEYS, show_as="{}:")
         raise ValueError(
             f"'{token}' cannot be judged from what is stored.{hint} Of the qualifiers, a filter takes {usable}"
         )

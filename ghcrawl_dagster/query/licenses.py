@@ -1,9 +1,10 @@
 """The values that `license:` can have in a filter."""
 
-import difflib
 import re
 
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+from ghcrawl_dagster.suggestions import did_you_mean
 
 _FAMILIES = ("gpl", "lgpl", "agpl", "apache", "bsd", "cc")
 _UNNAMED = ("other", "noassertion")
@@ -24,7 +25,7 @@ def check_license(value: str) -> None:
         if plain != value:
             raise ValueError(f"GitHub does not tell {value} from {plain}; write license:{plain}")
         return
-    hint = "".join(f" Did you mean license:{near}?" for near in difflib.get_close_matches(value, _COMMON, 1))
+    hint = did_you_mean(value, _COMMON, show_as="license:{}")
     raise ValueError(
         f"no licence is called '{value}'.{hint} It takes an SPDX id, other, or a family: {', '.join(_FAMILIES)}"
     )

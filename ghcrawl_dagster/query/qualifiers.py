@@ -1,6 +1,5 @@
 """Checks one qualifier and gives it its standard spelling."""
 
-import difflib
 import re
 
 from ghcrawl_dagster.clock import iso
@@ -13,6 +12,7 @@ from ghcrawl_dagster.query.keys import (
 )
 from ghcrawl_dagster.query.ranges import intersect, range_text
 from ghcrawl_dagster.query.tokens import lower_case
+from ghcrawl_dagster.suggestions import did_you_mean
 from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS
 
 
@@ -24,8 +24,9 @@ def normalize_qualifier(token: str) -> str:
     if term in IMPLIED_TERMS:
         return term
     if key not in KNOWN_KEYS and not key.startswith("props."):
-        hint = "".join(f"; did you mean {near}:" for near in difflib.get_close_matches(key, KNOWN_KEYS, 1))
-        raise ValueError(f"{key}: is not a qualifier of repository search (quote it to search for the text){hint}")
+        hint = did_you_mean(key, sorted(KNOWN_KEYS), show_as="{}:")
+        ending = f";{hint.lower()}" if hint else "."
+        raise ValueError(f"{key}: is not a qualifier of repository search{ending} Quote it to search for the text")
     if not value:
         raise ValueError(f"{key}: has no value; put no space after the colon")
     if key == "sort":
