@@ -13,7 +13,6 @@ from ghcrawl_dagster.postgres.tables.repositories import EXPORTED
 views = MetaData()
 # The ranks that a finished crawl covers. One that ran out of repositories covers them all.
 REACH = "case when exhausted and ranked < target then 2147483647 else target end"
-_RANK_PLACE = 10  # a released export's columns keep their places, so later ones follow `rank`
 
 
 def view(name: str, description: str, source: str, *columns: Column[Any]) -> Table:
@@ -46,6 +45,8 @@ view(
     shown("star_count", Integer, "Its stars", "e.star_count"),
 )
 
+# These are the export's columns too, and `rank` comes last. Their order is a promise that a test holds, so a column
+# that is added to `repositories` must be listed after `rank`, here and in `list_results`.
 crawl_results = view(
     "crawl_results",
     "Each finished crawl's top N, exactly as exported.",
@@ -57,9 +58,8 @@ crawl_results = view(
     left join crawl_readings own on own.crawl_id = k.crawl_id and own.database_id = k.database_id
     """,
     shown("crawl_id", Integer, "The crawl", "k.crawl_id", primary_key=True),
-    *map(_as_of_the_crawl, EXPORTED[:_RANK_PLACE]),
+    *map(_as_of_the_crawl, EXPORTED),
     shown("rank", Integer, "The place in this crawl, from 1, with no ties", "k.rank", primary_key=True),
-    *map(_as_of_the_crawl, EXPORTED[_RANK_PLACE:]),
 )
 EXPORT_COLUMNS = list(crawl_results.c)[1:]
 

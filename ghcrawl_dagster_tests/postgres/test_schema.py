@@ -4,7 +4,22 @@ from alembic.migration import MigrationContext
 
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.views import views
+from ghcrawl_dagster.postgres.views import EXPORT_COLUMNS, views
+
+# Never reorder these. A new column goes at the end.
+RELEASED_EXPORT_COLUMNS = [
+    "github_id",
+    "owner",
+    "name",
+    "star_count",
+    "crawled_at",
+    "updated_at",
+    "database_id",
+    "created_at",
+    "language",
+    "is_archived",
+    "rank",
+]
 
 
 def test_the_migrations_build_what_the_models_declare(rig):
@@ -18,6 +33,15 @@ def test_the_migrations_build_what_the_models_declare(rig):
     assert rig.sql("select viewname from pg_views where schemaname = 'public' order by 1") == [
         (v,) for v in sorted(views.tables)
     ]
+
+
+def test_the_export_keeps_its_released_column_order():
+    assert [column.name for column in EXPORT_COLUMNS] == RELEASED_EXPORT_COLUMNS
+
+
+@pytest.mark.parametrize(("view", "first_column"), [("crawl_results", "crawl_id"), ("list_results", "list_name")])
+def test_a_view_of_results_keeps_its_released_column_order(view, first_column):
+    assert views.tables[view].c.keys() == [first_column, *RELEASED_EXPORT_COLUMNS]
 
 
 def test_a_newer_database_is_refused_untouched(rig):
