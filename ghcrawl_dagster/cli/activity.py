@@ -1,7 +1,6 @@
 """`ghcrawl activity`."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 import click
@@ -19,6 +18,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.sync.parts import BOTS
+from ghcrawl_dagster.values.days import months_before
 from ghcrawl_dagster.values.readings import ACTIVITY
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
@@ -62,7 +62,8 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
     if months or not as_json:
         months = months or _MONTHS_SHOWN
         last_day = (reading.read_at or now).date()
-        rows = [row for row in all_rows if _months_between(row.month, last_day) < months]
+        first_month = months_before(last_day, months - 1).replace(day=1)
+        rows = [row for row in all_rows if row.month >= first_month]
     say_basis(basis)
     if as_json:
         print_json([dict(row._mapping) | {"basis": basis.record()} for row in rows])
@@ -72,10 +73,6 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
         say(f"Nothing happened in the last {months} months. The last event was in {all_rows[-1].month:%Y-%m}.")
     else:
         say("No issue or pull request of it is stored.")
-
-
-def _months_between(earlier: date, later: date) -> int:
-    return (later.year - earlier.year) * 12 + later.month - earlier.month
 
 
 def _print_months(rows: Sequence[Any]) -> None:

@@ -1,6 +1,5 @@
 """Which crawl a user means."""
 
-import calendar
 import re
 from datetime import date, timedelta
 
@@ -10,6 +9,7 @@ from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.days import months_before
 from ghcrawl_dagster.values.wording import population
 
 
@@ -67,8 +67,7 @@ def since_day(since: str, last: date) -> date:
     count, unit = int(span[1]), span[2][0]
     if unit in "dw":
         return last - timedelta(days=count * (7 if unit == "w" else 1))
-    year, month = divmod(max(last.year * 12 + last.month - 1 - count * (12 if unit == "y" else 1), 12), 12)
-    return date(year, month + 1, min(last.day, calendar.monthrange(year, month + 1)[1]))
+    return months_before(last, count * 12 if unit == "y" else count)
 
 
 def _date(text: str, usage: str) -> date:
