@@ -9,7 +9,7 @@ from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.days import months_before
+from ghcrawl_dagster.values.days import months_before, parse_day
 from ghcrawl_dagster.values.wording import population
 
 
@@ -75,6 +75,6 @@ def _date(text: str, usage: str) -> date:
     if word in ("today", "yesterday"):
         return clock().utcnow().date() - timedelta(days=word == "yesterday")
     try:
-        return date.fromisoformat(re.sub(r"\b(\d)\b", r"0\1", word.replace("/", "-")))
+        return parse_day(word)
     except ValueError:
         raise GhcrawlError(f"{usage}, not '{one_line(text)}'.") from None
