@@ -1,6 +1,7 @@
 """Shows a run's messages and progress: with a bar on a terminal, and as plain lines elsewhere."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,20 +11,16 @@ from rich.console import Console
 from ghcrawl_dagster.values.usage import Progress
 
 
-class _Printer(logging.Handler):
-    def __init__(self, console: Console, level: int) -> None:
-        super().__init__(level)
-        self._console = console
-
-    def emit(self, record: logging.LogRecord) -> None:
+class _MessageFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        self._console.print(prefix + record.getMessage(), soft_wrap=True)
+        return prefix + record.getMessage()
 
 
 @contextmanager
 def showing_progress(level: int = logging.INFO) -> Iterator[Callable[[Progress], None] | None]:
     """Yields the callback that draws the bar, if there is a terminal."""
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     bar = bars.Progress(
         bars.TextColumn("{task.description}"),
         bars.BarColumn(bar_width=24),
@@ -47,10 +44,19 @@ def showing_progress(level: int = logging.INFO) -> Iterator[Callable[[Progress],
             points="" if progress.points_left is None else f"{progress.points_left:,} points left",
         )
 
-    printer, log = _Printer(console, level), logging.getLogger("ghcrawl_dagster")
-    log.addHandler(printer)
+    # The order matters. While the bar is shown, rich replaces sys.stderr with a stream that prints above the bar.
+    with bar, _logging_to_stderr(level):
+        yield draw if console.is_terminal else None
+
+
+@contextmanager
+def _logging_to_stderr(level: int) -> Iterator[None]:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setLevel(level)
+    handler.setFormatter(_MessageFormatter())
+    logger = logging.getLogger("ghcrawl_dagster")
+    logger.addHandler(handler)
     try:
-        with bar:
-            yield draw if console.is_terminal else None
+        yield
     finally:
-        log.removeHandler(printer)
+        logger.removeHandler(handler)
