@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 Start = Callable[[Sequence[str]], "subprocess.Popen[bytes]"]
 _WIND_DOWN_S = 15
@@ -14,12 +15,14 @@ _WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; echo; read -r _; kill -s KILL
 
 
 @contextmanager
-def process_group(variables: Mapping[str, str]) -> Iterator[Start]:
+def process_group(variables: Mapping[str, str], folder: Path) -> Iterator[Start]:
     """Yields a function that starts a program in the group."""
     programs: list[subprocess.Popen[bytes]] = []
 
     def start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
-        program = subprocess.Popen(command, env=variables, stdin=subprocess.DEVNULL, process_group=warden.pid)
+        program = subprocess.Popen(
+            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, process_group=warden.pid
+        )
         programs.append(program)
         return program
 

@@ -6,7 +6,6 @@ import secrets
 import socket
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -14,7 +13,6 @@ from ghcrawl_dagster.cli.common import say, settings_from
 from ghcrawl_dagster.errors import GhcrawlError
 
 _LOOPBACK = "127.0.0.1"
-_WITHOUT_DOTENV = Path(__file__).with_name("without_dotenv")
 _HEARTBEAT_S = 2
 
 
@@ -37,14 +35,7 @@ def ui(port: int, daily: bool) -> None:
         home = make_folder(settings.home / "dagster", "GHCRAWL_HOME")
         (home / "dagster.yaml").write_text(json.dumps(INSTANCE_CONFIG, indent=2))  # JSON is YAML
         os.environ.update(storage_variables(database), DAGSTER_HOME=str(home))
-        search_path = os.pathsep.join(filter(None, [str(_WITHOUT_DOTENV), os.environ.get("PYTHONPATH")]))
-        variables = {
-            **settings.variables,
-            **os.environ,
-            "PYTHONPATH": search_path,
-            "GHCRAWL_DAILY": str(on),
-            "GHCRAWL_UNDER_UI": "true",
-        }
+        variables = {**settings.variables, **os.environ, "GHCRAWL_DAILY": str(on)}
         secret = secrets.token_hex(24)
         say(f"The UI will be at http://{_LOOPBACK}:{port}/?{SECRET_PARAMETER}={secret}")
         if on:

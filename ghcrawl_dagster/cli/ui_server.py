@@ -22,6 +22,7 @@ from dagster._core.workspace.load_target import WorkspaceFileTarget
 from dagster_webserver import cli as webserver_defaults
 from dagster_webserver.app import create_app_from_workspace_process_context
 
+from ghcrawl_dagster.cli import ui_definitions
 from ghcrawl_dagster.cli.process_group import process_group
 from ghcrawl_dagster.cli.ui_guard import Guard
 from ghcrawl_dagster.errors import GhcrawlError
@@ -41,11 +42,11 @@ def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str
         workspace = Path(folder, "workspace.yaml")
         location = {"grpc_server": {"socket": str(code_socket), "location_name": _LOCATION}}
         workspace.write_text(json.dumps({"load_from": [location]}))  # JSON is YAML
-        private_variables = {**variables, "TMPDIR": folder}
+        private_variables = {**variables, "TMPDIR": folder, ui_definitions.USER_FOLDER_VARIABLE: str(Path.cwd())}
         private_variables.pop("DAGSTER_CODE_SERVER_PORT", None)  # It would open a port in place of the socket.
 
-        with process_group(private_variables) as start:
-            code_server = start(_python("dagster", "code-server", "start", "-m", _LOCATION, "--socket", code_socket))
+        with process_group(private_variables, Path(folder)) as start:
+            code_server = start(_code_server_command(code_socket))
             while not code_socket.exists():
                 _require_running(code_server, "code server")
                 time.sleep(_POLL_S)
@@ -60,6 +61,15 @@ def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str
                         raise GhcrawlError("Dagster's webserver ended by itself; its log is above.")
 
                 yield require_running
+
+
+def _code_server_command(code_socket: Path) -> list[str]:
+    return [
+        *_python("dagster", "code-server", "start"),
+        f"--module-name={ui_definitions.__name__}",
+        f"--working-directory={Path.cwd()}",  # Dagster only imports from this folder, and does not change to it.
+        f"--socket={code_socket}",
+    ]
 
 
 def _python(module: str, *arguments: str | Path) -> list[str]:

@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -10,6 +12,7 @@ import dagster as dg
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import sibling
 from ghcrawl_dagster.postgres.connection import Database, Lock, url_of
+from ghcrawl_dagster.settings import DatabaseAddress, Settings
 
 # The instance's config is shown in the UI and sent to workers, so it names a variable and holds no password.
 _VARIABLE = "GHCRAWL_DAGSTER_STORAGE_URL"
@@ -22,6 +25,8 @@ INSTANCE_CONFIG: dict[str, Any] = {
     "run_coordinator": {"module": "dagster._core.run_coordinator", "class": "DefaultRunCoordinator"},
 }
 _OPEN = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+# These connection options name a file. libpq also reads each from a variable, such as PGSSLROOTCERT.
+_FILE_OPTIONS = ("passfile", "sslcert", "sslcrl", "sslcrldir", "sslkey", "sslrootcert")
 
 
 def storage_variables(database: Database) -> dict[str, str]:
@@ -34,7 +39,19 @@ def storage_variables(database: Database) -> dict[str, str]:
                 raise GhcrawlError(f"Dagster may not create its tables in {storage.name}. Make our user its owner.")
             # The address names a schema of ghcrawl's own, which the new database lacks.
             beside.execute(f"create schema if not exists {beside.value('show search_path').split(',')[0]}")
-    return {_VARIABLE: url_of(storage).render_as_string(hide_password=False), "DAGSTER_DISABLE_TELEMETRY": "1"}
+    url = url_of(_with_absolute_paths(storage)).render_as_string(hide_password=False)
+    return {_VARIABLE: url, "DAGSTER_DISABLE_TELEMETRY": "1"}
+
+
+def _with_absolute_paths(address: DatabaseAddress) -> DatabaseAddress:
+    """Make the paths of certificates and password files absolute, because `ghcrawl ui` starts Dagster elsewhere."""
+    variables = Settings().variables
+    options = dict(address.options)
+    for option in _FILE_OPTIONS:
+        path = options.get(option) or variables.given(f"PG{option.upper()}")
+        if path and path != "system":  # `sslrootcert=system` means the system's certificates, and not a file.
+            options[option] = str(Path(path).absolute())
+    return replace(address, options=options)
 
 
 @contextmanager

@@ -1,0 +1,23 @@
+"""The definitions that the code server of `ghcrawl ui` loads.
+
+Dagster's programs read the `.env` of the folder in which they start, and let it override the environment. They have no
+option to turn that off, so `ghcrawl ui` starts them in a temporary folder. Dagster loads this module after it has
+looked for a `.env`, so this is where the code server and its runs return to the user's folder.
+"""
+
+import os
+
+import dagster as dg
+
+from ghcrawl_dagster.settings import Settings
+
+USER_FOLDER_VARIABLE = "GHCRAWL_UI_FOLDER"
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    """Change to the folder in which `ghcrawl ui` was started, so that a relative path means a file there."""
+    os.chdir(Settings().variables[USER_FOLDER_VARIABLE])
+    from ghcrawl_dagster import definitions
+
+    return definitions.defs
