@@ -5,9 +5,11 @@ this process, which alone knows the secret. The code server and the daemon are D
 """
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 import time
@@ -17,6 +19,8 @@ from pathlib import Path
 
 import dagster as dg
 import uvicorn
+
+# The webserver's app can be built only from these two classes, and Dagster exports them under no public name.
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import WorkspaceFileTarget
 from dagster_webserver import cli as webserver_defaults
@@ -50,7 +54,7 @@ def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str
             while not code_socket.exists():
                 _require_running(code_server, "code server")
                 time.sleep(_POLL_S)
-            daemon = start(_python("dagster._daemon", "run", "--workspace", workspace))
+            daemon = start(_daemon_command(workspace))
 
             with _webserver(listener, secret, workspace) as webserver:
 
@@ -65,15 +69,19 @@ def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str
 
 def _code_server_command(code_socket: Path) -> list[str]:
     return [
-        *_python("dagster", "code-server", "start"),
+        *(sys.executable, "-m", "dagster", "code-server", "start"),
         f"--module-name={ui_definitions.__name__}",
         f"--working-directory={Path.cwd()}",  # Dagster only imports from this folder, and does not change to it.
         f"--socket={code_socket}",
     ]
 
 
-def _python(module: str, *arguments: str | Path) -> list[str]:
-    return [sys.executable, "-m", module, *map(str, arguments)]
+def _daemon_command(workspace: Path) -> list[str]:
+    # This Python's own scripts come first, because its virtual environment may not be activated.
+    program = shutil.which("dagster-daemon", path=sysconfig.get_path("scripts")) or shutil.which("dagster-daemon")
+    if not program:
+        raise GhcrawlError("Cannot find the program `dagster-daemon`. Add the folder that holds it to PATH.")
+    return [program, "run", f"--workspace={workspace}"]
 
 
 def _require_running(program: "subprocess.Popen[bytes]", name: str) -> None:

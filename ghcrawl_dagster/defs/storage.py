@@ -20,6 +20,7 @@ INSTANCE_CONFIG: dict[str, Any] = {
     "storage": {"postgres": {"postgres_url": {"env": _VARIABLE}}},
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},  # This is the dialog that asks a new user for their email address.
+    # Dagster exports the next two classes under no public name, and `dagster.core` is not in this release.
     "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
     # No queue: a killed run stays STARTED for ever, and would keep its place in one.
     "run_coordinator": {"module": "dagster._core.run_coordinator", "class": "DefaultRunCoordinator"},
