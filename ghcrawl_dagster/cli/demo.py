@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from ghcrawl_dagster.cli import activity, chart, exports, trending
+from ghcrawl_dagster.cli import activity, chart, report, trending
 from ghcrawl_dagster.cli.common import print_labelled, say, settings_from
 from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.values.pacific_days import pacific_day
@@ -38,7 +38,7 @@ def demo(context: click.Context) -> None:
         context.invoke(activity.activity, demo=True, repository=watched[0], months=4)
         say("")
         context.invoke(chart.chart, demo=True, repositories=watched[:3])
-        context.invoke(exports.report, demo=True, since=week)
+        context.invoke(report.report, demo=True, since=week)
     program = "ghcrawl" if shutil.which("ghcrawl") else shlex.quote(sys.argv[0])  # `make demo` activates no venv
     suggestions = [
         "trending --demo --since 1w --per owner --filter language:rust",
