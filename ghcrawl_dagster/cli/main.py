@@ -21,12 +21,13 @@ from ghcrawl_dagster.cli import (
     history,
     plan,
     report,
-    services,
     sql,
     state,
     status,
     sync,
     trending,
+    ui,
+    worker,
 )
 from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
@@ -93,7 +94,8 @@ _MODULES = (
     sql,
     database,
     state,
-    services,
+    ui,
+    worker,
 )
 for _module in _MODULES:
     for _command in _module.COMMANDS:

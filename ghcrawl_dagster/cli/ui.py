@@ -1,4 +1,4 @@
-"""Commands that keep running until they are stopped."""
+"""`ghcrawl ui`."""
 
 import json
 import os
@@ -60,19 +60,4 @@ def _listen(port: int) -> socket.socket:
         raise GhcrawlError(f"--port: cannot listen on {port}: {error.strerror}.") from None
 
 
-@click.command()
-def worker() -> None:
-    """Read ranges for crawls that have GHCRAWL_BROKER_URL set."""
-    from ghcrawl_dagster.defs.workers import require_broker, serve_as_worker
-    from ghcrawl_dagster.postgres.access import open_database
-
-    settings = settings_from()
-    if not settings.workers:
-        raise GhcrawlError("GHCRAWL_BROKER_URL is not set. A worker takes its work from Redis.")
-    settings.check_for_crawl()
-    require_broker(settings.workers)
-    with open_database(settings) as database:
-        serve_as_worker(settings.workers, database)
-
-
-COMMANDS = (ui, worker)
+COMMANDS = (ui,)
