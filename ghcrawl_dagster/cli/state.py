@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ghcrawl_dagster.cli import database as database_commands
 from ghcrawl_dagster.cli.common import clock, say, settings_from
+from ghcrawl_dagster.cli.restore import restore as restore_backup
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.names import read_name
 from ghcrawl_dagster.settings.actions import read_actions_run
@@ -41,7 +41,7 @@ def pull(context: click.Context, repository: str, wanted: str | None, force: boo
         path = transfer.pull(api, wanted)
     say(f"Downloaded {path} ({path.stat().st_size / 1e6:.1f} MB).")
     if not download_only:
-        context.invoke(database_commands.restore, file=path, force=force)
+        context.invoke(restore_backup, file=path, force=force)
 
 
 @state.command()

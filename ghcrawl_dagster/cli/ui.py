@@ -35,7 +35,7 @@ def ui(port: int, daily: bool) -> None:
         home = make_folder(settings.home / "dagster", "GHCRAWL_HOME")
         (home / "dagster.yaml").write_text(json.dumps(INSTANCE_CONFIG, indent=2))  # JSON is YAML
         os.environ.update(storage_variables(database), DAGSTER_HOME=str(home))
-        variables = {**settings.variables, **os.environ, "GHCRAWL_DAILY": str(on)}
+        variables = {**settings.variables, **os.environ, "GHCRAWL_DAILY": str(on), "GHCRAWL_UNDER_UI": "true"}
         secret = secrets.token_hex(24)
         say(f"The UI will be at http://{_LOOPBACK}:{port}/?{SECRET_PARAMETER}={secret}")
         if on:

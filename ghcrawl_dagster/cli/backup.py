@@ -1,6 +1,5 @@
-"""Commands that look after the database."""
+"""`ghcrawl backup`."""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -8,24 +7,15 @@ from pathlib import Path
 
 import click
 
-from ghcrawl_dagster.cli.common import clock, say, settings_from
+from ghcrawl_dagster.cli.common import say, settings_from
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import usable_path
 
-_file_argument = click.argument("file", default="ghcrawl.dump")
-
-
-@click.command("setup-db")
-def setup_db() -> None:
-    """Create the schema, or bring it up to date."""
-    from ghcrawl_dagster.postgres.access import open_database
-
-    with open_database(settings_from()) as database:
-        say(f"The schema in the database {database.address.name} is up to date.")
+file_argument = click.argument("file", default="ghcrawl.dump")
 
 
 @click.command()
-@_file_argument
+@file_argument
 def backup(file: str) -> None:
     """Save all crawls and history to FILE.
 
@@ -68,34 +58,4 @@ def _send(path: Path) -> None:
         raise GhcrawlError(f"The backup was not written whole: {error.strerror}.") from None
 
 
-@click.command()
-@_file_argument
-@click.option("--force", is_flag=True, help="Replace the database's crawls. Those that FILE lacks are saved first.")
-def restore(file: str, force: bool) -> None:
-    """Load a backup from FILE, all or nothing.
-
-    The default name is ghcrawl.dump, and - is stdin.
-    """
-    if file != "-":
-        path = usable_path(file, "restore")
-        _load(path, force, copy_folder=path.parent if os.access(path.parent, os.W_OK) else Path())
-    elif sys.stdin.isatty():
-        raise GhcrawlError("Send a backup to stdin, or name a FILE.")
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "stdin")
-            with path.open("wb") as received:
-                shutil.copyfileobj(sys.stdin.buffer, received)
-            _load(path, force, copy_folder=Path())
-    say(f"Restored {'the backup' if file == '-' else path}; `ghcrawl status` lists its crawls.")
-
-
-def _load(path: Path, force: bool, copy_folder: Path) -> None:
-    from ghcrawl_dagster.postgres.access import connect
-    from ghcrawl_dagster.postgres.admin import backups
-
-    with connect(settings_from(), clock()) as database:
-        backups.restore(database, path, force, copy_folder, say)
-
-
-COMMANDS = (setup_db, backup, restore)
+COMMANDS = (backup,)
