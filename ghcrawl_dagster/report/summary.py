@@ -84,15 +84,15 @@ def crawl_record(crawl: Crawl) -> dict[str, Any]:
 
 
 def state_of(crawl: Crawl) -> str:
-    """One that ended on an error has stopped; one that was killed is interrupted."""
+    """An unfinished crawl that no process runs is interrupted, whether it was killed or ended on an error."""
     if crawl.state == "unfinished":
-        return "running" if crawl.running else "stopped" if crawl.error else "interrupted"
+        return "running" if crawl.running else "interrupted"
     return crawl.state
 
 
 def status_record(crawl: Crawl) -> dict[str, Any]:
     return crawl_record(crawl) | {
-        "state": "interrupted" if state_of(crawl) == "stopped" else state_of(crawl),  # as released; `error` tells which
+        "state": state_of(crawl),
         "error": crawl.error,
         "attempts": crawl.attempts,
         "progress": {"ranges": crawl.ranges, "ranges_done": crawl.ranges_done, "active_at": iso(crawl.active_at)},

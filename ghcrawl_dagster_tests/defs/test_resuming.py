@@ -33,7 +33,7 @@ def test_after_an_outage_the_next_run_resumes_and_reads_only_the_seams_twice(rig
     assert status["state"] == "interrupted"
     assert status["counters"]["faults"]["server_error"] > 5
     assert "HTTP 503" in status["error"]
-    assert " stopped " in rig.cli("status").stdout
+    assert " interrupted " in rig.cli("status").stdout
     assert not rig.output.exists()
 
     crawl = rig.crawl()
