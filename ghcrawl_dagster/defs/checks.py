@@ -44,7 +44,7 @@ def proof(
         check_name="few_unreadable",
         passed=not crawl.too_many_unreadable,
         description=crawl.describe_unreadable(),
-        metadata={"unreadable": crawl.unreadable, "allowed": crawl.unreadable_allowed, "undecided": crawl.undecided},
+        metadata={"unreadable": crawl.unreadable, "allowed": crawl.unreadable_allowed},
     )
     yield dg.AssetCheckResult(
         check_name="few_undecided",
