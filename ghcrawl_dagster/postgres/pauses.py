@@ -33,12 +33,11 @@ class PauseStore:
         self._execute(
             """
             delete from pauses where until not between :until - interval '1 day' and :until + interval '1 day';
-            insert into pauses values (:digest, :until, :secondary)
+            insert into pauses values (:digest, :until)
             on conflict (token_digest) do update set until = :until where pauses.until < :until
             """,
             digest=self._digest(pause.bucket),
             until=pause.until,
-            secondary=pause.bucket is None,
         )
 
     def learnt_share(self) -> tuple[float, datetime] | None:

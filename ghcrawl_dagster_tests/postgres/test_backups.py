@@ -100,8 +100,8 @@ def next_release(tmp_path, monkeypatch):
         migrations = shutil.copytree(Path(schema.__file__).with_name("migrations"), tmp_path / "migrations")
         sql = """
             alter table pauses add note text;
-            insert into pauses (token_digest, until, secondary, note)
-            select 'recounts', now(), false, count(*) from crawl_recounts;
+            insert into pauses (token_digest, until, note)
+            select 'recounts', now(), count(*) from crawl_recounts;
             drop table crawl_recounts
         """
         (migrations / "versions/9000_next.py").write_text(
@@ -123,7 +123,7 @@ def test_a_table_that_only_an_older_revision_has_is_saved_and_loaded_for_the_mig
     rig.database.execute("""
         alter table crawl_recounts add checked_by text;
         alter table pauses add note text;
-        insert into pauses values ('mine', now(), false, 'my note')
+        insert into pauses values ('mine', now(), 'my note')
     """)
     ((recounts,),) = rig.sql("select count(*) from crawl_recounts")
     next_release()

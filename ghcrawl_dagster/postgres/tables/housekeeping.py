@@ -35,7 +35,6 @@ table(
     "A rate limit's wait, which every process that uses the token obeys.",
     column("token_digest", Text, "Of the endpoint and the token", primary_key=True),
     column("until", Time, "When it ends"),
-    column("secondary", Boolean, "Whether it is a secondary limit's"),
 )
 
 table(
