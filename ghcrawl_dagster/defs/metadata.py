@@ -5,13 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dagster import MetadataValue, TableColumn, TableSchema
+from dagster import MetadataValue, TableColumn, TableMetadataValue, TableRecord, TableSchema
 
 from ghcrawl_dagster.postgres.columns import columns_of
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.selection import Selection
 from ghcrawl_dagster.report.manifests import manifest_path
-from ghcrawl_dagster.report.summary import markdown_text
 from ghcrawl_dagster.sync.summary import describe_subject
 from ghcrawl_dagster.sync.warnings import Warnings
 from ghcrawl_dagster.values.crawls import Crawl
@@ -23,7 +22,7 @@ _WARNINGS_SHOWN = 9
 
 
 def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
-    more = f"\n\nAnd {crawl.ranges - _RANGES_SHOWN:,} more in `crawl_ranges`." if crawl.ranges > _RANGES_SHOWN else ""
+    """It shows the first ranges. The table `crawl_ranges` has all of them."""
     return {
         "crawl": crawl.id,
         "query": crawl.query,
@@ -31,7 +30,7 @@ def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
         "ranges": crawl.ranges,
         "counted": crawl.planned,
         "points": crawl.total("points"),
-        "plan": MetadataValue.md(_table(["search", "count"], plan.preview(_RANGES_SHOWN)) + more),
+        "plan": _table(["search", "count"], plan.preview(_RANGES_SHOWN)),
     }
 
 
@@ -81,7 +80,7 @@ def _rows_metadata(crawl: Crawl, ranked: Selection) -> dict[str, Any]:
     return {
         "dagster/row_count": crawl.rows,
         "dagster/column_schema": column_schema("crawl_results", without="crawl_id"),
-        "preview": MetadataValue.md(_table(["rank", "repository", "stars", "language"], top)),
+        "preview": _table(["rank", "repository", "stars", "language"], top),
     }
 
 
@@ -89,6 +88,5 @@ def column_schema(table: str, without: str = "") -> TableSchema:
     return TableSchema([TableColumn(*column) for column in columns_of(table) if column.name != without])
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([markdown_text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> TableMetadataValue:
+    return MetadataValue.table([TableRecord(dict(zip(header, row, strict=True))) for row in rows])

@@ -29,11 +29,11 @@ def test_the_graph_exports_the_exact_top_and_the_same_bytes_again(rig):
 
 def test_the_ui_gets_the_plan_the_figures_and_the_proof(rig):
     result = rig.materialize(run_config={"ops": {"star_ranges": {"config": {"target": 500}}}})
-    assert "is:public stars:" in metadata(result, "star_ranges")["plan"]
+    assert "is:public stars:" in metadata(result, "star_ranges")["plan"].records[0].data["search"]
     stored = metadata(result, "repositories")
     assert stored["dagster/row_count"] == 500
     assert stored["points"] == rig.api.stats["points"]
-    assert rig.truth(1)[0][2] in stored["preview"]
+    assert rig.truth(1)[0][2] in stored["preview"].records[0].data["repository"]
     columns = metadata(result, "export_csv")["dagster/column_schema"].columns
     assert [column.name for column in columns] == rig.output.read_text().partition("\n")[0].split(",")
     assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 4
