@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.cli import (
+from ghcrawl_dagster.cli.commands import (
     activity,
     backup,
     chart,

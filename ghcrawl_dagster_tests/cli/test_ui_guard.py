@@ -12,7 +12,7 @@ from starlette.routing import Route, WebSocketRoute
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from ghcrawl_dagster.cli.ui_guard import Guard
+from ghcrawl_dagster.cli.ui_host.guard import Guard
 
 SECRET = "0123abcd"
 

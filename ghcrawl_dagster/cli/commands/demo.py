@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from ghcrawl_dagster.cli import activity, chart, report, trending
+from ghcrawl_dagster.cli.commands import activity, chart, report, trending
 from ghcrawl_dagster.cli.common import print_labelled, say, settings_from
 from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.values.pacific_days import pacific_day

@@ -26,9 +26,9 @@ from dagster._core.workspace.load_target import WorkspaceFileTarget
 from dagster_webserver import cli as webserver_defaults
 from dagster_webserver.app import create_app_from_workspace_process_context
 
-from ghcrawl_dagster.cli import ui_definitions
-from ghcrawl_dagster.cli.process_group import process_group
-from ghcrawl_dagster.cli.ui_guard import Guard
+from ghcrawl_dagster.cli.ui_host import definitions as ui_definitions
+from ghcrawl_dagster.cli.ui_host.guard import Guard
+from ghcrawl_dagster.cli.ui_host.process_group import process_group
 from ghcrawl_dagster.errors import GhcrawlError
 
 # The location that workspace.yaml names. Dagster stores the switches of the schedule and the sensor under this name.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ghcrawl_dagster.cli.commands.restore import restore as restore_backup
 from ghcrawl_dagster.cli.common import clock, say, settings_from
-from ghcrawl_dagster.cli.restore import restore as restore_backup
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.names import read_name
 from ghcrawl_dagster.settings.actions import read_actions_run

@@ -21,8 +21,8 @@ _HEARTBEAT_S = 2
 @click.option("--daily", is_flag=True, help="Turn the daily schedule and the sensor on.  [env: GHCRAWL_DAILY]")
 def ui(port: int, daily: bool) -> None:
     """Serve the Dagster UI on loopback, with its daemon, to whoever has the address that this prints."""
-    from ghcrawl_dagster.cli.ui_guard import SECRET_PARAMETER
-    from ghcrawl_dagster.cli.ui_server import serving_dagster
+    from ghcrawl_dagster.cli.ui_host.guard import SECRET_PARAMETER
+    from ghcrawl_dagster.cli.ui_host.server import serving_dagster
     from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, ending_cut_off_runs, storage_variables
     from ghcrawl_dagster.files import make_folder
     from ghcrawl_dagster.postgres.access import open_database

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from ghcrawl_dagster.cli.commands.export import as_of_option
 from ghcrawl_dagster.cli.common import (
     clock,
     demo_option,
@@ -17,7 +18,6 @@ from ghcrawl_dagster.cli.common import (
     watch_option,
     watched_option,
 )
-from ghcrawl_dagster.cli.export import as_of_option
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 
 

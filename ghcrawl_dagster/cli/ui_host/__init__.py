@@ -1,0 +1,1 @@
+"""What `ghcrawl ui` runs: Dagster's webserver behind a guard, its code server and its daemon."""
