@@ -9,9 +9,9 @@ import redis
 
 from benchmarks.stage import GHCRAWL, Stage
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.github.client import Client
-from ghcrawl_dagster.github.connections import PAGE_SIZE
-from ghcrawl_dagster.github.repositories import Search
+from ghcrawl_dagster.github.objects.repositories import Search
+from ghcrawl_dagster.github.transport.client import Client
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api

@@ -10,8 +10,8 @@ from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import FILL
-from ghcrawl_dagster.github.repositories import Repository
-from ghcrawl_dagster.github.steps import chunks
+from ghcrawl_dagster.github.objects.repositories import Repository
+from ghcrawl_dagster.github.transport.steps import chunks
 from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill

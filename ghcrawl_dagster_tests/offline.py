@@ -2,9 +2,9 @@
 
 import json
 
-from ghcrawl_dagster.github.asks import request_body
-from ghcrawl_dagster.github.repositories import Search
-from ghcrawl_dagster.github.responses import read_response
+from ghcrawl_dagster.github.objects.repositories import Search
+from ghcrawl_dagster.github.transport.asks import request_body
+from ghcrawl_dagster.github.transport.responses import read_response
 from ghcrawl_dagster.simulator.api import TOKEN
 
 NOW = 1_800_000_000

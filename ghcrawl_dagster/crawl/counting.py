@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.connections import Page
-from ghcrawl_dagster.github.repositories import CountSearch, Repository, Search
-from ghcrawl_dagster.github.steps import Steps, fetch, fetch_all, together
+from ghcrawl_dagster.github.objects.repositories import CountSearch, Repository, Search
+from ghcrawl_dagster.github.transport.connections import Page
+from ghcrawl_dagster.github.transport.steps import Steps, fetch, fetch_all, together
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import Range, Span
 

@@ -11,7 +11,7 @@ from ghcrawl_dagster.crawl.recount import recount
 from ghcrawl_dagster.crawl.verdict import with_final_figures
 from ghcrawl_dagster.crawl.vetting import require_known_values, require_no_collapse
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch

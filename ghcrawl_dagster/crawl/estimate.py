@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from ghcrawl_dagster.crawl.planner import FILL
-from ghcrawl_dagster.github.connections import PAGE_SIZE
-from ghcrawl_dagster.github.repositories import Search
-from ghcrawl_dagster.github.sizing import SAFE_S
+from ghcrawl_dagster.github.objects.repositories import Search
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
+from ghcrawl_dagster.github.transport.sizing import SAFE_S
 from ghcrawl_dagster.values.costs import with_waits
 
 # The seconds for a page of 100 repositories, by reports of 2025 and of 2026.

@@ -11,8 +11,8 @@ from ghcrawl_dagster.crawl.estimate import (
     Pace,
     estimate,
 )
-from ghcrawl_dagster.github.budget import DOCUMENTED_SHARE, faded
-from ghcrawl_dagster.github.connections import PAGE_SIZE
+from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE, faded
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawls import CrawlStore
 from ghcrawl_dagster.postgres.pauses import learnt_share

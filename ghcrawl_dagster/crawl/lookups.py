@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ghcrawl_dagster.crawl.membership import belongs
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.nodes import fetch_node
-from ghcrawl_dagster.github.repositories import LookedUp, Lookup
-from ghcrawl_dagster.github.steps import Steps, together
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.repositories import LookedUp, Lookup
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.nodes import fetch_node
+from ghcrawl_dagster.github.transport.steps import Steps, together
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.repositories import save_repositories

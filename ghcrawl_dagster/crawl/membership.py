@@ -1,7 +1,7 @@
 """Whether a repository that search did not return belongs to the population."""
 
-from ghcrawl_dagster.github.repositories import CountSearch, LookedUp, Repository
-from ghcrawl_dagster.github.steps import Steps, fetch_all
+from ghcrawl_dagster.github.objects.repositories import CountSearch, LookedUp, Repository
+from ghcrawl_dagster.github.transport.steps import Steps, fetch_all
 from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.spelling import language_key

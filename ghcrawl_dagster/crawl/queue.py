@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from ghcrawl_dagster.crawl.reader import Reader
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.repositories import Repository
-from ghcrawl_dagster.github.tasks import TaskPool
+from ghcrawl_dagster.github.objects.repositories import Repository
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.tasks import TaskPool
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories

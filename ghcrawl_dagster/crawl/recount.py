@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ghcrawl_dagster.crawl import spans
 from ghcrawl_dagster.crawl.counting import count
 from ghcrawl_dagster.crawl.reader import Reader
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.steps import together
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.steps import together
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.plan import PlanStore
 from ghcrawl_dagster.postgres.proof import ProofStore

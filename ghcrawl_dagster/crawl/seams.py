@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ghcrawl_dagster.crawl.membership import is_eligible
-from ghcrawl_dagster.github.connections import Page
-from ghcrawl_dagster.github.repositories import Repository, Search
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.repositories import Repository, Search
+from ghcrawl_dagster.github.transport.connections import Page
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.values.ranges import Span
 
 REACH = 6  # rows on each side of a seam: ties usually move only a few places

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ghcrawl_dagster.crawl.counting import adds_up, count, count_top, search_page
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.owners import OwnerByLogin
-from ghcrawl_dagster.github.repositories import RepositoryByName, Search
-from ghcrawl_dagster.github.steps import Steps, fetch, together
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.owners import OwnerByLogin
+from ghcrawl_dagster.github.objects.repositories import RepositoryByName, Search
+from ghcrawl_dagster.github.transport.steps import Steps, fetch, together
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.parsing import query_refusal

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.counters import add_usage
 

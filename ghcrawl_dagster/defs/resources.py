@@ -10,7 +10,7 @@ from pydantic import Field, PrivateAttr
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs.config import naming_fields
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.pauses import PauseStore

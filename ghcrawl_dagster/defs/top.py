@@ -24,7 +24,7 @@ from ghcrawl_dagster.defs.reporting import write_step_summary
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
 from ghcrawl_dagster.defs.skipping import is_selected
 from ghcrawl_dagster.defs.workers import require_broker, run_workers
-from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database

@@ -3,10 +3,10 @@
 from collections.abc import Generator, Sequence
 from datetime import datetime, timedelta
 
-from ghcrawl_dagster.github.details import Details, DetailsById, fetch_details
-from ghcrawl_dagster.github.sizing import SAFE_S
-from ghcrawl_dagster.github.steps import Steps, chunks, together
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.details import Details, DetailsById, fetch_details
+from ghcrawl_dagster.github.transport.sizing import SAFE_S
+from ghcrawl_dagster.github.transport.steps import Steps, chunks, together
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert_readings

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ghcrawl_dagster.github.connections import PAGE_SIZE
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.repositories import Repository
-from ghcrawl_dagster.github.steps import together
+from ghcrawl_dagster.github.objects.repositories import Repository
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.steps import together
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.lists import ListStore

@@ -5,9 +5,9 @@ A list's own state changes in one commit at the end, so a sync that fails before
 
 from collections.abc import Iterator, Sequence
 
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.steps import Steps, together
-from ghcrawl_dagster.github.tasks import side_by_side
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.steps import Steps, together
+from ghcrawl_dagster.github.transport.tasks import side_by_side
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.budget import DOCUMENTED_SHARE
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.steps import Steps, chunks
-from ghcrawl_dagster.github.tasks import side_by_side
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.steps import Steps, chunks
+from ghcrawl_dagster.github.transport.tasks import side_by_side
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch, Statement
 from ghcrawl_dagster.postgres.connection import Database

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import count, takewhile
 
-from ghcrawl_dagster.github.nodes import fetch_node
-from ghcrawl_dagster.github.repositories import Repository, RepositoryById
-from ghcrawl_dagster.github.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory, Weeks
-from ghcrawl_dagster.github.steps import Steps, fetch
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryById
+from ghcrawl_dagster.github.objects.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory, Weeks
+from ghcrawl_dagster.github.transport.nodes import fetch_node
+from ghcrawl_dagster.github.transport.steps import Steps, fetch
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill, save_days
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.sync.part_run import PartRun

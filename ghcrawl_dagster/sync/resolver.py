@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.github.connections import PAGE_SIZE, Pager
-from ghcrawl_dagster.github.nodes import fetch_node
-from ghcrawl_dagster.github.owners import OwnedRepositories, OwnerByLogin
-from ghcrawl_dagster.github.repositories import Repository, RepositoryById, RepositoryByName
-from ghcrawl_dagster.github.steps import Steps, chunks, fetch, together
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.owners import OwnedRepositories, OwnerByLogin
+from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryById, RepositoryByName
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Pager
+from ghcrawl_dagster.github.transport.nodes import fetch_node
+from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.watch.entries import Entry
 

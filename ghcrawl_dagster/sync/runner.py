@@ -7,7 +7,7 @@ each can run in a process of its own.
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from ghcrawl_dagster.github.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database

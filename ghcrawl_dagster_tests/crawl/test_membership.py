@@ -1,7 +1,7 @@
 import pytest
 
 from ghcrawl_dagster.crawl.membership import still_matches
-from ghcrawl_dagster.github.repositories import LookedUp
+from ghcrawl_dagster.github.objects.repositories import LookedUp
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster_tests.github.test_responses import REPOSITORY
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ghcrawl_dagster.crawl.reader import Reader
-from ghcrawl_dagster.github.connections import Page
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.connections import Page
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World

@@ -5,7 +5,7 @@ import pytest
 from ghcrawl_dagster.crawl.membership import still_matches
 from ghcrawl_dagster.crawl.vetting import require_known_values
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.repositories import LookedUp
+from ghcrawl_dagster.github.objects.repositories import LookedUp
 from ghcrawl_dagster.query.parsing import read_query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World

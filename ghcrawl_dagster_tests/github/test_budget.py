@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from ghcrawl_dagster.github.budget import Budget, faded
+from ghcrawl_dagster.github.transport.budget import Budget, faded
 
 WAIT_S = 61
 

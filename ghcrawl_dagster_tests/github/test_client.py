@@ -12,9 +12,9 @@ import pytest
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github import client
-from ghcrawl_dagster.github.repositories import Search
-from ghcrawl_dagster.github.responses import Fault
+from ghcrawl_dagster.github.objects.repositories import Search
+from ghcrawl_dagster.github.transport import client
+from ghcrawl_dagster.github.transport.responses import Fault
 from ghcrawl_dagster_tests.servers import certificate, free_port
 
 BEHIND_PROXY = "https://github.invalid/graphql"

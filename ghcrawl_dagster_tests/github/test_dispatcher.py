@@ -4,12 +4,12 @@ from itertools import pairwise
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github import responses
-from ghcrawl_dagster.github.dispatcher import Dispatcher
-from ghcrawl_dagster.github.pacing import Pacer
-from ghcrawl_dagster.github.repositories import Search
-from ghcrawl_dagster.github.responses import Fault
-from ghcrawl_dagster.github.sizing import Sizer
+from ghcrawl_dagster.github.objects.repositories import Search
+from ghcrawl_dagster.github.transport import responses
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.pacing import Pacer
+from ghcrawl_dagster.github.transport.responses import Fault
+from ghcrawl_dagster.github.transport.sizing import Sizer
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 from ghcrawl_dagster.simulator.server import serving

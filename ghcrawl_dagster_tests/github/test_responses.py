@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ghcrawl_dagster.github.asks import request_body
-from ghcrawl_dagster.github.repositories import CountSearch, Lookup, Repository, Search
-from ghcrawl_dagster.github.responses import LIMITS, Fault, RateLimit, read_response
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.repositories import CountSearch, Lookup, Repository, Search
+from ghcrawl_dagster.github.transport.asks import request_body
+from ghcrawl_dagster.github.transport.responses import LIMITS, Fault, RateLimit, read_response
+from ghcrawl_dagster.github.transport.unread import Unread
 
 NOW = 1_800_000_000
 PAGE = Search("stars:5")

@@ -2,7 +2,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from ghcrawl_dagster.github.tasks import TaskPool, side_by_side
+from ghcrawl_dagster.github.transport.tasks import TaskPool, side_by_side
 
 
 class InstantGitHub:

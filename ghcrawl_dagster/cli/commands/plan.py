@@ -26,7 +26,7 @@ from ghcrawl_dagster.values.wording import population
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.crawl.forecast import KnownPaces
-    from ghcrawl_dagster.github.dispatcher import Dispatcher
+    from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
     from ghcrawl_dagster.postgres.connection import Database
 
 
@@ -57,7 +57,7 @@ def plan(
     """
     from ghcrawl_dagster.cli.progress import showing_progress
     from ghcrawl_dagster.crawl.forecast import known_paces, reported_paces
-    from ghcrawl_dagster.github.dispatcher import Dispatcher
+    from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
     from ghcrawl_dagster.postgres.access import open_for_question
 
     has_part_flags = any(value is not None for value in flags.values())

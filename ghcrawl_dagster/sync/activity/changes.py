@@ -7,10 +7,10 @@ at the first old item, and it compares what it passes with what is stored.
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from ghcrawl_dagster.github.connections import Page, Pager
-from ghcrawl_dagster.github.items import Stamp, StampPage
-from ghcrawl_dagster.github.steps import Steps, both
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import Stamp, StampPage
+from ghcrawl_dagster.github.transport.connections import Page, Pager
+from ghcrawl_dagster.github.transport.steps import Steps, both
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.sync.activity.reading import read_by_id
 from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.values.activity import Walk

@@ -6,12 +6,12 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ghcrawl_dagster.github.connections import Page
-from ghcrawl_dagster.github.items import ISSUES, MOST_PARENTS, PULL_REQUESTS, ItemType, Stamp
-from ghcrawl_dagster.github.nodes import fetch_node
-from ghcrawl_dagster.github.steps import Steps
-from ghcrawl_dagster.github.trackers import ProbeOf
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import ISSUES, MOST_PARENTS, PULL_REQUESTS, ItemType, Stamp
+from ghcrawl_dagster.github.objects.probes import ProbeOf
+from ghcrawl_dagster.github.transport.connections import Page
+from ghcrawl_dagster.github.transport.nodes import fetch_node
+from ghcrawl_dagster.github.transport.steps import Steps
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres import syncs
 from ghcrawl_dagster.postgres.activity import CHILDREN, ActivityStore
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof

@@ -1,6 +1,6 @@
 """What copying the activity costs, by the number of repositories and of their issues and pull requests."""
 
-from ghcrawl_dagster.github.items import ISSUES, PULL_REQUESTS, ItemType
+from ghcrawl_dagster.github.objects.items import ISSUES, PULL_REQUESTS, ItemType
 from ghcrawl_dagster.values.costs import Between, Cost
 
 # A probe shares its request with 49 others, unless the repository has many items to list.

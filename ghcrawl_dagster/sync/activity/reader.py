@@ -3,11 +3,11 @@
 from collections.abc import Generator, Mapping, Sequence
 from datetime import datetime
 
-from ghcrawl_dagster.github.items import ISSUES, PULL_REQUESTS
-from ghcrawl_dagster.github.nodes import fetch_node
-from ghcrawl_dagster.github.steps import Steps, together
-from ghcrawl_dagster.github.trackers import ProbeOf
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import ISSUES, PULL_REQUESTS
+from ghcrawl_dagster.github.objects.probes import ProbeOf
+from ghcrawl_dagster.github.transport.nodes import fetch_node
+from ghcrawl_dagster.github.transport.steps import Steps, together
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database

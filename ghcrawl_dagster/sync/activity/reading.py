@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ghcrawl_dagster.github.comments import (
+from ghcrawl_dagster.github.objects.comments import (
     COMMENTS,
     LABELS,
     REVIEWS,
@@ -15,11 +15,11 @@ from ghcrawl_dagster.github.comments import (
     Children,
     Exists,
 )
-from ghcrawl_dagster.github.connections import Page, Pager
-from ghcrawl_dagster.github.items import Item, ItemById
-from ghcrawl_dagster.github.nodes import fetch_node
-from ghcrawl_dagster.github.steps import Steps, together
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import Item, ItemById
+from ghcrawl_dagster.github.transport.connections import Page, Pager
+from ghcrawl_dagster.github.transport.nodes import fetch_node
+from ghcrawl_dagster.github.transport.steps import Steps, together
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.sync.activity.tracker import Tracker

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from ghcrawl_dagster.github.items import ISSUES, ItemType
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import ISSUES, ItemType
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.activity import ActivityStore, save_bookmark
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.sync.part_run import PartRun

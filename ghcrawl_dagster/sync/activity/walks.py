@@ -6,10 +6,10 @@ Each page is committed with its cursor.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ghcrawl_dagster.github.connections import Page, Pager, fetch_page
-from ghcrawl_dagster.github.items import MOST_PARENTS, Item, ItemPage, StampPage
-from ghcrawl_dagster.github.steps import Steps, both
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import MOST_PARENTS, Item, ItemPage, StampPage
+from ghcrawl_dagster.github.transport.connections import Page, Pager, fetch_page
+from ghcrawl_dagster.github.transport.steps import Steps, both
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.sync.activity.reading import read_items
 from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.values.activity import Walk

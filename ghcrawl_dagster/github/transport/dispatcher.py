@@ -12,14 +12,14 @@ from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.github.asks import Ask, FieldAsk, Kind
-from ghcrawl_dagster.github.backlog import Backlog, Order, Request
-from ghcrawl_dagster.github.budget import Spell, faded
-from ghcrawl_dagster.github.client import Client
-from ghcrawl_dagster.github.pacing import Pacer
-from ghcrawl_dagster.github.responses import RateLimit, Response
-from ghcrawl_dagster.github.sizing import TIMEOUT_S, Sizer
-from ghcrawl_dagster.github.steps import Result, Steps
+from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, Kind
+from ghcrawl_dagster.github.transport.backlog import Backlog, Order, Request
+from ghcrawl_dagster.github.transport.budget import Spell, faded
+from ghcrawl_dagster.github.transport.client import Client
+from ghcrawl_dagster.github.transport.pacing import Pacer
+from ghcrawl_dagster.github.transport.responses import RateLimit, Response
+from ghcrawl_dagster.github.transport.sizing import TIMEOUT_S, Sizer
+from ghcrawl_dagster.github.transport.steps import Result, Steps
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause, Usage
 

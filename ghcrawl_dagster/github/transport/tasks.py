@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from ghcrawl_dagster.github.dispatcher import Dispatcher, Pending
-from ghcrawl_dagster.github.steps import Steps
+from ghcrawl_dagster.github.transport.dispatcher import Dispatcher, Pending
+from ghcrawl_dagster.github.transport.steps import Steps
 
 
 @dataclass

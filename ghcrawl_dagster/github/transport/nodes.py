@@ -8,9 +8,9 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ghcrawl_dagster.github.asks import Answer, FieldAsk, Json
-from ghcrawl_dagster.github.steps import Steps, fetch
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.asks import Answer, FieldAsk, Json
+from ghcrawl_dagster.github.transport.steps import Steps, fetch
+from ghcrawl_dagster.github.transport.unread import Unread
 
 Name = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
 # PostgreSQL holds neither NUL nor half of a surrogate pair.

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ghcrawl_dagster.errors import one_line
-from ghcrawl_dagster.github.asks import Kind, RestAsk
-from ghcrawl_dagster.github.nodes import Count, Node, as_object
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.asks import Kind, RestAsk
+from ghcrawl_dagster.github.transport.nodes import Count, Node, as_object
+from ghcrawl_dagster.github.transport.unread import Unread
 
 WEEKS_PER_PAGE = 30
 LAST_PAGE = 100

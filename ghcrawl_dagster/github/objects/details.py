@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
-from ghcrawl_dagster.github.asks import Kind
-from ghcrawl_dagster.github.nodes import (
+from ghcrawl_dagster.github.objects.repositories import TOPICS, Topics
+from ghcrawl_dagster.github.transport.asks import Kind
+from ghcrawl_dagster.github.transport.nodes import (
     ById,
     Count,
     Name,
@@ -16,9 +17,8 @@ from ghcrawl_dagster.github.nodes import (
     fetch_node,
     inside,
 )
-from ghcrawl_dagster.github.repositories import TOPICS, Topics
-from ghcrawl_dagster.github.steps import Steps
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.steps import Steps
+from ghcrawl_dagster.github.transport.unread import Unread
 
 _Total = Annotated[Count, inside("totalCount")]
 

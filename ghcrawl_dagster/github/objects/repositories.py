@@ -6,9 +6,18 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
-from ghcrawl_dagster.github.asks import FieldAsk, Json, Kind
-from ghcrawl_dagster.github.connections import PAGE_SIZE, PageAsk, read_count
-from ghcrawl_dagster.github.nodes import ById, Count, Name, NodeAsk, NumberedNode, NumericId, as_object, inside
+from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, PageAsk, read_count
+from ghcrawl_dagster.github.transport.nodes import (
+    ById,
+    Count,
+    Name,
+    NodeAsk,
+    NumberedNode,
+    NumericId,
+    as_object,
+    inside,
+)
 
 # `stargazers { totalCount }` is forbidden to Actions' token, and would null the whole repository.
 FIELDS = "id databaseId nameWithOwner stargazerCount createdAt primaryLanguage { name } isArchived isFork isPrivate"

@@ -2,8 +2,8 @@
 
 import math
 
-from ghcrawl_dagster.github.asks import Kind
-from ghcrawl_dagster.github.responses import Fault
+from ghcrawl_dagster.github.transport.asks import Kind
+from ghcrawl_dagster.github.transport.responses import Fault
 
 TIMEOUT_S = 10  # GitHub's documented limit on one request
 SAFE_S = 0.7 * TIMEOUT_S

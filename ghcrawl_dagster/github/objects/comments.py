@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from ghcrawl_dagster.github.asks import Kind
-from ghcrawl_dagster.github.connections import ListOf, page_of
-from ghcrawl_dagster.github.nodes import ById, Name, Node, Text, as_object, inside
+from ghcrawl_dagster.github.transport.asks import Kind
+from ghcrawl_dagster.github.transport.connections import ListOf, page_of
+from ghcrawl_dagster.github.transport.nodes import ById, Name, Node, Text, as_object, inside
 
 # `databaseId` is deprecated on most of these, and has passed 2^31.
 POST = "id fullDatabaseId author { __typename login } body"

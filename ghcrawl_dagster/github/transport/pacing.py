@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.asks import RestAsk
-from ghcrawl_dagster.github.budget import Budget, Spell
-from ghcrawl_dagster.github.responses import LIMITS, REFUSALS, Fault, RateLimit, Response
+from ghcrawl_dagster.github.transport.asks import RestAsk
+from ghcrawl_dagster.github.transport.budget import Budget, Spell
+from ghcrawl_dagster.github.transport.responses import LIMITS, REFUSALS, Fault, RateLimit, Response
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 

@@ -9,8 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AwareDatetime, Field
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.github.asks import Json, Kind
-from ghcrawl_dagster.github.comments import (
+from ghcrawl_dagster.github.objects.comments import (
     COMMENTS,
     LABELS,
     POST,
@@ -20,8 +19,9 @@ from ghcrawl_dagster.github.comments import (
     Identified,
     Post,
 )
-from ghcrawl_dagster.github.connections import ListOf, page_of, read_page
-from ghcrawl_dagster.github.nodes import (
+from ghcrawl_dagster.github.transport.asks import Json, Kind
+from ghcrawl_dagster.github.transport.connections import ListOf, page_of, read_page
+from ghcrawl_dagster.github.transport.nodes import (
     ById,
     Count,
     Name,
@@ -33,7 +33,7 @@ from ghcrawl_dagster.github.nodes import (
     inside,
     read_node,
 )
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.unread import Unread
 
 _FIELDS = f"{POST} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
 MOST_PARENTS = 59  # from 60 in a request, the lists under them are reported to lose nodes, and their counts, unseen

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
-from ghcrawl_dagster.github.asks import FieldAsk, Json, Kind
-from ghcrawl_dagster.github.connections import PAGE_SIZE, ListOf, page_of
-from ghcrawl_dagster.github.nodes import Name, Node, read_node
-from ghcrawl_dagster.github.repositories import FIELDS, Repository
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.repositories import FIELDS, Repository
+from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, ListOf, page_of
+from ghcrawl_dagster.github.transport.nodes import Name, Node, read_node
+from ghcrawl_dagster.github.transport.unread import Unread
 
 
 class Owner(Node):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.unread import Unread
 
 Json = dict[str, Any]
 Answer = TypeVar("Answer")

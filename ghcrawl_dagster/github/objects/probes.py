@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import Field, StrictBool
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.github.asks import Json, Kind
-from ghcrawl_dagster.github.connections import page_of, read_page
-from ghcrawl_dagster.github.items import ISSUES, PULL_REQUESTS, STAMP_FIELDS, Stamp
-from ghcrawl_dagster.github.nodes import ById, Node, as_object, errors_outside, errors_under, read_node
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.objects.items import ISSUES, PULL_REQUESTS, STAMP_FIELDS, Stamp
+from ghcrawl_dagster.github.transport.asks import Json, Kind
+from ghcrawl_dagster.github.transport.connections import page_of, read_page
+from ghcrawl_dagster.github.transport.nodes import ById, Node, as_object, errors_outside, errors_under, read_node
+from ghcrawl_dagster.github.transport.unread import Unread
 
 _LISTS = (ISSUES.field, PULL_REQUESTS.field)
 _LEAST_LOAD = 40  # This keeps a request to 50 repositories, since lists under more are reported to come short.

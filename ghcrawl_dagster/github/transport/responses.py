@@ -9,9 +9,9 @@ from email.utils import mktime_tz, parsedate_tz
 from enum import Enum
 from typing import Any, TypeGuard
 
-from ghcrawl_dagster.github.asks import Ask, FieldAsk, Json, RestAsk
-from ghcrawl_dagster.github.nodes import as_object, errors_under
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, Json, RestAsk
+from ghcrawl_dagster.github.transport.nodes import as_object, errors_under
+from ghcrawl_dagster.github.transport.unread import Unread
 
 _SECONDARY = re.compile(r"secondary|abuse|too many requests|too quickly|spammed", re.IGNORECASE)
 _PRIMARY = re.compile(r"rate[ _-]?limit", re.IGNORECASE)

@@ -16,8 +16,8 @@ from requests.adapters import HTTPAdapter
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.github.asks import Ask, FieldAsk, RestAsk, request_body
-from ghcrawl_dagster.github.responses import Fault, Response, read_response
+from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, RestAsk, request_body
+from ghcrawl_dagster.github.transport.responses import Fault, Response, read_response
 from ghcrawl_dagster.settings.network import PROXY_SETTING, Proxy, read_certificates, read_proxy
 
 CONNECT_S, SILENCE_S = 10, 30  # GitHub itself gives up after 10 s

@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from ghcrawl_dagster.github.asks import Ask, Kind, Ping
-from ghcrawl_dagster.github.responses import LIMITS, REFUSALS, Fault, Response
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.asks import Ask, Kind, Ping
+from ghcrawl_dagster.github.transport.responses import LIMITS, REFUSALS, Fault, Response
+from ghcrawl_dagster.github.transport.unread import Unread
 
 _SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
 _STRIKES = 3  # failures alone, with GitHub answering others in between, after which it is given up

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self
 
-from ghcrawl_dagster.github.asks import Json
-from ghcrawl_dagster.github.nodes import (
+from ghcrawl_dagster.github.transport.asks import Json
+from ghcrawl_dagster.github.transport.nodes import (
     Model,
     ModelAsk,
     Node,
@@ -15,8 +15,8 @@ from ghcrawl_dagster.github.nodes import (
     read_node,
     with_request_number,
 )
-from ghcrawl_dagster.github.steps import Steps, fetch
-from ghcrawl_dagster.github.unread import Unread
+from ghcrawl_dagster.github.transport.steps import Steps, fetch
+from ghcrawl_dagster.github.transport.unread import Unread
 
 PAGE_SIZE = 100
 _LEAST_LOAD = 20  # a list takes time however little it returns

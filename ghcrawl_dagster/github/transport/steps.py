@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
-from ghcrawl_dagster.github.asks import Answer, Ask
+from ghcrawl_dagster.github.transport.asks import Answer, Ask
 
 Result = TypeVar("Result")
 Other = TypeVar("Other")

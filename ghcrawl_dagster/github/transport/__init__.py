@@ -1,0 +1,1 @@
+"""Sends asks to GitHub: packing, pacing, retries and paging. It knows no kind of object."""
