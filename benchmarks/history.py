@@ -12,17 +12,17 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import FILL
 from ghcrawl_dagster.github.objects.repositories import Repository
 from ghcrawl_dagster.github.transport.steps import chunks
-from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.access import open_database
-from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill
 from ghcrawl_dagster.postgres.batches import Statement, commit
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.ledger import record_readings
-from ghcrawl_dagster.postgres.lists import replace_list
-from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.postgres.crawl import lifecycle
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.plan import PlanStore
+from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.postgres.syncs import SyncStore, add_members
+from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill
+from ghcrawl_dagster.postgres.sync.ledger import record_readings
+from ghcrawl_dagster.postgres.sync.lists import replace_list
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore, add_members
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.settings import Settings

@@ -14,9 +14,9 @@ from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.names import safe_spelling
 from ghcrawl_dagster.postgres.access import open_database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.questions.selection import Selection
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.sync.parts import PARTS, parts_that_are_on

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from ghcrawl_dagster.cli.common import clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.names import Name, read_name
-from ghcrawl_dagster.postgres.histories import HistoryStore
+from ghcrawl_dagster.postgres.questions.histories import HistoryStore
 from ghcrawl_dagster.suggestions import did_you_mean
 
 

@@ -8,12 +8,12 @@ import click
 
 from ghcrawl_dagster.cli import which_crawl
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.comparison import Comparison
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.lists import ListStore
-from ghcrawl_dagster.postgres.selection import Selection, stored_languages
-from ghcrawl_dagster.postgres.watched_gains import WatchedGains
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.selection import Selection, stored_languages
+from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
+from ghcrawl_dagster.postgres.sync.lists import ListStore
 from ghcrawl_dagster.query.filters import Condition, languages_meant, read_filter
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.growth import Period

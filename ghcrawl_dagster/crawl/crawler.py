@@ -12,16 +12,16 @@ from ghcrawl_dagster.crawl.verdict import with_final_figures
 from ghcrawl_dagster.crawl.vetting import require_known_values, require_no_collapse
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres import lifecycle
-from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch
-from ghcrawl_dagster.postgres.comparison import Comparison
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.proof import ProofStore
-from ghcrawl_dagster.postgres.queue import RangeQueue
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.crawl import lifecycle
+from ghcrawl_dagster.postgres.crawl.absences import AbsenceStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.plan import PlanStore
+from ghcrawl_dagster.postgres.crawl.proof import ProofStore
+from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
+from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl

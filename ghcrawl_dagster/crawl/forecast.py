@@ -14,7 +14,7 @@ from ghcrawl_dagster.crawl.estimate import (
 from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE, faded
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.pauses import learnt_share
 from ghcrawl_dagster.values.costs import Allowance, Between
 from ghcrawl_dagster.values.crawls import Crawl

@@ -8,8 +8,8 @@ from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.absences import AbsenceStore
 from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.crawl.absences import AbsenceStore
 from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.crawls import OPEN_OUTCOMES, Absentee, Outcome

@@ -11,8 +11,8 @@ from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import together
 from ghcrawl_dagster.postgres.batches import Batch
-from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.proof import ProofStore
+from ghcrawl_dagster.postgres.crawl.plan import PlanStore
+from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Recount

@@ -14,9 +14,9 @@ from ghcrawl_dagster.defs.reporting import with_advice
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.references import crawl_exported_to
-from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.lists import list_name

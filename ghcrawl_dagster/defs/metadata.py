@@ -8,8 +8,8 @@ from typing import Any
 from dagster import MetadataValue, TableColumn, TableMetadataValue, TableRecord, TableSchema
 
 from ghcrawl_dagster.postgres.columns import columns_of
-from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.crawl.plan import PlanStore
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.manifests import manifest_path
 from ghcrawl_dagster.sync.summary import describe_subject
 from ghcrawl_dagster.sync.warnings import Warnings

@@ -19,9 +19,9 @@ from ghcrawl_dagster.defs.skipping import is_selected, skip
 from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.lists import ListStore
 from ghcrawl_dagster.postgres.references import last_launched_sync
-from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.sync.lists import ListStore
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.sync.declarations import Part

@@ -25,12 +25,12 @@ from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, Settin
 from ghcrawl_dagster.defs.skipping import is_selected
 from ghcrawl_dagster.defs.workers import require_broker, run_workers
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres import lifecycle
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.plan import PlanStore
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.crawl import lifecycle
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.plan import PlanStore
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.report.export import export, require_finished

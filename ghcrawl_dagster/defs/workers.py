@@ -25,8 +25,8 @@ from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, storage_variables
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.settings import GitHubSettings, Settings, WorkerSettings
 from ghcrawl_dagster.values.usage import Progress
 

@@ -8,7 +8,7 @@ from sqlalchemy.dialects import postgresql
 
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.views import views
+from ghcrawl_dagster.postgres.views.declarations import views
 from ghcrawl_dagster.values.tabular import Field, Kind
 
 _KINDS: dict[type, Kind] = {Integer: "integer", Boolean: "boolean", DateTime: "time", ARRAY: "texts"}

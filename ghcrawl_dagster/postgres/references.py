@@ -8,7 +8,7 @@ from typing import Any
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 
 _KEPT = 10_000
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.views import views
+from ghcrawl_dagster.postgres.views.declarations import views
 
 VERSION_TABLE = "ghcrawl_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from ghcrawl_dagster.postgres.comparison import Comparison
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.selection import Selection
+from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.server import stored_endpoint
-from ghcrawl_dagster.postgres.syncs import SyncStore
-from ghcrawl_dagster.postgres.watched_gains import WatchedGains
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, MADE_UP, Basis
 from ghcrawl_dagster.report.summary import state_of
 from ghcrawl_dagster.values.crawls import Crawl

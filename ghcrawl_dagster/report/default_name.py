@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.manifests import read_manifest
 from ghcrawl_dagster.report.samples import Sample
 from ghcrawl_dagster.settings import Settings

@@ -7,7 +7,7 @@ from typing import Any
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Row
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.manifests import require_exportable, write_with_manifest
 from ghcrawl_dagster.report.samples import Sample

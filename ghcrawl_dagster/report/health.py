@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.lists import ListStore
-from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.sync.lists import ListStore
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.summary import describe_proof

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import jinja2
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.postgres.comparison import Comparison
-from ghcrawl_dagster.postgres.ledger import readings_of
-from ghcrawl_dagster.postgres.selection import Selection
-from ghcrawl_dagster.postgres.watched_gains import WatchedGains
+from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.selection import Selection
+from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
+from ghcrawl_dagster.postgres.sync.ledger import readings_of
 from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.values.bursts import RULE
 from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover

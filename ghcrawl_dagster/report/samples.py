@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.questions.selection import Selection
 
 _METHOD = "without replacement: the rows with the lowest SHA-256 of the text '<seed>:<database_id>'"
 _ALLOCATION = ", within each stratum; strata are allocated in proportion, by largest remainder, and ties go by name"

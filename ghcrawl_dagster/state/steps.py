@@ -15,7 +15,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.admin import backups
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.extent import read_extent
+from ghcrawl_dagster.postgres.questions.extent import read_extent
 from ghcrawl_dagster.settings.actions import ActionsRun
 from ghcrawl_dagster.state.artifacts import download_old_state, find_old_states
 from ghcrawl_dagster.state.names import FROM_ARTIFACT, StateName, checksum_of

@@ -8,7 +8,7 @@ from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.postgres.admin import backups
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.extent import Extent, read_extent
+from ghcrawl_dagster.postgres.questions.extent import Extent, read_extent
 from ghcrawl_dagster.state.names import StateName, checksum_of
 from ghcrawl_dagster.state.release import SIZE_LIMIT, State, StateRelease
 from ghcrawl_dagster.state.rest import RepositoryApi

@@ -18,8 +18,8 @@ from ghcrawl_dagster.github.objects.star_history import LAST_PAGE, WEEKS_PER_PAG
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.arrivals import ArrivalStore, Backfill, save_days
 from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill, save_days
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader
 from ghcrawl_dagster.values.costs import Between, Cost

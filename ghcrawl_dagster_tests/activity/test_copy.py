@@ -6,7 +6,7 @@ import pytest
 
 from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.syncs import SyncStore
+from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT

@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.statements import answer
+from ghcrawl_dagster.postgres.questions.statements import answer
 from ghcrawl_dagster_tests.rig import BIN, until
 
 TYPES = """

@@ -4,9 +4,9 @@ import pytest
 
 from ghcrawl_dagster.postgres.batches import commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
-from ghcrawl_dagster.postgres.crawls import CrawlStore
-from ghcrawl_dagster.postgres.proof import ProofStore
-from ghcrawl_dagster.postgres.queue import RangeQueue
+from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.crawl.proof import ProofStore
+from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.values.ranges import Checkpoint, Sighting
 from ghcrawl_dagster_tests.github.test_responses import REPOSITORY

@@ -4,7 +4,7 @@ from alembic.migration import MigrationContext
 
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.views import EXPORT_COLUMNS, views
+from ghcrawl_dagster.postgres.views.declarations import EXPORT_COLUMNS, views
 
 # Never reorder these. A new column goes at the end.
 RELEASED_EXPORT_COLUMNS = [

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ghcrawl_dagster.postgres.histories import HistoryStore
+from ghcrawl_dagster.postgres.questions.histories import HistoryStore
 from ghcrawl_dagster.report.charts import Curve, curve_of, star_chart
 from ghcrawl_dagster.values.growth import OBSERVED
 from ghcrawl_dagster.values.pacific_days import pacific_day

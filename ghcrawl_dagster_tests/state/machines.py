@@ -13,7 +13,7 @@ from ghcrawl_dagster.cli.main import ghcrawl
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres import access
 from ghcrawl_dagster.postgres.admin import backups
-from ghcrawl_dagster.postgres.extent import Extent
+from ghcrawl_dagster.postgres.questions.extent import Extent
 from ghcrawl_dagster.state import steps, transfer
 from ghcrawl_dagster_tests.rig import BIN, DAY
 

@@ -28,8 +28,8 @@ def chart(
     from ghcrawl_dagster.cli.which_repository import named
     from ghcrawl_dagster.files import replacing, usable_path
     from ghcrawl_dagster.postgres.access import open_for_question
-    from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.histories import HistoryStore
+    from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+    from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.charts import curve_of, image, star_chart
 

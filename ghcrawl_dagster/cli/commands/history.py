@@ -44,8 +44,8 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     """
     from ghcrawl_dagster.cli.which_repository import named
     from ghcrawl_dagster.postgres.access import open_for_question
-    from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.histories import HistoryStore
+    from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+    from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
 
     settings = settings_from(demo, query=query)

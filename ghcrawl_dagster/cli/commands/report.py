@@ -44,8 +44,8 @@ def report(
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.files import replacing, require_writable, usable_path
     from ghcrawl_dagster.postgres.access import open_for_question
-    from ghcrawl_dagster.postgres.lists import ListStore
-    from ghcrawl_dagster.postgres.selection import Selection
+    from ghcrawl_dagster.postgres.questions.selection import Selection
+    from ghcrawl_dagster.postgres.sync.lists import ListStore
     from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.page import render_report
 

@@ -31,7 +31,7 @@ def sql(context: click.Context, statement: str | None, output: str | None, exact
     from ghcrawl_dagster.cli.output import require_usable, write_rows
     from ghcrawl_dagster.postgres.access import open_for_sql
     from ghcrawl_dagster.postgres.admin.psql import run_psql
-    from ghcrawl_dagster.postgres.statements import answer
+    from ghcrawl_dagster.postgres.questions.statements import answer
 
     if (output or statement is not None) and not (statement or "").strip(" \t\r\n;"):
         raise GhcrawlError("Give a statement, as in: ghcrawl sql 'select * from repositories limit 5'.")

@@ -50,8 +50,8 @@ def status(
 ) -> None:
     """The latest crawls and syncs, with their proof, progress and cost."""
     from ghcrawl_dagster.postgres.access import NoHistoryError, open_for_question
-    from ghcrawl_dagster.postgres.crawls import CrawlStore
-    from ghcrawl_dagster.postgres.syncs import SyncStore
+    from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+    from ghcrawl_dagster.postgres.sync.syncs import SyncStore
     from ghcrawl_dagster.report.summary import status_record
     from ghcrawl_dagster.sync.summary import sync_record, sync_summary
 

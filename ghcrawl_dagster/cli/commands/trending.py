@@ -26,8 +26,8 @@ from ghcrawl_dagster.values.growth import SOURCES, Mover, OwnerGain
 from ghcrawl_dagster.values.tabular import Field, Kind
 
 if TYPE_CHECKING:
-    from ghcrawl_dagster.postgres.gains import Gains
-    from ghcrawl_dagster.postgres.selection import Selection
+    from ghcrawl_dagster.postgres.questions.gains import Gains
+    from ghcrawl_dagster.postgres.questions.selection import Selection
     from ghcrawl_dagster.report.basis import Basis
 
 _GAINERS, _NEWCOMERS = 20, 5
@@ -71,7 +71,7 @@ def trending(
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.cli.output import require_usable, write_rows
     from ghcrawl_dagster.postgres.access import open_for_question
-    from ghcrawl_dagster.postgres.comparison import Comparison
+    from ghcrawl_dagster.postgres.questions.comparison import Comparison
     from ghcrawl_dagster.report import basis_of
 
     if output and as_json:

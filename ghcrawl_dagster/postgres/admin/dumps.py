@@ -10,7 +10,7 @@ from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.admin import programs, waiting
 from ghcrawl_dagster.postgres.admin.catalog import LOCAL_TABLE, tables_of_revision
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE, stored_revision
-from ghcrawl_dagster.postgres.views import views
+from ghcrawl_dagster.postgres.views.declarations import views
 from ghcrawl_dagster.settings import DatabaseAddress
 
 _VIEWS = "select relname from pg_class where relkind = 'v' and relname = any(:names) and pg_table_is_visible(oid)"

@@ -12,10 +12,10 @@ from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres import syncs
-from ghcrawl_dagster.postgres.activity import CHILDREN, ActivityStore
-from ghcrawl_dagster.postgres.activity_proof import ActivityProof
 from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.sync import syncs
+from ghcrawl_dagster.postgres.sync.activity import CHILDREN, ActivityStore
+from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
 from ghcrawl_dagster.sync.activity import changes, mending
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, full_read_cost
 from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, record_in_ledger, result_line

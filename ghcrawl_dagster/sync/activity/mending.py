@@ -6,7 +6,7 @@ from datetime import datetime
 from ghcrawl_dagster.github.objects.items import StampPage
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, chunks
-from ghcrawl_dagster.postgres.activity import mark_gone
+from ghcrawl_dagster.postgres.sync.activity import mark_gone
 from ghcrawl_dagster.sync.activity.reading import read_by_id, vanished
 from ghcrawl_dagster.sync.activity.tracker import Tracker
 

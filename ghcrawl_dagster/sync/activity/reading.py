@@ -20,8 +20,8 @@ from ghcrawl_dagster.github.transport.connections import Page, Pager
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
 from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.sync.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
 from ghcrawl_dagster.sync.activity.tracker import Tracker
 
 Rows = defaultdict[str, list[dict[str, Any]]]

@@ -4,11 +4,11 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Date, Integer, MetaData, Table, Text
 
-from ghcrawl_dagster.postgres import monthly
-from ghcrawl_dagster.postgres.own_readings import OWN_COLUMNS
-from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
+from ghcrawl_dagster.postgres.crawl.own_readings import OWN_COLUMNS
 from ghcrawl_dagster.postgres.tables.base import column
 from ghcrawl_dagster.postgres.tables.repositories import EXPORTED
+from ghcrawl_dagster.postgres.views import monthly
+from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
 
 views = MetaData()
 # The ranks that a finished crawl covers. One that ran out of repositories covers them all.

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from pydantic import TypeAdapter
 
-from ghcrawl_dagster.postgres import monthly
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.tables.activity import activity_bookmarks
 from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.views import monthly
 from ghcrawl_dagster.values.activity import Bookmark
 
 # For each table of items: the column by which children point at one, and their tables with the item's count of each.

@@ -4,11 +4,11 @@ from bisect import bisect_right
 from collections.abc import Collection
 from datetime import date
 
-from ghcrawl_dagster.postgres.absences import IS_OPEN
 from ghcrawl_dagster.postgres.batches import Statement, array_literal
-from ghcrawl_dagster.postgres.gains import Gains
-from ghcrawl_dagster.postgres.past_values import join_former_values, value_at
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN
+from ghcrawl_dagster.postgres.questions.gains import Gains
+from ghcrawl_dagster.postgres.questions.selection import Selection
+from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.values.blind_spots import unexplained
 from ghcrawl_dagster.values.crawls import Changes, Crawl

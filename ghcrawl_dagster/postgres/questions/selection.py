@@ -8,7 +8,7 @@ from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.columns import field_of
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.tables.watch import repository_details
-from ghcrawl_dagster.postgres.views import EXPORT_COLUMNS
+from ghcrawl_dagster.postgres.views.declarations import EXPORT_COLUMNS
 from ghcrawl_dagster.query.filters import Filter
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.lists import WatchList

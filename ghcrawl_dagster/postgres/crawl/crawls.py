@@ -7,7 +7,7 @@ from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.postgres.views import REACH
+from ghcrawl_dagster.postgres.views.declarations import REACH
 from ghcrawl_dagster.query.parsing import stored_spelling
 from ghcrawl_dagster.values.crawls import Crawl
 

@@ -5,7 +5,7 @@ As a rule that is what `repositories` held at the commit that stored the reading
 """
 
 from ghcrawl_dagster.postgres.batches import Statement
-from ghcrawl_dagster.postgres.past_values import KEPT_NAMES, join_former_values, value_at
+from ghcrawl_dagster.postgres.views.past_values import KEPT_NAMES, join_former_values, value_at
 
 OWN_COLUMNS = ["star_count", "updated_at", *KEPT_NAMES]
 _INSERT = f"insert into crawl_readings (crawl_id, database_id, {', '.join(OWN_COLUMNS)})"

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
-from ghcrawl_dagster.postgres.own_readings import own_counts
-from ghcrawl_dagster.postgres.plan import SPAN
+from ghcrawl_dagster.postgres.crawl.own_readings import own_counts
+from ghcrawl_dagster.postgres.crawl.plan import SPAN
 from ghcrawl_dagster.values.blind_spots import BlindSpot
 from ghcrawl_dagster.values.ranges import Range, Recount, Sighting, Span
 

@@ -11,8 +11,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.gains import Gains
-from ghcrawl_dagster.postgres.selection import Selection
+from ghcrawl_dagster.postgres.questions.gains import Gains
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover, Period
 from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 

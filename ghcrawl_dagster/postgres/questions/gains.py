@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import date
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.selection import Selection, among
+from ghcrawl_dagster.postgres.questions.selection import Selection, among
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.growth import Counts, Mover, OwnerGain
 

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from ghcrawl_dagster.postgres.activity import CHILDREN, PARENT_COLUMN
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.sync.activity import CHILDREN, PARENT_COLUMN
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Difference
 
 _MEMBERS = """

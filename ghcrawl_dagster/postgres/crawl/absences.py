@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawls import MEMBERS, CrawlStore
-from ghcrawl_dagster.postgres.proof import ProofStore
+from ghcrawl_dagster.postgres.crawl.crawls import MEMBERS, CrawlStore
+from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.repositories import mark_gone
 from ghcrawl_dagster.postgres.tables.crawls import crawl_absences
 from ghcrawl_dagster.postgres.upsert import upsert

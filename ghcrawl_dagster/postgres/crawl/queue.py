@@ -7,8 +7,8 @@ from dataclasses import asdict
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.postgres.plan import SPAN
-from ghcrawl_dagster.postgres.proof import ProofStore
+from ghcrawl_dagster.postgres.crawl.plan import SPAN
+from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.values.ranges import Checkpoint, Claim, Range, Span
 
 # A range that was taken from a stalled reader is no longer that reader's to vouch for.

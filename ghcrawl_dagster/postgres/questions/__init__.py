@@ -1,0 +1,1 @@
+"""Read-only questions about what is stored, for exports, charts and reports."""

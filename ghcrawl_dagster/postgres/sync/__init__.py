@@ -1,0 +1,1 @@
+"""What a sync reads from the database, and the statements that it commits."""

@@ -1,0 +1,1 @@
+"""The views, and the SQL that they share with the questions."""
