@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
-from ghcrawl_dagster.crawl import planner, spans
+from ghcrawl_dagster.crawl import planner
 from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import recount
@@ -23,6 +23,7 @@ from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.query.parsing import parse_query
+from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 

@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ghcrawl_dagster.crawl import spans
-from ghcrawl_dagster.crawl.counting import count_parts, count_top
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.query.model import Query
+from ghcrawl_dagster.search import spans
+from ghcrawl_dagster.search.counting import count_parts, count_top
 from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range, Span
 
 log = logging.getLogger(__name__)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 
-from ghcrawl_dagster.crawl import seams, spans
-from ghcrawl_dagster.crawl.counting import TRIES, adds_up, count_parts, search_page
+from ghcrawl_dagster.crawl import seams
 from ghcrawl_dagster.crawl.membership import is_eligible
 from ghcrawl_dagster.github.objects.repositories import Repository, Search
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Page, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, fetch_all, together
 from ghcrawl_dagster.query.model import Query
+from ghcrawl_dagster.search import spans
+from ghcrawl_dagster.search.counting import TRIES, adds_up, count_parts, search_page
 from ghcrawl_dagster.values.ranges import OVERGROWN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
 
 _SLACK = 3  # rows asked for beyond the count, in case it has grown

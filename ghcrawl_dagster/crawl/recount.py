@@ -5,8 +5,6 @@ Neighbouring ranges are counted together, as a band, so that the many moves insi
 
 from collections.abc import Iterator
 
-from ghcrawl_dagster.crawl import spans
-from ghcrawl_dagster.crawl.counting import count
 from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import together
@@ -15,6 +13,8 @@ from ghcrawl_dagster.postgres.crawl.plan import PlanStore
 from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query.model import Query
+from ghcrawl_dagster.search import spans
+from ghcrawl_dagster.search.counting import count
 from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Recount
 
 _BAND = 10_000  # repositories, which are in memory together

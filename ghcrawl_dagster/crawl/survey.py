@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ghcrawl_dagster.crawl import spans
-from ghcrawl_dagster.crawl.counting import count_parts, count_top
 from ghcrawl_dagster.crawl.planner import leading
 from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.search import spans
+from ghcrawl_dagster.search.counting import count_parts, count_top
 from ghcrawl_dagster.values.ranges import Range
 
 _PARTS_PER_ROUND = 18  # So many counts fit into one request.

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ghcrawl_dagster.crawl.counting import adds_up, count, count_top, search_page
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.objects.owners import OwnerByLogin
 from ghcrawl_dagster.github.objects.repositories import RepositoryByName, Search
@@ -11,6 +10,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.parsing import query_refusal
+from ghcrawl_dagster.search.counting import adds_up, count, count_top, search_page
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.ranges import Span
 

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ghcrawl_dagster.crawl import planner, spans
-from ghcrawl_dagster.crawl.counting import WITNESSES, count_parts
+from ghcrawl_dagster.crawl import planner
 from ghcrawl_dagster.crawl.estimate import Pace, estimate
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.parsing import parse_query
+from ghcrawl_dagster.search import spans
+from ghcrawl_dagster.search.counting import WITNESSES, count_parts
 from ghcrawl_dagster.values.costs import ACTIONS_LIMIT_S
 from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
 from ghcrawl_dagster_tests import offline

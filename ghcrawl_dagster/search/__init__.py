@@ -1,0 +1,1 @@
+"""Counts a population of repositories, and splits it into spans that one search can return."""
