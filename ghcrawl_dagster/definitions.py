@@ -6,14 +6,14 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.defs.automation import build_automation
+from ghcrawl_dagster.defs.automation.triggers import build_automation
 from ghcrawl_dagster.defs.checks import build_part_checks, proof
+from ghcrawl_dagster.defs.crawl_assets import build_star_ranges, export_csv, repositories
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER, postgres_io_manager
 from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sync_job
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
 from ghcrawl_dagster.defs.sync_assets import build_part_assets, build_watched_repositories, repository_details
-from ghcrawl_dagster.defs.top import build_star_ranges, export_csv, repositories
 from ghcrawl_dagster.settings import Settings
 
 __all__ = ["GitHubResource", "Settings", "build_defs", "defs"]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from ghcrawl_dagster.defs.crawl_assets import crawl_of, repositories
 from ghcrawl_dagster.defs.io_manager import Stored
 from ghcrawl_dagster.defs.reporting import reporting
 from ghcrawl_dagster.defs.resources import DatabaseParam, SettingsParam
-from ghcrawl_dagster.defs.top import crawl_of, repositories
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.sync.declarations import Part
 

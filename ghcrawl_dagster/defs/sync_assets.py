@@ -8,15 +8,15 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.automation.daily_runs import why_duplicate
 from ghcrawl_dagster.defs.config import field_of, refusing_bad_config, schema_of, with_config
-from ghcrawl_dagster.defs.daily_runs import why_duplicate
+from ghcrawl_dagster.defs.crawl_assets import GROUP, crawl_of, export_csv
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER, SkipRule, Stored, Stream, stream_output, streaming_asset
 from ghcrawl_dagster.defs.jobs import COMMAND_TAG, PARTS_WITH_ASSETS, WATCHED, step_name
 from ghcrawl_dagster.defs.metadata import sync_metadata
 from ghcrawl_dagster.defs.reporting import write_step_summary
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam
 from ghcrawl_dagster.defs.skipping import is_selected, skip
-from ghcrawl_dagster.defs.top import GROUP, crawl_of, export_csv
 from ghcrawl_dagster.postgres.columns import count_rows, description_of
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.references import last_launched_sync

@@ -3,7 +3,7 @@ import time
 import dagster as dg
 import pytest
 
-from ghcrawl_dagster.defs.automation import build_automation
+from ghcrawl_dagster.defs.automation.triggers import build_automation
 from ghcrawl_dagster.defs.jobs import TOP
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster_tests.rig import DAY

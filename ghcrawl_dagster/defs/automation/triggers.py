@@ -5,7 +5,7 @@ from datetime import time
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.defs.daily import request_todays_crawl
+from ghcrawl_dagster.defs.automation.daily import request_todays_crawl
 from ghcrawl_dagster.defs.jobs import crawl_job
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings import DailySettings, Settings

@@ -8,6 +8,7 @@ import dagster as dg
 from ghcrawl_dagster.crawl.crawler import Crawler
 from ghcrawl_dagster.crawl.forecast import forecast, known_paces
 from ghcrawl_dagster.defs.accounting import accounted
+from ghcrawl_dagster.defs.automation.daily_runs import why_duplicate
 from ghcrawl_dagster.defs.config import (
     ConfigField,
     edited_fields,
@@ -16,7 +17,6 @@ from ghcrawl_dagster.defs.config import (
     schema_of,
     with_config,
 )
-from ghcrawl_dagster.defs.daily_runs import why_duplicate
 from ghcrawl_dagster.defs.io_manager import SkipRule, Stored, Stream, streaming_asset
 from ghcrawl_dagster.defs.jobs import TOP
 from ghcrawl_dagster.defs.metadata import crawl_metadata, export_metadata, plan_metadata

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, time, timedelta
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.defs import daily_runs
+from ghcrawl_dagster.defs.automation import daily_runs
 from ghcrawl_dagster.defs.jobs import TOP, WATCHED
 from ghcrawl_dagster.defs.reporting import with_advice
 from ghcrawl_dagster.errors import GhcrawlError
