@@ -14,8 +14,8 @@ from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.tracker import SIGNALLED
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster.values.pacific_days import pacific_day
-from ghcrawl_dagster_tests.activity import truth as activity
 from ghcrawl_dagster_tests.rig import DAY, name_of
+from ghcrawl_dagster_tests.sync.activity import truth as activity
 
 HOUR = 3_600
 TARGET = 250

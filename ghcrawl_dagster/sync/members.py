@@ -13,12 +13,12 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.repositories import mark_gone, save_repositories, stored_ids_by_name
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.lists import ListStore, Turnover, replace_list
+from ghcrawl_dagster.sync.list_files import Entry
 from ghcrawl_dagster.sync.resolver import EntryResolver
 from ghcrawl_dagster.sync.summary import LIST_TITLE
 from ghcrawl_dagster.sync.warnings import Warnings
 from ghcrawl_dagster.values.syncs import Sync
 from ghcrawl_dagster.values.usage import Progress
-from ghcrawl_dagster.watch.entries import Entry
 
 _BATCH_ROWS = 1_000
 _TASKS_FOR_EACH_SLOT = 2

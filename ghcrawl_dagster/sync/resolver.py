@@ -11,8 +11,8 @@ from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
+from ghcrawl_dagster.sync.list_files import Entry
 from ghcrawl_dagster.values.lists import Membership
-from ghcrawl_dagster.watch.entries import Entry
 
 
 @dataclass

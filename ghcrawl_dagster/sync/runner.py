@@ -15,6 +15,7 @@ from ghcrawl_dagster.postgres.sync.members import ledger_rows
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.sync.declarations import Part
+from ghcrawl_dagster.sync.list_files import Entry
 from ghcrawl_dagster.sync.members import MemberReader
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import DETAILS, PARTS
@@ -22,7 +23,6 @@ from ghcrawl_dagster.sync.reader import PartReader
 from ghcrawl_dagster.sync.warnings import Warnings
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import LIST_STEP, Sync
-from ghcrawl_dagster.watch.entries import Entry
 
 
 class Runner:

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.sync.list_files import Entry, given_entries, read_entries
 from ghcrawl_dagster.values.lists import list_name
-from ghcrawl_dagster.watch.entries import Entry, given_entries, read_entries
 
 
 @dataclass(frozen=True)

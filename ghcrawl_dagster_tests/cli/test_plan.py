@@ -3,8 +3,8 @@ import re
 import pytest
 
 from ghcrawl_dagster.sync import estimate
-from ghcrawl_dagster_tests.activity.truth import watch_trackers
 from ghcrawl_dagster_tests.rig import DAY, name_of
+from ghcrawl_dagster_tests.sync.activity.truth import watch_trackers
 
 
 def planned(rig, *words):

@@ -5,8 +5,8 @@ import pytest
 
 from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.defs.reporting import failure_message
-from ghcrawl_dagster_tests.activity.truth import watch_trackers
 from ghcrawl_dagster_tests.rig import name_of
+from ghcrawl_dagster_tests.sync.activity.truth import watch_trackers
 
 
 @pytest.fixture

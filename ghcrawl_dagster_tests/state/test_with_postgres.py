@@ -7,11 +7,11 @@ import pytest
 
 from ghcrawl_dagster.simulator.api import TOKEN
 from ghcrawl_dagster.state.names import StateName, checksum_of
-from ghcrawl_dagster_tests.activity.truth import now
 from ghcrawl_dagster_tests.rig import DAY, ROOT
 from ghcrawl_dagster_tests.state.github_model import REPOSITORY
 from ghcrawl_dagster_tests.state.machines import RealMachine
 from ghcrawl_dagster_tests.state.runner import Runner
+from ghcrawl_dagster_tests.sync.activity.truth import now
 
 COMMENT = "Words that their author may delete."
 RELEASED_BACKUP = ROOT / "ghcrawl_dagster_tests/releases/2c861b9/ghcrawl.dump"

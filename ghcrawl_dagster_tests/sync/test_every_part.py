@@ -8,8 +8,8 @@ import pytest
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.sync.parts import PARTS
-from ghcrawl_dagster_tests.activity.truth import now
 from ghcrawl_dagster_tests.rig import DAY, ROOT, name_of
+from ghcrawl_dagster_tests.sync.activity.truth import now
 
 # These columns say when a row was read, and so change although the repository has not.
 READING_TIMES = "{read_at}"

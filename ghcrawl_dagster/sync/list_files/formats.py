@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import IO
 
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.markdown import markdown_entries
-from ghcrawl_dagster.watch.entries.records import json_entries, looks_like_json
-from ghcrawl_dagster.watch.entries.sheets import parquet_entries, workbook_entries
-from ghcrawl_dagster.watch.entries.text import Text, csv_entries, plain_entries
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.markdown import markdown_entries
+from ghcrawl_dagster.sync.list_files.records import json_entries, looks_like_json
+from ghcrawl_dagster.sync.list_files.sheets import parquet_entries, workbook_entries
+from ghcrawl_dagster.sync.list_files.text import Text, csv_entries, plain_entries
 
 MOST_ENTRIES = 500_000
 MOST_BYTES = 200 * 10**6

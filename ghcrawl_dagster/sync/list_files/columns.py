@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ghcrawl_dagster.names import Name, without_secrets
-from ghcrawl_dagster.watch.entries.cells import (
+from ghcrawl_dagster.sync.list_files.cells import (
     GITHUB_HEADINGS,
     NAME_HEADINGS,
     OWNER_HEADINGS,
@@ -17,7 +17,7 @@ from ghcrawl_dagster.watch.entries.cells import (
     is_placeholder,
     paired_name,
 )
-from ghcrawl_dagster.watch.entries.entry import UnusableList
+from ghcrawl_dagster.sync.list_files.entry import UnusableList
 
 NODE_ID = re.compile(r"R_[\w-]{1,100}|MDEw[\w+/=]{1,100}", re.ASCII)
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ghcrawl_dagster_tests.activity.truth import now, watch_trackers
 from ghcrawl_dagster_tests.rig import DAY, name_of
+from ghcrawl_dagster_tests.sync.activity.truth import now, watch_trackers
 
 MARCH, HOUR = int(datetime(2025, 3, 30, tzinfo=UTC).timestamp()), 3600
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from ghcrawl_dagster.names import Name, find_name, unusable_name, without_secrets
-from ghcrawl_dagster.watch.entries.cells import (
+from ghcrawl_dagster.sync.list_files.cells import (
     REPOSITORY_HEADINGS,
     Row,
     certain_name,
@@ -14,8 +14,8 @@ from ghcrawl_dagster.watch.entries.cells import (
     is_placeholder,
     paired_name,
 )
-from ghcrawl_dagster.watch.entries.columns import NODE_ID, Columns, find_columns, find_headings, known_headings
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.columns import NODE_ID, Columns, find_columns, find_headings, known_headings
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
 
 # The layout is decided from so many rows, and the rest are streamed.
 SAMPLE_ROWS = 1_000

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from ghcrawl_dagster.names import unusable_name, without_secrets
-from ghcrawl_dagster.watch.entries.cells import Row
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.tables import NO_COLUMN, Table, table_entries
+from ghcrawl_dagster.sync.list_files.cells import Row
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.tables import NO_COLUMN, Table, table_entries
 
 _PARQUET_BATCH_ROWS = 1_000
 

@@ -4,8 +4,8 @@ import json
 import sys
 from itertools import islice
 
-from ghcrawl_dagster.watch.entries.entry import UnusableList
-from ghcrawl_dagster.watch.entries.formats import file_entries
+from ghcrawl_dagster.sync.list_files.entry import UnusableList
+from ghcrawl_dagster.sync.list_files.formats import file_entries
 
 _BATCH_SIZE = 1_000
 

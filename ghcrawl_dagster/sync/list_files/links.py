@@ -8,8 +8,8 @@ from html.parser import HTMLParser
 from markdown_it.token import Token
 
 from ghcrawl_dagster.names import find_name, unusable_name
-from ghcrawl_dagster.watch.entries.cells import is_code_host
-from ghcrawl_dagster.watch.entries.entry import Entry
+from ghcrawl_dagster.sync.list_files.cells import is_code_host
+from ghcrawl_dagster.sync.list_files.entry import Entry
 
 BARE_URL = re.compile(r"(?i)(?:https?://|(?<![\w./-])(?:(?:www\.)?github\.com/|git@[\w.-]+:))[^\s<>\"'|()\[\],;]+")
 # It stands for a link's text, which is a label and not a name.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ghcrawl_dagster_tests.activity.truth import watch_trackers
+from ghcrawl_dagster_tests.sync.activity.truth import watch_trackers
 
 
 def ids_in(rig, table):

@@ -11,13 +11,13 @@ from itertools import islice
 import charset_normalizer
 
 from ghcrawl_dagster.names import read_name
-from ghcrawl_dagster.watch.entries.cells import (
+from ghcrawl_dagster.sync.list_files.cells import (
     Row,
     certain_name,
     is_heading,
 )
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.tables import table_entries
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.tables import table_entries
 
 MOST_LINES = 2_000_000
 LONGEST_LINE = 1_000_000

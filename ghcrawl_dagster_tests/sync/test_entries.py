@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.watch.entries import formats, given_entries, limits, read_entries, text
-from ghcrawl_dagster.watch.entries.entry import UnusableList
+from ghcrawl_dagster.sync.list_files import formats, given_entries, limits, read_entries, text
+from ghcrawl_dagster.sync.list_files.entry import UnusableList
 
 BOTH = ["Rust-lang/rust", "gpakosz/.tmux"]
 TOKEN = "ghp_" + "Zq7x" * 9

@@ -13,11 +13,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ghcrawl_dagster.names import Name, find_name, unusable_name
-from ghcrawl_dagster.watch.entries.cells import Row, certain_name
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.links import BARE_URL, LINK_MARK, Links
-from ghcrawl_dagster.watch.entries.tables import Table
-from ghcrawl_dagster.watch.entries.text import Text
+from ghcrawl_dagster.sync.list_files.cells import Row, certain_name
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.links import BARE_URL, LINK_MARK, Links
+from ghcrawl_dagster.sync.list_files.tables import Table
+from ghcrawl_dagster.sync.list_files.text import Text
 
 # The parser drops whatever is nested more deeply. Each level of a list counts twice.
 _DEEPEST_NESTING = 100

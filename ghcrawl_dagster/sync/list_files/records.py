@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ghcrawl_dagster.names import Name, read_name, unusable_name
-from ghcrawl_dagster.watch.entries.cells import (
+from ghcrawl_dagster.sync.list_files.cells import (
     GITHUB_HEADINGS,
     NAME_HEADINGS,
     OWNER_HEADINGS,
@@ -14,9 +14,9 @@ from ghcrawl_dagster.watch.entries.cells import (
     heading_key,
     paired_name,
 )
-from ghcrawl_dagster.watch.entries.columns import NODE_ID
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.text import Text
+from ghcrawl_dagster.sync.list_files.columns import NODE_ID
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.text import Text
 
 _URL_KEYS = {"url", "htmlurl", "cloneurl", "sshurl", "link", "source"}
 _SAMPLE_CHARACTERS = 1_000

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.names import read_name
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
-from ghcrawl_dagster.watch.entries.limits import read_within_limits
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.limits import read_within_limits
 
 __all__ = ["Entry", "given_entries", "read_entries"]
 

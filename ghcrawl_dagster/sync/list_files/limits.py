@@ -15,7 +15,7 @@ from typing import IO
 import psutil
 
 from ghcrawl_dagster.names import Name
-from ghcrawl_dagster.watch.entries.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
 
 MOST_MEMORY_BYTES = 280 * 10**6
 # These are processor time, so that a busy machine does not refuse a good list.

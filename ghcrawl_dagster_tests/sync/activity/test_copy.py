@@ -11,8 +11,8 @@ from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
 from ghcrawl_dagster.sync.activity.changes import MARGIN_ITEMS
-from ghcrawl_dagster_tests.activity.truth import now, stored, truth, watch_trackers, writers
 from ghcrawl_dagster_tests.rig import DAY, name_of
+from ghcrawl_dagster_tests.sync.activity.truth import now, stored, truth, watch_trackers, writers
 
 PROBED = 2 * MARGIN_ITEMS
 

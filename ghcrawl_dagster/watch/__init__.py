@@ -1,1 +1,0 @@
-"""The watch list, details and past stars. It yields batches, and commits none."""
