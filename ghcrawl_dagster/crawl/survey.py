@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ghcrawl_dagster.crawl.planner import leading
 from ghcrawl_dagster.github.transport.steps import Steps
-from ghcrawl_dagster.query import Query
+from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import count_parts, count_top
 from ghcrawl_dagster.values.ranges import Range

@@ -11,7 +11,7 @@ import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import count, takewhile
+from itertools import takewhile
 
 from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryById
 from ghcrawl_dagster.github.objects.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory, Weeks
@@ -210,7 +210,8 @@ class _Passes:
     def _read_pages(self, member: Member, first_page: int, back_to: date) -> Steps[Weeks | None]:
         """Reads at least one page, and more until it has the day `back_to`. Returns None if it had to give up."""
         days: dict[date, int] = {}
-        for page in count(first_page):
+        page = first_page
+        while True:
             weeks = yield from fetch(StarHistory(member.database_id, page))
             if weeks is Unread.NOT_FOUND:
                 self._not_found.append(member)
@@ -224,9 +225,9 @@ class _Passes:
                 self._run.skip(member, Unread.BROKEN)
                 return None
             if not weeks.has_older or min(days) <= back_to:
-                break
-        self._has_found_any = True
-        return Weeks(days, weeks.has_older)
+                self._has_found_any = True
+                return Weeks(days, weeks.has_older)
+            page += 1
 
     def _save_in_full(self, started: _Started, days: dict[date, int]) -> Steps[None]:
         member = started.member
