@@ -1,4 +1,7 @@
-"""Why there is no node where one was due."""
+"""Defines `Unread`, which takes the place of a node that could not be read, and says why.
+
+It is a value and not an exception, because one unreadable node must not lose the others in its page or request.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,15 +9,17 @@ from typing import ClassVar
 
 @dataclass(frozen=True)
 class Unread:
-    """`reason` follows the word "is" in a message. A fault is a failure, as against GitHub's answer about one node."""
-
+    # This completes a sentence for the user, such as "pallets/flask is <reason>".
     reason: str
+    # True means that something went wrong. False means that GitHub gave a definite answer, such as "not found".
     is_fault: bool
-    was_given_up: bool = False  # Every request for it failed, while others were answered.
+    # True means that every request for the node failed, while GitHub answered other requests.
+    was_given_up: bool = False
 
+    # These three are assigned below the class. Compare with them by `is`.
     DENIED: ClassVar["Unread"]
     NOT_FOUND: ClassVar["Unread"]
-    BROKEN: ClassVar["Unread"]  # It came as null or incomplete, for no lasting reason.
+    BROKEN: ClassVar["Unread"]  # The node came back null or incomplete, and asking again may help.
 
     @classmethod
     def failing(cls, status: str) -> "Unread":
