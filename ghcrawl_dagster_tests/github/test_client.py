@@ -136,7 +136,7 @@ def test_a_dead_or_unusable_proxy_is_named_without_its_password(monkeypatch, pro
 
 
 def test_a_silent_proxy_is_named(monkeypatch):
-    monkeypatch.setattr(client, "CONNECT_S", 0.1)
+    monkeypatch.setattr(client, "CONNECT_TIMEOUT_S", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(GhcrawlError, match="Cannot use the proxy"):
