@@ -1,4 +1,7 @@
-"""What hangs under an issue or a pull request: labels, comments, reviews, threads, and a thread's comments."""
+"""The models and the asks for the *children* of an issue or a pull request.
+
+Both have labels and comments. A pull request also has reviews and review threads, and each thread has review comments.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -6,14 +9,24 @@ from typing import Annotated, Any, Self
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from ghcrawl_dagster.github.transport.asks import Kind
-from ghcrawl_dagster.github.transport.connections import ListOf, page_of
-from ghcrawl_dagster.github.transport.nodes import ById, Name, Node, Text, as_object, inside
+from ghcrawl_dagster.github.transport.connections import NestedPageAsk, page_selection
+from ghcrawl_dagster.github.transport.nodes import BIGINT_LIMIT, Name, Node, NodeByIdAsk, Text, as_object, nested_value
 
-# `databaseId` is deprecated on most of these, and has passed 2^31.
-POST = "id fullDatabaseId author { __typename login } body"
+# `fullDatabaseId` is used because `databaseId` is deprecated on most of these types, whose ids have passed 2^31.
+POST_FIELDS = "id fullDatabaseId author { __typename login } body"
+
+# A page of a long list counts as one unit of load for every this many children.
+_CHILDREN_PER_LOAD = 6
+
+# GitHub sends `fullDatabaseId` as a string, so this type converts strings, unlike `NumericId`.
+_FullDatabaseId = Annotated[int, Field(ge=0, lt=BIGINT_LIMIT)]
 
 
-class Identified(Node):
+def _is_bot(author: object) -> bool:
+    return as_object(author).get("__typename") == "Bot"
+
+
+class NodeWithId(Node):
     github_id: Name = Field(alias="id")
 
 
@@ -21,12 +34,12 @@ class Label(Node):
     name: Text
 
 
-class Post(Identified):
-    database_id: Annotated[int, Field(ge=0, lt=2**63)] | None = Field(alias="fullDatabaseId")
-    author: Annotated[Name | None, inside("login")]
-    author_is_bot: Annotated[bool, BeforeValidator(lambda author: as_object(author).get("__typename") == "Bot")] = (
-        Field(alias="author")
-    )
+class Post(NodeWithId):
+    """The fields of anything that has an author and a body: an issue, a pull request, a comment or a review."""
+
+    database_id: _FullDatabaseId | None = Field(alias="fullDatabaseId")
+    author: Annotated[Name | None, nested_value("login")]
+    author_is_bot: Annotated[bool, BeforeValidator(_is_bot)] = Field(alias="author")
     body: Text
 
 
@@ -41,7 +54,7 @@ class Review(Post):
 
 
 class ReviewComment(Comment):
-    review_id: Annotated[Name | None, inside("id")] = Field(alias="pullRequestReview")
+    review_id: Annotated[Name | None, nested_value("id")] = Field(alias="pullRequestReview")
     path: Text
     published_at: AwareDatetime | None
     state: Name = Field(exclude=True)
@@ -49,38 +62,49 @@ class ReviewComment(Comment):
 
 @dataclass(frozen=True)
 class ChildList:
-    field: str
+    """Describes how to fetch and parse one list of children, such as an issue's comments."""
+
+    field: str  # This is the list's GraphQL field on its parent.
     model: type[Node]
-    fields: str
-    arguments: str = ""
+    fields: str  # These GraphQL fields are selected for each child.
+    arguments: str = ""  # These are the list's GraphQL arguments, besides those for paging.
 
 
-LABELS = ChildList("labels", Label, "name")
-COMMENTS = ChildList("comments", Comment, f"{POST} createdAt updatedAt")
-# Not PENDING, which is the token's owner's own private draft.
+LABELS = ChildList(field="labels", model=Label, fields="name")
+COMMENTS = ChildList(field="comments", model=Comment, fields=f"{POST_FIELDS} createdAt updatedAt")
 REVIEWS = ChildList(
-    "reviews", Review, f"{POST} state submittedAt", "states: [APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED]"
+    field="reviews",
+    model=Review,
+    fields=f"{POST_FIELDS} state submittedAt",
+    # The state PENDING is left out, because such a review is a private draft by the owner of the token.
+    arguments="states: [APPROVED, CHANGES_REQUESTED, COMMENTED, DISMISSED]",
 )
-# Old review comments have no review, so they are reached through threads. A third level inline would cost many points.
-THREADS = ChildList("reviewThreads", Identified, "id")
+# Review comments are reached through their threads, because old ones belong to no review. A pull request comes with
+# only the ids of its threads, since nesting their comments as a third level of lists would cost many points.
+THREADS = ChildList(field="reviewThreads", model=NodeWithId, fields="id")
 THREAD_COMMENTS = ChildList(
-    "comments", ReviewComment, f"{COMMENTS.fields} publishedAt path state pullRequestReview {{ id }}"
+    field="comments",
+    model=ReviewComment,
+    fields=f"{COMMENTS.fields} publishedAt path state pullRequestReview {{ id }}",
 )
 
 
 @dataclass(frozen=True)
-class Children(ListOf[Any]):
-    """A page of one list under one parent, whose GraphQL type is `parent`."""
+class Children(NestedPageAsk[Any]):
+    """An ask for one page of a parent's children."""
 
-    parent: str
+    parent: str  # This is the parent's GraphQL type, such as "Issue".
     of: ChildList
 
-    kind = Kind("children", start=50, least=1, most=120, fewest_asks=120)  # more may exceed resource limits
+    # A larger request may exceed GitHub's resource limits.
+    kind = Kind("children", start=50, least=1, most=120, fewest_asks=120)
 
     @property
     def selection(self) -> str:
-        page = f"list: {self.of.field}(first: $first, after: $after {self.of.arguments}) {page_of(self.of.fields)}"
-        return f"node(id: $id) {{ ... on {self.parent} {{ {page} }} }}"
+        child_list = self.of
+        arguments = f"first: $first, after: $after {child_list.arguments}"
+        list_selection = f"list: {child_list.field}({arguments}) {page_selection(child_list.fields)}"
+        return f"node(id: $id) {{ ... on {self.parent} {{ {list_selection} }} }}"
 
     @property
     def model(self) -> type[Node]:
@@ -88,13 +112,21 @@ class Children(ListOf[Any]):
 
     @property
     def load(self) -> int:
-        """Most threads hold one or two comments. Any other list is asked for alone only because it is long."""
-        return 1 if self.of is THREAD_COMMENTS and not self.after else max(self.first // 6, 1)
+        is_first_page_of_thread = self.of is THREAD_COMMENTS and not self.after
+        if is_first_page_of_thread:
+            # Most threads hold only one or two comments.
+            return 1
+        # A short list comes complete with its parent, so any other list that needs an ask of its own is a long one.
+        return max(self.first // _CHILDREN_PER_LOAD, 1)
 
-    def fitted(self, left: int, room: int) -> Self:
+    def shrink_to_fit(self, free_capacity: int, capacity: int) -> Self:
+        """Leaves the page as it is. `PageAsk` would shorten it as if each child were one unit of load."""
         return self
 
 
-class Exists(ById[Identified]):
+class Exists(NodeByIdAsk[NodeWithId]):
+    """An ask that checks whether a node of any type still exists. If not, the answer is `Unread.NOT_FOUND`."""
+
     kind = Kind("exists", start=100, least=1, most=100, fewest_asks=100)
-    fragments, model = "fragment node on Node { id }", Identified
+    fragments = "fragment node on Node { id }"
+    model = NodeWithId

@@ -1,82 +1,93 @@
-"""What else is known about a repository. Counts and topics are slow, so they are read by id, apart from search."""
+"""The model and the asks for a repository's details, such as its description, licence, topics and counts.
+
+Counts and topics are slow for GitHub to compute and would make a search time out, so details are fetched by id.
+"""
 
 from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
-from ghcrawl_dagster.github.objects.repositories import TOPICS, Topics
+from ghcrawl_dagster.github.objects.repositories import TOPICS_FIELD, Topics
 from ghcrawl_dagster.github.transport.asks import Kind
 from ghcrawl_dagster.github.transport.nodes import (
-    ById,
     Count,
     Name,
+    NodeByIdAsk,
     NumberedNode,
     NumericId,
     Text,
     as_object,
     fetch_node,
-    inside,
+    nested_value,
 )
 from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.github.transport.unread import Unread
 
-_Total = Annotated[Count, inside("totalCount")]
+_DETAIL_FIELDS = f"""
+    databaseId isPrivate description homepageUrl licenseInfo {{ spdxId }} {TOPICS_FIELD} forkCount diskUsage pushedAt
+    issues {{ totalCount }} openIssues: issues(states: [OPEN]) {{ totalCount }} pullRequests {{ totalCount }}
+"""
+_COMMIT_COUNT_FIELD = "defaultBranchRef { target { ... on Commit { history { totalCount } } } }"
+
+_TotalCount = Annotated[Count, nested_value("totalCount")]
 
 
-def _commits(branch: object) -> object:
-    """An empty repository has no branch. A branch that comes without its count fails the validation."""
-    if branch is None:
+def _read_commit_count(default_branch: object) -> object:
+    """Takes the count out of the JSON of `_COMMIT_COUNT_FIELD`. A branch without its count fails the validation."""
+    if default_branch is None:
+        # An empty repository has no default branch.
         return 0
-    commit = as_object(as_object(branch).get("target"))
-    count = as_object(commit.get("history")).get("totalCount")
+    latest_commit = as_object(default_branch).get("target")
+    history = as_object(latest_commit).get("history")
+    count = as_object(history).get("totalCount")
     if count is None:
         raise ValueError("the commit count is missing")
     return count
+
+
+def _none_if_empty(text: str | None) -> str | None:
+    return text or None
 
 
 class Details(NumberedNode):
     database_id: NumericId
     is_private: StrictBool = Field(exclude=True)
     description: Text | None
-    homepage: Annotated[Text | None, AfterValidator(lambda url: url or None)] = Field(alias="homepageUrl")
-    license: Annotated[Name | None, inside("spdxId")] = Field(alias="licenseInfo")
+    homepage: Annotated[Text | None, AfterValidator(_none_if_empty)] = Field(alias="homepageUrl")
+    license: Annotated[Name | None, nested_value("spdxId")] = Field(alias="licenseInfo")
     topics: Topics
     fork_count: Count
     size_kb: NumericId | None = Field(alias="diskUsage")
     pushed_at: AwareDatetime | None
-    commit_count: Annotated[Count | None, BeforeValidator(_commits)] = Field(alias="defaultBranchRef")
-    issue_count: _Total = Field(alias="issues")
-    open_issue_count: _Total = Field(alias="openIssues")
-    pull_request_count: _Total = Field(alias="pullRequests")
+    commit_count: Annotated[Count | None, BeforeValidator(_read_commit_count)] = Field(alias="defaultBranchRef")
+    issue_count: _TotalCount = Field(alias="issues")
+    open_issue_count: _TotalCount = Field(alias="openIssues")
+    pull_request_count: _TotalCount = Field(alias="pullRequests")
 
 
 class DetailsWithoutCommits(Details):
     commit_count: None = None
 
 
-_FIELDS = f"""
-    databaseId isPrivate description homepageUrl licenseInfo {{ spdxId }} {TOPICS} forkCount diskUsage pushedAt
-    issues {{ totalCount }} openIssues: issues(states: [OPEN]) {{ totalCount }} pullRequests {{ totalCount }}
-"""
-_COMMIT_COUNT = "defaultBranchRef { target { ... on Commit { history { totalCount } } } }"
-
-
-class DetailsById(ById[Details]):
-    # Batches of 50 are reported to time out on large repositories.
+class DetailsById(NodeByIdAsk[Details]):
+    # Requests for 50 repositories are reported to time out when the repositories are large.
     kind = Kind("details", start=20, least=1, most=40, fewest_asks=40)
-    fragments = f"fragment node on Repository {{ {_FIELDS} {_COMMIT_COUNT} }}"
+    fragments = f"fragment node on Repository {{ {_DETAIL_FIELDS} {_COMMIT_COUNT_FIELD} }}"
     model = Details
 
 
-class DetailsWithoutCommitsById(ById[Details]):
+class DetailsWithoutCommitsById(NodeByIdAsk[Details]):
     kind = Kind("details_without_commits", start=20, least=1, most=40, fewest_asks=40)
-    fragments = f"fragment node on Repository {{ {_FIELDS} }}"
+    fragments = f"fragment node on Repository {{ {_DETAIL_FIELDS} }}"
     model = DetailsWithoutCommits
 
 
 def fetch_details(github_id: str) -> Steps[Details | Unread]:
-    """Counting a huge repository's commits can fail however small the request is. That must cost no other detail."""
+    """Fetches a repository's details, and leaves out the commit count if fetching them with it fails.
+
+    Counting a huge repository's commits can fail however small the request is. The other details should not be lost.
+    """
     details = yield from fetch_node(DetailsById(github_id))
     if isinstance(details, Unread) and details.is_fault:
-        return (yield from fetch_node(DetailsWithoutCommitsById(github_id)))
+        details = yield from fetch_node(DetailsWithoutCommitsById(github_id))
     return details

@@ -1,6 +1,11 @@
-"""Issues and pull requests, together called items, each with the first page of every list under it."""
+"""The models and the asks for issues and pull requests, which together are called *items*.
 
-from collections.abc import Mapping, Sequence
+An item is fetched with the first page of each of its child lists, such as its comments (see `comments`). For most
+items that is all there is, so they need no further request. `StampPage` is a much cheaper ask, for only the ids and
+timestamps of items.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -12,43 +17,51 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.github.objects.comments import (
     COMMENTS,
     LABELS,
-    POST,
+    POST_FIELDS,
     REVIEWS,
     THREADS,
     ChildList,
-    Identified,
+    NodeWithId,
     Post,
 )
-from ghcrawl_dagster.github.transport.asks import Json, Kind
-from ghcrawl_dagster.github.transport.connections import ListOf, page_of, read_page
+from ghcrawl_dagster.github.transport.asks import Json, Kind, Variables
+from ghcrawl_dagster.github.transport.connections import NestedPageAsk, page_selection, read_page
 from ghcrawl_dagster.github.transport.nodes import (
-    ById,
     Count,
     Name,
+    NodeByIdAsk,
     NumericId,
     Text,
     as_object,
     errors_outside,
     errors_under,
-    inside,
+    nested_value,
     read_node,
 )
 from ghcrawl_dagster.github.transport.unread import Unread
 
-_FIELDS = f"{POST} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
-MOST_PARENTS = 59  # from 60 in a request, the lists under them are reported to lose nodes, and their counts, unseen
-_INLINE = 40  # children of each list; about one item in a hundred has more
+_ITEM_FIELDS = f"{POST_FIELDS} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
+STAMP_FIELDS = "id createdAt updatedAt"
+
+# This is the most items that one request may hold. With 60 or more, GitHub is reported to drop nodes from their child
+# lists and to lower the counts to match, without any error.
+MOST_PARENTS = 59
+# An item comes with up to this many children in each list. Only about one item in a hundred has more.
+_CHILDREN_PER_LIST = 40
 
 
 class Item(Post):
+    """An issue, or the part that a pull request has in common with one."""
+
     number: Count
     title: Text
     state: Name
     created_at: AwareDatetime
     updated_at: AwareDatetime
     closed_at: AwareDatetime | None
-    home: Annotated[NumericId, inside("databaseId")] = Field(alias="repository", exclude=True)
-    # A list whose first page did not come whole has None.
+    # This is the database id of the repository that holds the item. It changes when an issue is transferred.
+    home: Annotated[NumericId, nested_value("databaseId")] = Field(alias="repository", exclude=True)
+    # `ItemType.read` fills this with the first `Page` of each child list, or with None if that page was unusable.
     first_pages: dict[ChildList, Any] = Field(default_factory=dict, exclude=True)
 
 
@@ -58,109 +71,139 @@ class PullRequest(Item):
 
 @dataclass(frozen=True)
 class ItemType:
-    table: str
+    """Describes what differs between issues and pull requests. Its two instances are `ISSUES` and `PULL_REQUESTS`."""
+
+    table: str  # The items are stored in this database table.
     graphql_type: str
-    field: str
+    field: str  # This GraphQL field of a repository lists the items.
     model: type[Item]
-    fields: str
+    fields: str  # These GraphQL fields are selected for each item, besides its child lists.
     lists: tuple[ChildList, ...]
     kind: Kind
 
-    def fragment(self, inline: int) -> str:
-        lists = " ".join(
-            f"{each.field}(first: {inline} {each.arguments}) {page_of(each.fields)}" for each in self.lists
-        )
-        return f"fragment item{inline} on {self.graphql_type} {{ {self.fields} {lists} }}"
+    def fragment(self, name: str, children_per_list: int) -> str:
+        """Returns a GraphQL fragment that selects an item's fields and the first page of each of its child lists."""
+        selections = [self.fields]
+        for child_list in self.lists:
+            arguments = f"first: {children_per_list} {child_list.arguments}"
+            selections.append(f"{child_list.field}({arguments}) {page_selection(child_list.fields)}")
+        return f"fragment {name} on {self.graphql_type} {{ {' '.join(selections)} }}"
 
     def read(self, value: object, errors: Sequence[Json]) -> Item | Unread:
-        """A fault inside a list spoils only that list, which is then read by itself."""
-        own = errors if value is None else errors_outside(errors, [each.field for each in self.lists])
-        if isinstance(item := read_node(self.model, value, own), Unread):
+        """Parses an item and the first pages of its child lists.
+
+        An error inside a child list affects only that list, which the caller can then fetch separately.
+        """
+        list_fields = [child_list.field for child_list in self.lists]
+        # If the item itself is null, an error in one of its lists may be the reason, so all errors apply.
+        item_errors = errors if value is None else errors_outside(errors, list_fields)
+        item = read_node(self.model, value, item_errors)
+        if isinstance(item, Unread):
             return item
-        for each in self.lists:
-            inner = errors and errors_under(errors, each.field)
-            item.first_pages[each] = read_page(as_object(value).get(each.field), inner, partial(read_node, each.model))
+
+        for child_list in self.lists:
+            connection = as_object(value).get(child_list.field)
+            list_errors = errors_under(errors, child_list.field) if errors else ()
+            read_child = partial(read_node, child_list.model)
+            item.first_pages[child_list] = read_page(connection, list_errors, read_child)
         return item
 
 
 ISSUES = ItemType(
-    "issues", "Issue", "issues", Item, _FIELDS, (LABELS, COMMENTS), Kind("issues", 50, 1, MOST_PARENTS, 10)
+    table="issues",
+    graphql_type="Issue",
+    field="issues",
+    model=Item,
+    fields=_ITEM_FIELDS,
+    lists=(LABELS, COMMENTS),
+    kind=Kind("issues", start=50, least=1, most=MOST_PARENTS, fewest_asks=10),
 )
 PULL_REQUESTS = ItemType(
-    "pull_requests",
-    "PullRequest",
-    "pullRequests",
-    PullRequest,
-    f"{_FIELDS} mergedAt",
-    (LABELS, COMMENTS, REVIEWS, THREADS),
-    Kind("pull_requests", 25, 1, MOST_PARENTS, 10),
+    table="pull_requests",
+    graphql_type="PullRequest",
+    field="pullRequests",
+    model=PullRequest,
+    fields=f"{_ITEM_FIELDS} mergedAt",
+    lists=(LABELS, COMMENTS, REVIEWS, THREADS),
+    kind=Kind("pull_requests", start=25, least=1, most=MOST_PARENTS, fewest_asks=10),
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class _OfItems:
-    """`inline` is how many children of each list come with an item."""
+class _ItemAskMixin:
+    """The part that `ItemPage` and `ItemById` share. `of` says whether they fetch issues or pull requests."""
 
     of: ItemType
-    inline: int = _INLINE
+    children_per_list: int = _CHILDREN_PER_LIST
 
     @property
     def kind(self) -> Kind:
         return self.of.kind
 
     @property
+    def fragment_name(self) -> str:
+        # Asks in one request can differ in their number of children, and then their fragments need different names.
+        return f"item{self.children_per_list}"
+
+    @property
     def fragments(self) -> str:
-        return self.of.fragment(self.inline)
+        return self.of.fragment(self.fragment_name, self.children_per_list)
 
     def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
         return self.of.read(value, errors)
 
 
 @dataclass(frozen=True)
-class ItemPage(_OfItems, ListOf[Item]):
-    """Of one repository. The cursor is a key and not an offset, so nothing shifts when others come or go."""
+class ItemPage(_ItemAskMixin, NestedPageAsk[Item]):
+    """An ask for one page of a repository's issues or pull requests.
 
-    order: str
-    direction: str
+    The list's cursor is a sort key and not an offset, so pages do not shift when other items are added or deleted.
+    """
+
+    order: str  # This is "CREATED_AT" or "UPDATED_AT".
+    direction: str  # This is "ASC" or "DESC".
 
     @property
     def selection(self) -> str:
-        return _list_selection(self.of, f"...item{self.inline}")
+        return _item_list_selection(self.of, f"...{self.fragment_name}")
 
     @property
     def load(self) -> int:
         return self.first
 
-    def lighter(self) -> Self:
-        return super().lighter() if self.first > 1 else replace(self, inline=1)
+    def lighter_version(self) -> Self:
+        """Shortens the page, and once it is down to one item, shortens that item's child lists."""
+        if self.first > 1:
+            return super().lighter_version()
+        return replace(self, children_per_list=1)
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
-        return {"order": ("IssueOrder!", {"field": self.order, "direction": self.direction}), **super().variables()}
+    def variables(self) -> Variables:
+        return {**_order_variable(self.order, self.direction), **super().variables()}
 
 
 @dataclass(frozen=True)
-class ItemById(_OfItems, ById[Item]):
+class ItemById(_ItemAskMixin, NodeByIdAsk[Item]):
     @property
     def selection(self) -> str:
-        return f"node(id: $id) {{ ...item{self.inline} }}"
+        return f"node(id: $id) {{ ...{self.fragment_name} }}"
 
-    def lighter(self) -> Self:
-        return replace(self, inline=1)
-
-
-STAMP_FIELDS = "id createdAt updatedAt"
+    def lighter_version(self) -> Self:
+        return replace(self, children_per_list=1)
 
 
-class Stamp(Identified):
+class Stamp(NodeWithId):
+    """An item's id and timestamps, which are enough to tell whether it is new or has changed."""
+
     created_at: AwareDatetime
     updated_at: AwareDatetime
 
 
 @dataclass(frozen=True)
-class StampPage(ListOf[Stamp]):
-    """Ids and times alone. Only issues can be narrowed to those updated `since`."""
+class StampPage(NestedPageAsk[Stamp]):
+    """An ask for one page of a repository's issues or pull requests, with only their ids and timestamps."""
 
     of: ItemType
+    # This keeps only the items that were updated at or after this time. GitHub has that filter only for issues.
     since: datetime | None = None
     order: str = "CREATED_AT"
     direction: str = "DESC"
@@ -170,17 +213,20 @@ class StampPage(ListOf[Stamp]):
 
     @property
     def selection(self) -> str:
-        return _list_selection(self.of, STAMP_FIELDS, "filterBy: { since: $since }" * bool(self.since))
+        filter_argument = "filterBy: { since: $since }" if self.since else ""
+        return _item_list_selection(self.of, STAMP_FIELDS, filter_argument)
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
-        since = {"since": ("DateTime", iso(self.since))} if self.since else {}
-        return {
-            "order": ("IssueOrder!", {"field": self.order, "direction": self.direction}),
-            **since,
-            **super().variables(),
-        }
+    def variables(self) -> Variables:
+        since_variable = {"since": ("DateTime", iso(self.since))} if self.since else {}
+        return {**_order_variable(self.order, self.direction), **since_variable, **super().variables()}
 
 
-def _list_selection(of: ItemType, fields: str, arguments: str = "") -> str:
-    page = f"list: {of.field}(first: $first, after: $after, orderBy: $order {arguments}) {page_of(fields)}"
-    return f"node(id: $id) {{ ... on Repository {{ {page} }} }}"
+def _item_list_selection(item_type: ItemType, item_fields: str, filter_argument: str = "") -> str:
+    """Returns the GraphQL selection for one page of a repository's items, sorted by the variable `$order`."""
+    arguments = f"first: $first, after: $after, orderBy: $order {filter_argument}"
+    list_selection = f"list: {item_type.field}({arguments}) {page_selection(item_fields)}"
+    return f"node(id: $id) {{ ... on Repository {{ {list_selection} }} }}"
+
+
+def _order_variable(order: str, direction: str) -> Variables:
+    return {"order": ("IssueOrder!", {"field": order, "direction": direction})}

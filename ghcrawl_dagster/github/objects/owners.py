@@ -1,14 +1,14 @@
-"""Users and organizations, and what they own."""
+"""The asks for an owner, meaning a user or an organization, and for the repositories that it owns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field
 
-from ghcrawl_dagster.github.objects.repositories import FIELDS, Repository
-from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind
-from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, ListOf, page_of
+from ghcrawl_dagster.github.objects.repositories import REPOSITORY_FIELDS, Repository
+from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind, Variables
+from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, NestedPageAsk, page_selection
 from ghcrawl_dagster.github.transport.nodes import Name, Node, read_node
 from ghcrawl_dagster.github.transport.unread import Unread
 
@@ -25,22 +25,25 @@ class OwnerByLogin(FieldAsk[Owner | Unread]):
     kind = Kind("owner", start=100, least=1, most=100, fewest_asks=100)
     selection = "repositoryOwner(login: $login) { id login }"
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
+    def variables(self) -> Variables:
         return {"login": ("String!", self.login)}
 
     def read(self, value: Any, errors: Sequence[Json]) -> Owner | Unread | None:
-        if value is None and not errors:  # an unknown owner comes with no error
+        if value is None and not errors:
+            # For an unknown login, GitHub returns null without the usual NOT_FOUND error.
             return Unread.NOT_FOUND
         owner = read_node(Owner, value, errors)
         return None if owner is Unread.BROKEN else owner
 
 
-class OwnedRepositories(ListOf[Repository]):
-    """Without `ownerAffiliations`, other people's would be listed too. No other order holds still during a walk."""
+class OwnedRepositories(NestedPageAsk[Repository]):
+    """An ask for one page of an owner's public repositories, without forks."""
 
     kind = Kind("owned", start=PAGE_SIZE, least=1, most=3 * PAGE_SIZE)
+    # Without `ownerAffiliations`, GitHub would also list other people's repositories that the owner collaborates on.
+    # The order is by creation time, because any other order can change between two pages.
     selection = f"""node(id: $id) {{ ... on RepositoryOwner {{ list: repositories(
         first: $first, after: $after, ownerAffiliations: [OWNER], isFork: false, privacy: PUBLIC,
         orderBy: {{ field: CREATED_AT, direction: ASC }}
-    ) {page_of(FIELDS)} }} }}"""
+    ) {page_selection(REPOSITORY_FIELDS)} }} }}"""
     model = Repository

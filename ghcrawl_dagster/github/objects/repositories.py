@@ -1,46 +1,65 @@
-"""Repositories: by search, by id and by name."""
+"""The model of a repository, and the asks that fetch repositories by search, by id and by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
-from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind
+from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind, Variables
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, PageAsk, read_count
 from ghcrawl_dagster.github.transport.nodes import (
-    ById,
     Count,
     Name,
     NodeAsk,
+    NodeByIdAsk,
     NumberedNode,
     NumericId,
     as_object,
-    inside,
+    nested_value,
 )
 
-# `stargazers { totalCount }` is forbidden to Actions' token, and would null the whole repository.
-FIELDS = "id databaseId nameWithOwner stargazerCount createdAt primaryLanguage { name } isArchived isFork isPrivate"
-_FRAGMENT = f"fragment repository on Repository {{ {FIELDS} }}"
-TOPICS = "repositoryTopics(first: 100) { nodes { topic { name } } }"  # GitHub allows a repository 20
+# Do not replace `stargazerCount` with `stargazers { totalCount }`. The token of GitHub Actions may not read that, and
+# the error would turn the entire repository into null.
+REPOSITORY_FIELDS = (
+    "id databaseId nameWithOwner stargazerCount createdAt primaryLanguage { name } isArchived isFork isPrivate"
+)
+_REPOSITORY_FRAGMENT = f"fragment repository on Repository {{ {REPOSITORY_FIELDS} }}"
+# GitHub allows a repository 20 topics, so one page holds them all.
+TOPICS_FIELD = "repositoryTopics(first: 100) { nodes { topic { name } } }"
 
 
-def _topic_names(value: object) -> object:
-    nodes = as_object(value).get("nodes")
-    return [as_object(as_object(node).get("topic")).get("name") for node in nodes] if isinstance(nodes, list) else None
+def _topic_names(repository_topics: object) -> object:
+    """Flattens the JSON of `TOPICS_FIELD` into a list of names. Anything malformed gives None, which is invalid."""
+    nodes = as_object(repository_topics).get("nodes")
+    if not isinstance(nodes, list):
+        return None
+    topics = [as_object(node).get("topic") for node in nodes]
+    return [as_object(topic).get("name") for topic in topics]
 
 
+def _owner_part(name_with_owner: object) -> str:
+    owner, _, _ = str(name_with_owner).partition("/")
+    return owner
+
+
+def _name_part(name_with_owner: object) -> str:
+    _, _, name = str(name_with_owner).partition("/")
+    return name
+
+
+# This is the type of a model's field that holds the sorted names of a repository's topics.
 Topics = Annotated[list[Name], BeforeValidator(_topic_names), AfterValidator(sorted), Field(alias="repositoryTopics")]
 
 
 class Repository(NumberedNode):
     github_id: Name = Field(alias="id")
     database_id: NumericId
-    owner: Annotated[Name, BeforeValidator(lambda full: str(full).partition("/")[0])] = Field(alias="nameWithOwner")
-    name: Annotated[Name, BeforeValidator(lambda full: str(full).partition("/")[2])] = Field(alias="nameWithOwner")
+    owner: Annotated[Name, BeforeValidator(_owner_part)] = Field(alias="nameWithOwner")
+    name: Annotated[Name, BeforeValidator(_name_part)] = Field(alias="nameWithOwner")
     star_count: Count = Field(alias="stargazerCount")
     created_at: AwareDatetime
-    language: Annotated[Name | None, inside("name")] = Field(alias="primaryLanguage")
+    language: Annotated[Name | None, nested_value("name")] = Field(alias="primaryLanguage")
     is_archived: StrictBool
     is_fork: StrictBool = Field(exclude=True)
     is_private: StrictBool = Field(exclude=True)
@@ -48,70 +67,79 @@ class Repository(NumberedNode):
 
 @dataclass(frozen=True)
 class CountSearch(FieldAsk[int]):
+    """An ask for the number of repositories that match a search. All requests first wait for `pause_s` seconds."""
+
     text: str
     pause_s: float = 0
 
     kind = Kind("count", start=10, least=1, most=20, fewest_asks=5)
-    # It selects no node, but 1 is the least `first` that GitHub documents.
+    # No repository is selected, but the lowest value of `first` that GitHub documents is 1.
     selection = "search(type: REPOSITORY, query: $q, first: 1) { repositoryCount }"
 
     @property
     def delay_s(self) -> float:
         return self.pause_s
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
+    def variables(self) -> Variables:
         return {"q": ("String!", self.text)}
 
     def read(self, value: Any, errors: Sequence[Json]) -> int | None:
         return read_count(as_object(value), "repositoryCount", errors)
 
-    def nodes_in(self, answer: int) -> int:
+    def count_nodes(self, answer: int) -> int:
         return 0
 
 
 @dataclass(frozen=True)
 class Search(PageAsk[Repository]):
+    """An ask for one page of the repositories that match a search."""
+
     text: str
 
     kind = Kind("page", start=PAGE_SIZE, least=5, most=4 * PAGE_SIZE)
     selection = """search(type: REPOSITORY, query: $q, first: $first, after: $after) {
         repositoryCount pageInfo { hasNextPage } edges { cursor node { ...repository } }
     }"""
-    fragments = _FRAGMENT
-    model, count_field = Repository, "repositoryCount"
+    fragments = _REPOSITORY_FRAGMENT
+    model = Repository
+    count_field = "repositoryCount"
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
+    def variables(self) -> Variables:
         return {"q": ("String!", self.text), **super().variables()}
 
 
 class LookedUp(Repository):
-    """With what else a query can select by."""
+    """A repository with its topics and licence, which are needed to check whether it still matches a query."""
 
     topics: Topics = Field(exclude=True)
-    license_key: Annotated[Name | None, inside("key")] = Field(alias="licenseInfo", exclude=True)
+    license_key: Annotated[Name | None, nested_value("key")] = Field(alias="licenseInfo", exclude=True)
 
 
-class Lookup(ById[LookedUp]):
+class Lookup(NodeByIdAsk[LookedUp]):
+    """An ask for a repository by id, with its topics and licence. A crawl uses it for one that search left out."""
+
     kind = Kind("lookup", start=100, least=1, most=100, fewest_asks=100)
-    fragments = f"fragment node on Repository {{ {FIELDS} {TOPICS} licenseInfo {{ key }} }}"
+    fragments = f"fragment node on Repository {{ {REPOSITORY_FIELDS} {TOPICS_FIELD} licenseInfo {{ key }} }}"
     model = LookedUp
 
 
-class RepositoryById(ById[Repository]):
+class RepositoryById(NodeByIdAsk[Repository]):
     kind = Kind("id", start=100, least=1, most=100, fewest_asks=100)
-    fragments, model = f"fragment node on Repository {{ {FIELDS} }}", Repository
+    fragments = f"fragment node on Repository {{ {REPOSITORY_FIELDS} }}"
+    model = Repository
 
 
 @dataclass(frozen=True)
 class RepositoryByName(NodeAsk[Repository]):
-    """It follows renames."""
+    """An ask for a repository by name. GitHub follows renames, so the answer may have another owner or name."""
 
     owner: str
     name: str
 
     kind = Kind("name", start=100, least=1, most=100, fewest_asks=100)
     selection = "repository(owner: $owner, name: $name) { ...repository }"
-    fragments, model = _FRAGMENT, Repository
+    fragments = _REPOSITORY_FRAGMENT
+    model = Repository
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
+    def variables(self) -> Variables:
         return {"owner": ("String!", self.owner), "name": ("String!", self.name)}

@@ -90,7 +90,7 @@ class Backlog:
         item.failures += 1
         instead = sent.given_up(_why_unread(response)) if item.failures > _SUSPECT else None
         may_be_heavy = instead is not None or (item.failures > 1 and response.fault in _TOO_HEAVY)
-        if may_be_heavy and (lighter := sent.lighter()) != sent:
+        if may_be_heavy and (lighter := sent.lighter_version()) != sent:
             item.ask = lighter
         elif instead is not None:
             item.strikes += self._answers > item.answers_by_then
@@ -109,7 +109,7 @@ class Backlog:
         taken: dict[Waiting, Ask[Any]] = {}
         left = room
         for item in [oldest] if oldest.failures >= _SUSPECT else alike:
-            ask = item.ask.fitted(left, room)
+            ask = item.ask.shrink_to_fit(left, room)
             if ask.load <= left or not taken:
                 taken[item] = ask
                 left -= ask.load

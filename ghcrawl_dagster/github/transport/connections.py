@@ -1,51 +1,67 @@
-"""GraphQL's lists: one page, the ask for one, and the pager that follows any of them to its end."""
+"""Reads GraphQL's paginated lists, which GraphQL calls *connections*.
 
-from collections.abc import Callable, Mapping, Sequence
+A `PageAsk` fetches one `Page` of a list, and a `Pager` fetches page after page until the list ends. In the JSON, a page
+is a list of *edges*. Each edge holds a node and a *cursor*, which is passed as `after` to continue behind that node.
+
+A page can hold fewer nodes than were asked for, because the transport may shorten it to fit a request.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self
 
-from ghcrawl_dagster.github.transport.asks import Json
+from ghcrawl_dagster.github.transport.asks import Json, Variables
 from ghcrawl_dagster.github.transport.nodes import (
+    INTEGER_LIMIT,
     Model,
     ModelAsk,
     Node,
     as_object,
     errors_under,
     exceeds_resources,
+    has_path,
     read_node,
     with_request_number,
 )
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
 from ghcrawl_dagster.github.transport.unread import Unread
 
-PAGE_SIZE = 100
-_LEAST_LOAD = 20  # a list takes time however little it returns
-_TRIES = 3
-_TOO_MANY_BROKEN = 10  # a page of so many nodes, all broken, is the request's fault and not theirs
+PAGE_SIZE = 100  # GitHub returns no more nodes than this in one page.
+_MIN_PAGE_LOAD = 20  # A page takes GitHub some time however few nodes it has.
+_SHRINK_DIVISOR = 3  # A page that keeps timing out is divided by this.
+_MAX_ATTEMPTS = 3
+# If a page has at least this many nodes and all are broken, the request failed and the nodes are not at fault.
+_BROKEN_NODES_TO_REJECT_PAGE = 10
 
 
-def page_of(fields: str) -> str:
-    return f"{{ totalCount pageInfo {{ hasNextPage }} edges {{ cursor node {{ {fields} }} }} }}"
+def page_selection(node_fields: str) -> str:
+    """Returns the GraphQL selection for a page of a list, in the shape that `read_page` parses."""
+    return f"{{ totalCount pageInfo {{ hasNextPage }} edges {{ cursor node {{ {node_fields} }} }} }}"
 
 
 @dataclass(frozen=True)
 class Page(Generic[Model]):
-    """`count` is that of the whole list. Each node has the cursor that leads to the one after it."""
-
+    # This is GitHub's count of the entire list, and not of this page.
     count: int
     nodes: Sequence[Model | Unread] = ()
+    # There is one cursor for each node. A page that is asked for after `cursors[i]` starts behind `nodes[i]`.
     cursors: Sequence[str] = ()
     has_next: bool = False
-    lost: Unread | None = None  # why the node that the list belongs to could not be read
+    # If the list could not be read at all, for example because its parent is gone, this says why.
+    lost: Unread | None = None
 
     @property
     def whole(self) -> list[Model]:
+        """The nodes that could be read."""
         return [node for node in self.nodes if not isinstance(node, Unread)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class PageAsk(ModelAsk[Model, Page[Model]]):
-    """Its selection uses `$first` and `$after`, and has the shape that `page_of` gives."""
+    """An ask for up to `first` nodes of a list, starting behind the cursor `after`.
+
+    A subclass's selection must use `$first` and `$after`, and have the shape that `page_selection` gives.
+    """
 
     first: int = PAGE_SIZE
     after: str | None = None
@@ -54,23 +70,32 @@ class PageAsk(ModelAsk[Model, Page[Model]]):
 
     @property
     def load(self) -> int:
-        return max(self.first, _LEAST_LOAD)
+        return max(self.first, _MIN_PAGE_LOAD)
 
-    def fitted(self, left: int, room: int) -> Self:
-        # A full page is cut to fill the request; a short one is probably meant to be read without a seam.
-        fills = self.first == PAGE_SIZE and left >= max(min(PAGE_SIZE / 2, room / 6), _LEAST_LOAD)
-        return replace(self, first=left) if self.first > left and (fills or left == room) else self
+    def shrink_to_fit(self, free_capacity: int, capacity: int) -> Self:
+        if self.first <= free_capacity:
+            return self
 
-    def lighter(self) -> Self:
-        return replace(self, first=max(self.first // 3, 1))
+        # Any page is shortened if it does not even fit an empty request.
+        is_request_empty = free_capacity == capacity
+        # A full-size page is also shortened to fill up a request, if enough is free to make that worthwhile. A shorter
+        # page is not, since its caller probably needs those nodes in one page, where they cannot change places.
+        worthwhile_capacity = min(PAGE_SIZE / 2, capacity / 6)
+        is_worth_filling = free_capacity >= worthwhile_capacity and free_capacity >= _MIN_PAGE_LOAD
+        if is_request_empty or (self.first == PAGE_SIZE and is_worth_filling):
+            return replace(self, first=free_capacity)
+        return self
 
-    def numbered(self, answer: Page[Model], request_number: int) -> Page[Model]:
+    def lighter_version(self) -> Self:
+        return replace(self, first=max(self.first // _SHRINK_DIVISOR, 1))
+
+    def add_request_number(self, answer: Page[Model], request_number: int) -> Page[Model]:
         return replace(answer, nodes=[with_request_number(node, request_number) for node in answer.nodes])
 
-    def nodes_in(self, answer: Page[Model]) -> int:
+    def count_nodes(self, answer: Page[Model]) -> int:
         return len(answer.nodes)
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
+    def variables(self) -> Variables:
         return {"first": ("Int!", self.first), "after": ("String", self.after)}
 
     def read(self, value: Any, errors: Sequence[Json]) -> Page[Model] | None:
@@ -78,22 +103,31 @@ class PageAsk(ModelAsk[Model, Page[Model]]):
 
 
 @dataclass(frozen=True)
-class ListOf(PageAsk[Model]):
-    """A list that belongs to a node. A subclass gives a selection on `node(id: $id)`, which calls the list `list`."""
+class NestedPageAsk(PageAsk[Model]):
+    """An ask for a page of a list that belongs to a parent node, such as a repository's issues.
+
+    `github_id` is the parent's id. A subclass's selection must start at `node(id: $id)`, and give the list the alias
+    `list`.
+    """
 
     github_id: str
 
-    def variables(self) -> Mapping[str, tuple[str, object]]:
+    def variables(self) -> Variables:
         return {"id": ("ID!", self.github_id), **super().variables()}
 
     def read(self, value: Any, errors: Sequence[Json]) -> Page[Model] | None:
-        if not as_object(value).get("list"):
-            lost = read_node(Node, None, errors)
-            return Page(0, lost=lost) if lost is Unread.DENIED or lost is Unread.NOT_FOUND else None
-        return super().read(value["list"], errors_under(errors, "list"))
+        connection = as_object(value).get("list")
+        if connection:
+            return super().read(connection, errors_under(errors, "list"))
+
+        # The list is missing. That is a final answer if the errors say that it is forbidden or its parent is gone.
+        why_missing = read_node(Node, None, errors)
+        if why_missing is Unread.DENIED or why_missing is Unread.NOT_FOUND:
+            return Page(count=0, lost=why_missing)
+        return None
 
     def given_up(self, why: Unread) -> Page[Model]:
-        return Page(0, lost=why)
+        return Page(count=0, lost=why)
 
 
 def read_page(
@@ -103,34 +137,54 @@ def read_page(
     after: str | None = None,
     count_field: str = "totalCount",
 ) -> Page[Model] | None:
+    """Parses a page, using `read_one` for each node. Returns None if the page as a whole is unusable.
+
+    `after` is the cursor that the page was asked for with.
+    """
     connection = as_object(value)
-    count, edges = read_count(connection, count_field, errors), connection.get("edges")
+    count = read_count(connection, count_field, errors)
+    edges = connection.get("edges")
     has_next = as_object(connection.get("pageInfo")).get("hasNextPage")
     if count is None or not isinstance(edges, list) or not isinstance(has_next, bool):
         return None
+
     nodes: list[Model | Unread] = []
-    cursors, cursor = [], after or ""
-    for n, edge in enumerate(map(as_object, edges)):
-        place = ("edges", n, "node") if edge else ("edges", n)
-        nodes.append(read_one(edge.get("node"), errors and errors_under(errors, *place)))
-        # After a null edge, the cursor before it re-reads one place and skips none.
-        if isinstance(given := edge.get("cursor"), str) and given.isprintable():
-            cursor = given
-        cursors.append(cursor)
-    if len(nodes) >= _TOO_MANY_BROKEN and all(node is Unread.BROKEN for node in nodes):
+    cursors = []
+    last_valid_cursor = after or ""
+    for index, raw_edge in enumerate(edges):
+        edge = as_object(raw_edge)
+        # If the edge itself is null, the errors that explain it are at the edge's path.
+        node_path = ("edges", index, "node") if edge else ("edges", index)
+        node_errors = errors_under(errors, *node_path) if errors else ()
+        nodes.append(read_one(edge.get("node"), node_errors))
+
+        # An edge with no valid cursor gets the one before it. Resuming from there repeats a node, but skips none.
+        cursor = edge.get("cursor")
+        if isinstance(cursor, str) and cursor.isprintable():
+            last_valid_cursor = cursor
+        cursors.append(last_valid_cursor)
+
+    if len(nodes) >= _BROKEN_NODES_TO_REJECT_PAGE and all(node is Unread.BROKEN for node in nodes):
         return None
     return Page(count, nodes, cursors, has_next)
 
 
 def read_count(connection: Json, field: str, errors: Sequence[Json]) -> int | None:
-    count, placed = connection.get(field), [error for error in errors if isinstance(error.get("path"), list)]
-    spoiled = exceeds_resources(placed) or any(not error["path"] for error in placed)
-    return count if type(count) is int and 0 <= count < 2**31 and not spoiled else None
+    """Returns the list's total count, or None if it is invalid or an error puts it in doubt."""
+    own_errors = [error for error in errors if has_path(error)]
+    has_error_on_entire_list = any(error["path"] == [] for error in own_errors)
+    if has_error_on_entire_list or exceeds_resources(own_errors):
+        return None
+    count = connection.get(field)
+    # `isinstance` would accept True and False as well.
+    if type(count) is int and 0 <= count < INTEGER_LIMIT:
+        return count
+    return None
 
 
 def fetch_page(ask: PageAsk[Model]) -> Steps[Page[Model]]:
-    """Asks again while a node comes back broken."""
-    for _ in range(_TRIES):
+    """Fetches a page, and tries again a few times if any of its nodes comes back as `Unread.BROKEN`."""
+    for _ in range(_MAX_ATTEMPTS):
         page = yield from fetch(ask)
         if not any(node is Unread.BROKEN for node in page.nodes):
             break
@@ -138,16 +192,26 @@ def fetch_page(ask: PageAsk[Model]) -> Steps[Page[Model]]:
 
 
 class Pager(Generic[Model]):
-    """Walks a list from the ask's own cursor. `get` answers each ask, for a list that needs something else."""
+    """Fetches a list page by page, starting with `ask`. Call `next_page` until `done` is true.
+
+    `get` fetches each page. Pass another function for a list that needs its own checks or retries.
+    """
 
     def __init__(self, ask: PageAsk[Model], get: Callable[[Any], Steps[Page[Model]]] = fetch_page) -> None:
-        self._ask, self._get = ask, get
+        self._ask = ask
+        self._fetch_page = get
         self.done = False
 
     def next_page(self, first: int | None = None) -> Steps[Page[Model]]:
-        page = yield from self._get(replace(self._ask, first=first or self._ask.first))
-        # A cursor that does not move would never end; the list's count tells its reader what is missing.
-        self.done = not page.has_next or not page.cursors or page.cursors[-1] in ("", self._ask.after)
+        """Fetches the next page. `first` overrides the size of this one page."""
+        page_size = first or self._ask.first
+        page = yield from self._fetch_page(replace(self._ask, first=page_size))
+
+        # A cursor that does not advance would loop forever, so it ends the list too. The caller can tell from the
+        # list's count that nodes are missing.
+        next_cursor = page.cursors[-1] if page.cursors else ""
+        has_advanced = next_cursor not in ("", self._ask.after)
+        self.done = not page.has_next or not has_advanced
         if not self.done:
-            self._ask = replace(self._ask, after=page.cursors[-1])
+            self._ask = replace(self._ask, after=next_cursor)
         return page

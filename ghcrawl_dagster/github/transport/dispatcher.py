@@ -188,7 +188,9 @@ class Dispatcher:
         self._counters[f"requests.{kind}"] += 1
         self._counters[f"seconds.{kind}"] += seconds
         self._counters[f"points.{kind}"] += response.points
-        self._counters[f"nodes.{kind}"] += sum(ask.nodes_in(answer) for ask, answer in answered if answer is not None)
+        self._counters[f"nodes.{kind}"] += sum(
+            ask.count_nodes(answer) for ask, answer in answered if answer is not None
+        )
         if response.fault:
             self._counters[f"faults.{response.fault.value}"] += 1
         for error_type in response.error_types:
@@ -197,5 +199,5 @@ class Dispatcher:
 
 def _numbered(request: Request, response: Response, number: int) -> Response:
     answered = zip(request.asks, response.answers, strict=True)
-    answers = [None if answer is None else ask.numbered(answer, number) for ask, answer in answered]
+    answers = [None if answer is None else ask.add_request_number(answer, number) for ask, answer in answered]
     return replace(response, answers=answers)
