@@ -19,20 +19,20 @@ def work(limit_s, budget, seed, minutes=10, request_s=6.5, refuse_once_at=None):
         free_at = now if len(flying) < 4 else flying[0][0]
         start = max(now, free_at, budget.next_start, blocked_until)
         if flying and flying[0][0] <= start:
-            now, seconds, spell = heapq.heappop(flying)
-            budget.end(spell, seconds)
+            now, seconds, interval = heapq.heappop(flying)
+            budget.end(interval, seconds)
             done += seconds
             continue
-        now, spell = start, budget.start(start, request_s)
+        now, interval = start, budget.start(start, request_s)
         busy = sum(max(min(end, now) - max(begun, now - 60), 0) for begun, end in spent[-300:])
         if busy > limit_s or (refuse_once_at is not None and now >= refuse_once_at and not refusals):
             refusals, blocked_until = refusals + 1, now + WAIT_S
-            budget.end(spell, 0)
+            budget.end(interval, 0)
             budget.refused(now, blocked_until)
         else:
             seconds = request_s * draw.lognormvariate(0, 0.1)
             spent.append((now, now + seconds))
-            heapq.heappush(flying, (now + seconds, seconds, spell))
+            heapq.heappush(flying, (now + seconds, seconds, interval))
     return now / (60 * minutes), refusals
 
 

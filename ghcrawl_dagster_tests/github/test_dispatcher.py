@@ -164,26 +164,26 @@ def test_a_request_shrinks_below_one_page_if_need_be(api, ask, too_big):
 def test_size_follows_latency_and_grows_back_slowly_after_a_timeout():
     sizer = Sizer(Search.kind)
     for _ in range(20):
-        sizer.answered(sizer.room, seconds=sizer.room * 0.045)
-    assert sizer.room == 155
+        sizer.record_success(sizer.capacity, seconds=sizer.capacity * 0.045)
+    assert sizer.capacity == 155
     for _ in range(2):
-        sizer.failed(Fault.TIMEOUT, 155, 155, seconds=10.5, again=False)
-    assert sizer.room == 77
+        sizer.record_failure(Fault.TIMEOUT, 155, 155, seconds=10.5, is_retry=False)
+    assert sizer.capacity == 77
     for _ in range(10):
-        sizer.answered(sizer.room, seconds=1)
-    assert 110 < sizer.room < 135
+        sizer.record_success(sizer.capacity, seconds=1)
+    assert 110 < sizer.capacity < 135
 
 
 def test_a_timeout_that_comes_before_ten_seconds_is_not_met_again_and_again():
     sizer, timeouts = Sizer(Search.kind), 0
     for _ in range(700):
-        if sizer.room > 200:
+        if sizer.capacity > 200:
             timeouts += 1
-            sizer.failed(Fault.TIMEOUT, sizer.room, sizer.room, seconds=2, again=False)
+            sizer.record_failure(Fault.TIMEOUT, sizer.capacity, sizer.capacity, seconds=2, is_retry=False)
         else:
-            sizer.answered(sizer.room, seconds=sizer.room / 100)
+            sizer.record_success(sizer.capacity, seconds=sizer.capacity / 100)
     assert timeouts <= 2
-    assert sizer.room > 140
+    assert sizer.capacity > 140
 
 
 def test_requests_that_are_refused_together_cut_the_pace_once():

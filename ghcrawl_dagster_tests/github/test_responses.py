@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ghcrawl_dagster.github.objects.repositories import CountSearch, Lookup, Repository, Search
 from ghcrawl_dagster.github.transport.asks import request_body
-from ghcrawl_dagster.github.transport.responses import LIMITS, Fault, RateLimit, read_response
+from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, Fault, RateLimit, read_response
 from ghcrawl_dagster.github.transport.unread import Unread
 
 NOW = 1_800_000_000
@@ -185,7 +185,7 @@ HEADERS = st.dictionaries(st.sampled_from([*SPENT, "date", "retry-after"]), st.t
 )
 def test_any_bytes_give_a_page_or_a_named_fault(body, status, headers, ask):
     found = reply(body, status, headers, [ask])
-    assert (found.answers == [None]) == isinstance(found.fault, Fault) or found.fault in LIMITS
+    assert (found.answers == [None]) == isinstance(found.fault, Fault) or found.fault in RATE_LIMIT_FAULTS
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,15 @@
-"""Asks that wait for a request, and how they are packed into one."""
+"""The queue of asks that are waiting to be sent. It packs them into requests, and decides what to retry.
+
+The dispatcher adds asks, takes a request whenever it may send one, and hands back the response. It holds its lock
+meanwhile, so nothing here needs to be thread-safe.
+
+An ask that gets no answer is retried. If it keeps failing, the backlog escalates:
+
+1. If the failures suggest that the ask is too heavy, it is replaced by a lighter version, such as a shorter page.
+2. The ask is *isolated*: it goes to the back of the queue and is sent alone, so that it cannot make others fail.
+3. The ask is given up, if it allows that. This happens only while GitHub answers other asks, so that an outage never
+   causes anything to be skipped.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,120 +18,181 @@ from dataclasses import dataclass
 from typing import Any
 
 from ghcrawl_dagster.github.transport.asks import Ask, Kind, Ping
-from ghcrawl_dagster.github.transport.responses import LIMITS, REFUSALS, Fault, Response
+from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, REFUSAL_FAULTS, TOO_HEAVY_FAULTS, Response
 from ghcrawl_dagster.github.transport.unread import Unread
 
-_SUSPECT = 3  # failures after which an ask goes alone and last, so that it cannot sink the others
-_STRIKES = 3  # failures alone, with GitHub answering others in between, after which it is given up
-_TOO_HEAVY = (Fault.TIMEOUT, Fault.RESOURCE_LIMIT)
+_FAILURES_TO_ISOLATE = 3
+_CONFIRMED_FAILURES_TO_GIVE_UP = 3
 
 
-class Order:
-    """Asks that were submitted together, and are answered together."""
+class Submission:
+    """A list of asks that a caller submitted together. `future` resolves once all of them have an answer."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, ask_count: int) -> None:
         self.future: Future[Sequence[Any]] = Future()
-        self._size = size
+        self._ask_count = ask_count
         self._answers: dict[int, Any] = {}
-        if not size:
+        if ask_count == 0:
             self.future.set_result([])
 
-    def fill(self, place: int, answer: object) -> None:
-        self._answers[place] = answer
-        if len(self._answers) == self._size:
-            self.future.set_result([self._answers[n] for n in range(self._size)])
+    def set_answer(self, position: int, answer: object) -> None:
+        self._answers[position] = answer
+        if len(self._answers) == self._ask_count:
+            answers_in_order = [self._answers[index] for index in range(self._ask_count)]
+            self.future.set_result(answers_in_order)
 
 
 @dataclass(eq=False)
-class Waiting:
+class QueueEntry:
+    """One ask in the queue, with the place where its answer belongs and its record of failures."""
+
     ask: Ask[Any]
-    order: Order
-    place: int
+    submission: Submission
+    position: int  # This is the ask's index in its submission.
     failures: int = 0
-    strikes: int = 0
-    answers_by_then: int = 0  # the backlog's count at its last failure
+    # A failure is confirmed if the ask was sent alone and GitHub has answered another ask since the failure before.
+    confirmed_failures: int = 0
+    answer_count_at_last_failure: int = 0
+
+    @property
+    def is_isolated(self) -> bool:
+        return self.failures >= _FAILURES_TO_ISOLATE
 
 
 @dataclass(frozen=True)
 class Request:
-    items: Sequence[Waiting]
-    asks: Sequence[Ask[Any]]  # as sent: a page may be shorter than was asked for
-    room: int
+    """The asks that are sent in one HTTP request."""
+
+    entries: Sequence[QueueEntry]
+    # These are the entries' asks as they are sent. A page may have been shortened to fit.
+    asks: Sequence[Ask[Any]]
+    # This is the capacity that applied when the request was packed.
+    capacity: int
 
     @property
     def kind(self) -> Kind:
         return self.asks[0].kind
 
     @property
+    def bucket(self) -> str:
+        return self.asks[0].bucket
+
+    @property
     def load(self) -> int:
         return sum(ask.load for ask in self.asks)
+
+    @property
+    def is_retry(self) -> bool:
+        """Whether the first ask has failed before. Retries are queued first, so it stands for the whole request."""
+        return self.entries[0].failures > 0
 
 
 class Backlog:
     def __init__(self) -> None:
-        self._items: list[Waiting] = []
-        self._answers = 0
-
-    def __bool__(self) -> bool:
-        return bool(self._items)
+        self._queue: list[QueueEntry] = []
+        self._answer_count = 0  # This counts every ask that GitHub has answered so far.
 
     @property
-    def oldest(self) -> Ask[Any]:
-        return self._items[0].ask
+    def is_empty(self) -> bool:
+        return not self._queue
 
-    def add(self, order: Order, asks: Sequence[Ask[Any]]) -> None:
-        self._items += [Waiting(ask, order, place) for place, ask in enumerate(asks)]
+    @property
+    def next_ask(self) -> Ask[Any]:
+        """The ask at the front of the queue, which decides the kind of the next request."""
+        return self._queue[0].ask
 
-    def settle(self, request: Request, response: Response) -> None:
-        """Hand the answers over, and take back the asks that got none."""
-        again = []
-        for item, sent, answer in zip(request.items, request.asks, response.answers, strict=True):
-            self._answers += answer is not None
-            if answer is None and response.fault not in LIMITS:
-                answer = self._blame(item, sent, response)
+    def add(self, asks: Sequence[Ask[Any]]) -> Future[Sequence[Any]]:
+        """Queues the asks, and returns a future for their answers."""
+        submission = Submission(len(asks))
+        for position, ask in enumerate(asks):
+            self._queue.append(QueueEntry(ask, submission, position))
+        return submission.future
+
+    def take_request(self, capacity: int, free_slots: int) -> Request:
+        """Removes asks of one kind from the queue, front first, and packs them into a request.
+
+        `free_slots` is how many requests could be sent right now. This one takes only its part of the waiting asks,
+        so that the others can be sent in parallel.
+        """
+        candidates = self._candidates()
+        even_split = math.ceil(len(candidates) / free_slots)
+        max_asks = max(even_split, self.next_ask.kind.fewest_asks)
+
+        packed: dict[QueueEntry, Ask[Any]] = {}
+        free_capacity = capacity
+        for entry in candidates:
+            ask = entry.ask.shrink_to_fit(free_capacity, capacity)
+            # The first ask is packed even if it is too large, or it would never be sent.
+            if ask.load <= free_capacity or not packed:
+                packed[entry] = ask
+                free_capacity -= ask.load
+            if free_capacity <= 0 or len(packed) == max_asks:
+                break
+
+        self._queue = [entry for entry in self._queue if entry not in packed]
+        return Request(entries=list(packed), asks=list(packed.values()), capacity=capacity)
+
+    def _candidates(self) -> list[QueueEntry]:
+        """Returns the entry at the front of the queue, and those that may share a request with it."""
+        front = self._queue[0]
+        if front.is_isolated:
+            return [front]
+        kind = front.ask.kind
+        return [entry for entry in self._queue if entry.ask.kind is kind and not entry.is_isolated]
+
+    def handle_response(self, request: Request, response: Response) -> None:
+        """Delivers the response's answers to their callers, and queues the unanswered asks again."""
+        retries = []
+        for entry, sent_ask, answer in zip(request.entries, request.asks, response.answers, strict=True):
+            if answer is not None:
+                self._answer_count += 1
+            elif response.fault not in RATE_LIMIT_FAULTS:  # A rate limit does not count against the ask.
+                answer = self._record_failure(entry, sent_ask, response)
+
             if answer is None:
-                again.append(item)
+                retries.append(entry)
             else:
-                item.order.fill(item.place, answer)
-        sound = [item for item in again if item.failures < _SUSPECT]
-        self._items = [*sound, *self._items, *(item for item in again if item.failures >= _SUSPECT)]
+                entry.submission.set_answer(entry.position, answer)
 
-    def _blame(self, item: Waiting, sent: Ask[Any], response: Response) -> Any:
-        """Returns what stands for its answer, once it is given up."""
-        item.failures += 1
-        instead = sent.given_up(_why_unread(response)) if item.failures > _SUSPECT else None
-        may_be_heavy = instead is not None or (item.failures > 1 and response.fault in _TOO_HEAVY)
-        if may_be_heavy and (lighter := sent.lighter_version()) != sent:
-            item.ask = lighter
-        elif instead is not None:
-            item.strikes += self._answers > item.answers_by_then
-            if item.strikes == _STRIKES:
-                return instead
-            if not any(isinstance(other.ask, Ping) for other in self._items):
-                self.add(Order(1), [Ping()])
-        item.answers_by_then = self._answers
+        ordinary_retries = [entry for entry in retries if not entry.is_isolated]
+        isolated_retries = [entry for entry in retries if entry.is_isolated]
+        self._queue = [*ordinary_retries, *self._queue, *isolated_retries]
+
+    def _record_failure(self, entry: QueueEntry, sent_ask: Ask[Any], response: Response) -> Any:
+        """Returns the ask's fallback answer if it is time to give it up, or None if it should be retried."""
+        was_isolated = entry.is_isolated
+        entry.failures += 1
+        github_answered_others = self._answer_count > entry.answer_count_at_last_failure
+        entry.answer_count_at_last_failure = self._answer_count
+
+        fallback_answer = sent_ask.given_up(_why_unread(response)) if was_isolated else None
+        may_give_up = fallback_answer is not None
+        seems_too_heavy = entry.failures > 1 and response.fault in TOO_HEAVY_FAULTS
+
+        # Whatever the fault, every lighter version is tried before the ask is given up.
+        if seems_too_heavy or may_give_up:
+            lighter_ask = sent_ask.lighter_version()
+            if lighter_ask != sent_ask:
+                entry.ask = lighter_ask
+                return None
+        if not may_give_up:
+            return None
+
+        if github_answered_others:
+            entry.confirmed_failures += 1
+        if entry.confirmed_failures == _CONFIRMED_FAILURES_TO_GIVE_UP:
+            return fallback_answer
+        self._queue_ping()
         return None
 
-    def take(self, room: int, free_slots: int) -> Request:
-        """Fill a request, oldest asks first, but leave the other free slots their share."""
-        oldest, kind = self._items[0], self.oldest.kind
-        alike = [item for item in self._items if item.ask.kind is kind and item.failures < _SUSPECT]
-        share = max(math.ceil(len(alike) / free_slots), kind.fewest_asks)
-        taken: dict[Waiting, Ask[Any]] = {}
-        left = room
-        for item in [oldest] if oldest.failures >= _SUSPECT else alike:
-            ask = item.ask.shrink_to_fit(left, room)
-            if ask.load <= left or not taken:
-                taken[item] = ask
-                left -= ask.load
-            if left <= 0 or len(taken) == share:
-                break
-        self._items = [item for item in self._items if item not in taken]
-        return Request(list(taken), list(taken.values()), room)
+    def _queue_ping(self) -> None:
+        """Makes sure that GitHub has another ask to answer, without which no failure could be confirmed."""
+        if not any(isinstance(entry.ask, Ping) for entry in self._queue):
+            self.add([Ping()])
 
 
 def _why_unread(response: Response) -> Unread:
-    """It keeps GitHub's own words, which name the missing scope or whatever else must be put right."""
-    if response.fault in REFUSALS:
+    """Returns the reason for giving up. It quotes GitHub's message, which may name the cause, like a missing scope."""
+    if response.fault in REFUSAL_FAULTS:
         return Unread.refused(response.status)
     return Unread.failing(response.status)

@@ -1,7 +1,15 @@
-"""Spaces requests so that GitHub's secondary limit is not met again. No I/O and no sleeping.
+"""Learns GitHub's secondary rate limit, and spaces requests so that they stay under it.
 
-The limit is on response time, summed over a minute. A *share* is that sum divided by the minute: how many requests are
-in flight on average. GitHub documents a share of one, and tolerates up to four.
+GitHub limits the total response time that a token uses in any minute. This module expresses that total as a *share*:
+the seconds of response time divided by 60, which is the average number of requests in flight. GitHub documents a share
+of one, and tolerates up to four, so the real limit has to be found by experience:
+
+1. Requests run at full speed until GitHub refuses one.
+2. The response time used in the minute before that refusal gives an estimate of the limit, the *learnt* share.
+3. Each further refusal cuts the learnt share. Between refusals it rises slowly, in case it is too low.
+
+The `Pacer` in `pacing` owns the `Budget`, and holds each request back until `Budget.next_start`. Nothing here does I/O
+or sleeps. Times are passed in, as seconds since the epoch.
 """
 
 import math
@@ -9,82 +17,151 @@ from collections import deque
 from dataclasses import dataclass
 from datetime import timedelta
 
-_MINUTE = 60
 DOCUMENTED_SHARE = 1.0
-_MARGIN, _MARGIN_S = 0.98, 2.5  # response times vary, and a minute holds a whole number of requests
-_LEAST_CUT, _DEEPEST_CUT, _LEAST_SHARE = 0.93, 0.6, 0.1
-_PROBE_PER_S = 1e-5  # 3.6% an hour
-_DOUBT_S = 120
-_FADE = timedelta(days=10)
-_STAGGER_S = 65
+
+_MINUTE_S = 60
+_DOCUMENTED_LIMIT_S = DOCUMENTED_SHARE * _MINUTE_S
+_HISTORY_S = 2 * _MINUTE_S  # Finished requests are remembered for this long.
+
+# The pace stays a little under the limit, since response times vary and a minute holds a whole number of requests.
+_SAFETY_FACTOR = 0.98
+_SAFETY_MARGIN_S = 2.5
+
+# A repeated refusal multiplies the share by a factor between these two.
+_MILDEST_CUT = 0.93
+_DEEPEST_CUT = 0.6
+_MIN_SHARE = 0.1
+# After a cut, the share rises by this fraction each second, which is 3.6% an hour.
+_GROWTH_PER_S = 1e-5
+
+# A first refusal at a lower usage than this is *unexplained*. GitHub promises more, so it may have had another cause.
+_UNEXPLAINED_BELOW_S = _MILDEST_CUT * _DOCUMENTED_LIMIT_S
+# After an unexplained refusal, the share doubles in this time, and then rises ever faster.
+_RECOVERY_DOUBLING_S = 120
+
+# A share that an earlier run learnt is doubled once it is this old.
+_FADE_DOUBLING_AGE = timedelta(days=10)
+# For this long after the first request, requests are evenly spaced even though no limit is known.
+_WARM_UP_S = 65
 
 
 @dataclass(eq=False)
-class Spell:
-    """The time that one request is in flight."""
+class RequestInterval:
+    """The time during which one request is in flight. `end` is infinite until its response arrives."""
 
     start: float
     expected_s: float
     end: float = math.inf
 
+    def seconds_between(self, window_start: float, window_end: float) -> float:
+        overlap_s = min(self.end, window_end) - max(self.start, window_start)
+        return max(overlap_s, 0)
+
 
 def faded(share: float, age: timedelta) -> float:
-    """What was learnt is kept almost whole for three days, and has doubled after ten."""
-    return share * (1 + abs(age / _FADE) ** 3)
+    """Relaxes a share that was learnt `age` ago, since GitHub's limit may have changed.
+
+    The result is 3% higher after three days, and twice as high after ten.
+    """
+    return share * _cubic_growth(abs(age / _FADE_DOUBLING_AGE))
 
 
 class Budget:
+    """`slots` is the most requests that can be in flight. `share` is what an earlier run learnt, if anything."""
+
     def __init__(self, slots: int, share: float | None = None) -> None:
-        self._slots, self.learnt = slots, share
-        self.next_start = 0.0
-        self._spells: deque[Spell] = deque()
-        self._began_at = self._cut_at = math.inf
-        self._doubted_at: float | None = None
+        self.learnt = share
+        self.next_start = 0.0  # The next request should not be sent before this time.
+        self._slots = slots
+        self._recent_requests: deque[RequestInterval] = deque()
+        # These two times are infinite until the first request starts.
+        self._first_request_at = math.inf
+        self._growing_since = math.inf
+        # This is when the wait after an unexplained refusal ended, if there was one.
+        self._recovering_since: float | None = None
 
     def share(self, now: float) -> float:
-        share = math.inf
+        """Returns the share that requests may use at this time. It is infinite if there is no reason to slow down."""
         if self.learnt:
-            share = self.learnt * (1 + _PROBE_PER_S * max(now - self._cut_at, 0))
-        elif now < self._began_at + _STAGGER_S:
-            share = self._slots  # even starts make the evidence of a first refusal sharp
-        if self._doubted_at is not None:
-            share = min(
-                share, _under(DOCUMENTED_SHARE * _MINUTE) * (1 + (max(now - self._doubted_at, 0) / _DOUBT_S) ** 3)
-            )
-        return share
+            growing_s = max(now - self._growing_since, 0)
+            share = self.learnt * (1 + _GROWTH_PER_S * growing_s)
+        elif now < self._first_request_at + _WARM_UP_S:
+            # If requests start at even intervals, a first refusal shows more precisely where the limit lies.
+            share = self._slots
+        else:
+            share = math.inf
 
-    def start(self, now: float, expected_s: float) -> Spell:
-        if math.isinf(self._began_at):
-            self._began_at = self._cut_at = now
-        while self._spells and self._spells[0].end < now - 2 * _MINUTE:
-            self._spells.popleft()
-        self._spells.append(spell := Spell(now, expected_s))
-        self.next_start = max(self.next_start, now - expected_s / 10) + expected_s / self.share(now)
-        return spell
+        if self._recovering_since is None:
+            return share
+        # After an unexplained refusal, the pace restarts at the documented limit and is unrestricted within minutes.
+        recovering_s = max(now - self._recovering_since, 0)
+        recovery_share = _safe_share(_DOCUMENTED_LIMIT_S) * _cubic_growth(recovering_s / _RECOVERY_DOUBLING_S)
+        return min(share, recovery_share)
 
-    def end(self, spell: Spell, seconds: float) -> None:
-        spell.end = spell.start + seconds
-        self.next_start += (seconds - spell.expected_s) / self.share(spell.end)
+    def start(self, now: float, expected_s: float) -> RequestInterval:
+        """Records that a request is being sent, and moves `next_start` on to pay for its expected response time."""
+        if math.isinf(self._first_request_at):
+            self._first_request_at = now
+            self._growing_since = now
+        while self._recent_requests and self._recent_requests[0].end < now - _HISTORY_S:
+            self._recent_requests.popleft()
+        interval = RequestInterval(now, expected_s)
+        self._recent_requests.append(interval)
 
-    def refused(self, at: float, until: float) -> None:
-        """The limit lies between what had been spent when the request before was let in, and what was spent now."""
-        if not self._spells:
-            return  # another process met it, and has stored what it learnt
-        before = max((spell.start for spell in self._spells if spell.start < at), default=at)
-        low, high = self._spent(before), self._spent(at)
-        share, is_first = self.share(at), self._doubted_at is None and self.learnt is None
-        if is_first and high < _LEAST_CUT * DOCUMENTED_SHARE * _MINUTE:
-            self._doubted_at = until  # less than GitHub promises, so it may have had another cause
-        elif is_first:
-            self.learnt = _under(max(low + (high - low) / 3, DOCUMENTED_SHARE * _MINUTE))
-        else:  # the rule behind the limit is not known, so cut for as long as refusals go on
-            share = min(share, self._slots)
-            self.learnt = max(min(_under(low), share * _LEAST_CUT), share * _DEEPEST_CUT, _LEAST_SHARE)
-        self._cut_at = until
+        # A request that starts late lets the next one catch up only a little, so idle time is not saved up for a burst.
+        max_catch_up_s = expected_s / 10
+        scheduled_start = max(self.next_start, now - max_catch_up_s)
+        self.next_start = scheduled_start + expected_s / self.share(now)
+        return interval
 
-    def _spent(self, at: float) -> float:
-        return sum(max(min(spell.end, at) - max(spell.start, at - _MINUTE), 0) for spell in self._spells)
+    def end(self, interval: RequestInterval, seconds: float) -> None:
+        """Records a request's actual response time, and corrects `next_start` for the error in the estimate."""
+        interval.end = interval.start + seconds
+        estimate_error_s = seconds - interval.expected_s
+        self.next_start += estimate_error_s / self.share(interval.end)
+
+    def refused(self, sent_at: float, wait_until: float) -> None:
+        """Lowers the share, because a request that was sent at `sent_at` hit the secondary rate limit."""
+        if not self._recent_requests:
+            # This process has sent nothing. Another one hit the limit, and has stored what it learnt.
+            return
+
+        # The limit lies between the usage when the previous request was accepted and the usage when this one was not.
+        earlier_starts = [interval.start for interval in self._recent_requests if interval.start < sent_at]
+        previous_sent_at = max(earlier_starts, default=sent_at)
+        accepted_usage_s = self._usage_in_minute_before(previous_sent_at)
+        refused_usage_s = self._usage_in_minute_before(sent_at)
+
+        is_first_refusal = self._recovering_since is None and self.learnt is None
+        if not is_first_refusal:
+            self.learnt = self._share_after_repeated_refusal(sent_at, accepted_usage_s)
+        elif refused_usage_s < _UNEXPLAINED_BELOW_S:
+            # No share is learnt from an unexplained refusal. It only slows the pace for a few minutes.
+            self._recovering_since = wait_until
+        else:
+            # The estimate leans towards the usage that was accepted, since too high a guess costs another wait.
+            estimated_limit_s = accepted_usage_s + (refused_usage_s - accepted_usage_s) / 3
+            self.learnt = _safe_share(max(estimated_limit_s, _DOCUMENTED_LIMIT_S))
+        self._growing_since = wait_until
+
+    def _share_after_repeated_refusal(self, sent_at: float, accepted_usage_s: float) -> float:
+        """Returns a lower share, whatever the usage was, because GitHub's exact rule for the limit is not known."""
+        current_share = min(self.share(sent_at), self._slots)
+        highest = current_share * _MILDEST_CUT
+        lowest = max(current_share * _DEEPEST_CUT, _MIN_SHARE)
+        wanted = min(_safe_share(accepted_usage_s), highest)
+        return max(wanted, lowest)
+
+    def _usage_in_minute_before(self, moment: float) -> float:
+        """Returns the seconds of response time, summed over all requests, that fall in that minute."""
+        return sum(interval.seconds_between(moment - _MINUTE_S, moment) for interval in self._recent_requests)
 
 
-def _under(seconds_a_minute: float) -> float:
-    return (seconds_a_minute * _MARGIN - _MARGIN_S) / _MINUTE
+def _safe_share(limit_s: float) -> float:
+    """Returns the share that stays safely under a limit of `limit_s` seconds of response time in a minute."""
+    return (limit_s * _SAFETY_FACTOR - _SAFETY_MARGIN_S) / _MINUTE_S
+
+
+def _cubic_growth(progress: float) -> float:
+    """Returns a factor that stays near 1 while `progress` is small, is 2 when it reaches 1, and then rises steeply."""
+    return 1 + progress**3

@@ -1,4 +1,15 @@
-"""Keeps requests in flight. Its threads work from a backlog, so a caller that is busy writing stalls nothing."""
+"""The entry point to the transport: callers submit asks to the `Dispatcher`, and get their answers back.
+
+The dispatcher runs one sender thread for each *slot*, and a slot has one request in flight at a time. Each thread
+repeats these steps:
+
+1. It waits until the `Backlog` holds asks and the `Pacer` allows a request.
+2. It takes a request from the backlog, as large as the `Sizer` for that kind of request allows.
+3. It sends the request through its own `Client`.
+4. It reports the response to the sizer, the backlog and the pacer. The backlog delivers the answers.
+
+The threads keep working through the backlog while the caller is busy, for example with writing to the database.
+"""
 
 import math
 import threading
@@ -13,8 +24,8 @@ from typing import Any, Protocol
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, Kind
-from ghcrawl_dagster.github.transport.backlog import Backlog, Order, Request
-from ghcrawl_dagster.github.transport.budget import Spell, faded
+from ghcrawl_dagster.github.transport.backlog import Backlog, Request
+from ghcrawl_dagster.github.transport.budget import RequestInterval, faded
 from ghcrawl_dagster.github.transport.client import Client
 from ghcrawl_dagster.github.transport.pacing import Pacer
 from ghcrawl_dagster.github.transport.responses import RateLimit, Response
@@ -23,46 +34,63 @@ from ghcrawl_dagster.github.transport.steps import Result, Steps
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause, Usage
 
-_NAP_S = 0.2
+# A thread that is about to send asks the pacer again this often.
+_PACER_POLL_S = 0.2
+# A caller that waits for answers wakes this often, so that it notices a signal that another thread caught.
+_SIGNAL_POLL_S = 1
+
+# This is the future for the answers to one list of submitted asks.
 Pending = futures.Future[Sequence[Any]]
 
 
 class SharedState(Protocol):
-    """What other processes, and later runs, get to know."""
+    """Stores what the dispatcher shares with other processes that use the same token, and with later runs."""
 
-    def current(self, bucket: str) -> Sequence[Pause]: ...
+    def current(self, bucket: str) -> Sequence[Pause]:
+        """Returns the announced pauses that apply to this bucket."""
 
-    def announce(self, pause: Pause) -> None: ...
+    def announce(self, pause: Pause) -> None:
+        """Tells the other processes that a rate limit was hit, so that they pause too."""
 
-    def learnt_share(self) -> tuple[float, datetime] | None: ...
+    def learnt_share(self) -> tuple[float, datetime] | None:
+        """Returns the stored share (see `budget`) of the whole token, and when it was learnt."""
 
-    def learn_share(self, share: float, at: datetime) -> None: ...
+    def learn_share(self, share: float, at: datetime) -> None:
+        """Stores the share of the whole token, for later runs to start from."""
 
-    def number_request(self) -> int: ...
+    def number_request(self) -> int:
+        """Returns the next number of a sequence that orders the requests of all processes."""
 
 
 class Dispatcher:
     def __init__(self, settings: GitHubSettings, clock: Clock, slots: int, shared: SharedState | None = None) -> None:
         self.slots = slots
-        self.clock, self._shared = clock, shared
-        self._part = slots / settings.concurrency  # of the token's requests; workers have the rest
-        learnt = shared.learnt_share() if shared else None
-        share = learnt and faded(learnt[0], clock.utcnow() - learnt[1]) * self._part
-        self._pacer = Pacer(slots, settings, share if share and share < slots else None)
+        self.clock = clock
+        self._shared = shared
+        # This process gets this fraction of the token's parallel requests. Other worker processes have the rest.
+        self._token_fraction = slots / settings.concurrency
+
+        # This is the lock for everything below it. It is notified whenever a waiting thread may have something to do.
+        self._state_lock = threading.Condition()
+        self._pacer = Pacer(slots, settings, self._starting_share())
         self._sizers: dict[Kind, Sizer] = {}
         self._backlog = Backlog()
         self._in_flight = 0
         self._clock_offset_s = 0.0
         self._counters: defaultdict[str, float] = defaultdict(int)
-        self._changed = threading.Condition()  # guards all of the above
         self._closed = threading.Event()
+        # This future never gets a result. It gets the exception that stopped a sender thread, for `wait` to raise.
         self._failure: Pending = futures.Future()
-        for client in [Client(settings.endpoint, settings.token, clock) for _ in range(slots)]:
-            # Daemons, so that Ctrl-C does not wait for an answer.
-            threading.Thread(target=self._serve, args=[client], daemon=True).start()
+
+        # A wrong network setting makes `Client` raise, so no thread is started until all clients exist.
+        clients = [Client(settings.endpoint, settings.token, clock) for _ in range(slots)]
+        for client in clients:
+            # The threads are daemons, so that Ctrl-C does not wait for a response.
+            threading.Thread(target=self._send_until_closed, args=[client], daemon=True).start()
 
     @property
     def rate_limit(self) -> RateLimit | None:
+        """The state of the hourly GraphQL limit, as GitHub last reported it."""
         return self._pacer.rate_limits.get(FieldAsk.bucket)
 
     @property
@@ -70,134 +98,208 @@ class Dispatcher:
         return self._closed.is_set()
 
     def utcnow(self) -> datetime:
-        """By GitHub's clock, as its last good answer gave it."""
+        """Returns the present time by GitHub's clock, going by the Date header of the last successful response."""
         return self.clock.utcnow() + timedelta(seconds=self._clock_offset_s)
 
     def submit(self, asks: Sequence[Ask[Any]]) -> Pending:
-        order = Order(len(asks))
-        with self._changed:
-            self._backlog.add(order, asks)
-            self._pacer.delay(self.clock.now() + max((ask.delay_s for ask in asks), default=0))
-            self._changed.notify_all()
-        return order.future
+        """Queues the asks, and returns at once. Pass the returned future to `wait`."""
+        delay_s = max((ask.delay_s for ask in asks), default=0)
+        with self._state_lock:
+            pending = self._backlog.add(asks)
+            self._pacer.delay(self.clock.now() + delay_s)
+            self._state_lock.notify_all()
+        return pending
 
     def wait(self, pending: Iterable[Pending]) -> set[Pending]:
-        """Those that have arrived, once one has. Raises if GitHub has been given up on."""
+        """Blocks until at least one of the futures has its answers, and returns all that do.
+
+        If the dispatcher has given up on GitHub, this raises the reason.
+        """
         watched = [*pending, self._failure]
-        while not (arrived := futures.wait(watched, 1, futures.FIRST_COMPLETED).done):
-            pass  # waking up lets this thread notice a signal that another one caught
-        if arrived == {self._failure}:  # only then, so that no good answer is lost
+        done: set[Pending] = set()
+        while not done:
+            done = futures.wait(watched, timeout=_SIGNAL_POLL_S, return_when=futures.FIRST_COMPLETED).done
+        answered = done - {self._failure}
+        if not answered:
+            # This raises the failure. Answers that did arrive are returned first, so that none is lost.
             self._failure.result()
-        return arrived - {self._failure}
+        return answered
 
     def run(self, steps: Steps[Result]) -> Result:
+        """Runs one `Steps` generator to its end, and returns its result."""
         try:
             asks = next(steps)
             while True:
-                asks = steps.send(self.wait([self.submit(asks)]).pop().result())
-        except StopIteration as stop:
-            result: Result = stop.value
+                pending = self.submit(asks)
+                self.wait([pending])
+                asks = steps.send(pending.result())
+        except StopIteration as finished:
+            result: Result = finished.value
             return result
 
     def take_usage(self) -> Usage:
-        """What was counted since the last call."""
-        with self._changed:
-            taken, self._counters = self._counters, defaultdict(int)
-        limit = self.rate_limit
-        return Usage(taken, limit.limit if limit else None, limit.remaining if limit else None)
+        """Returns the usage counters, and resets them to zero."""
+        with self._state_lock:
+            counters = self._counters
+            self._counters = defaultdict(int)
+        rate_limit = self.rate_limit
+        if rate_limit is None:
+            return Usage(counters, None, None)
+        return Usage(counters, rate_limit.limit, rate_limit.remaining)
 
     def close(self) -> None:
-        with self._changed:
+        with self._state_lock:
             self._closed.set()
-            self._changed.notify_all()
+            self._state_lock.notify_all()
 
-    def _serve(self, client: Client) -> None:
+    def _starting_share(self) -> float | None:
+        """Returns this process's part of the share that an earlier run learnt, or None if there is no such limit."""
+        stored = self._shared.learnt_share() if self._shared else None
+        if stored is None:
+            return None
+        token_share, learnt_at = stored
+        age = self.clock.utcnow() - learnt_at
+        share = faded(token_share, age) * self._token_fraction
+        # A share that has faded up to the number of slots would not restrict anything.
+        return share if share and share < self.slots else None
+
+    def _send_until_closed(self, client: Client) -> None:
+        """Runs one sender thread. Any exception closes the dispatcher, and is passed on to the caller by `wait`."""
         try:
             with closing(client):
-                while taken := self._next_request():
-                    request, spell = taken
-                    number = self._shared.number_request() if self._shared else 0
-                    started = time.perf_counter()
-                    response = client.send(request.asks)
-                    seconds = time.perf_counter() - started
-                    self._settle(request, spell, _numbered(request, response, number), seconds)
+                while started := self._wait_for_next_request():
+                    request, interval = started
+                    self._send(client, request, interval)
         except Exception as error:
-            with self._changed:
+            with self._state_lock:
                 if not self._failure.done():
                     self._failure.set_exception(error)
             self.close()
 
-    def _next_request(self) -> tuple[Request, Spell] | None:
+    def _wait_for_next_request(self) -> tuple[Request, RequestInterval] | None:
+        """Blocks until a request may be sent, and returns it. Returns None once the dispatcher is closed."""
         while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._closed.is_set() or self._may_send())
-                if self._closed.is_set():
+            with self._state_lock:
+                self._state_lock.wait_for(lambda: self.is_closed or self._has_asks_and_free_slot())
+                if self.is_closed:
                     return None
-                bucket = self._backlog.oldest.bucket
-                moment = self._pacer.not_before(bucket)
-            if moment > self.clock.now():
-                # In short naps, since an answer that comes early brings the next start forward.
-                self.clock.sleep_until(min(moment, max(self.clock.now() + _NAP_S, moment - TIMEOUT_S)), self._closed)
+                bucket = self._backlog.next_ask.bucket
+                send_at = self._pacer.not_before(bucket)
+
+            if send_at > self.clock.now():
+                self._sleep_towards(send_at)
                 continue
-            pauses = self._shared.current(bucket) if self._shared else ()
-            with self._changed:
-                now = self.clock.now()
-                for pause in pauses:
-                    self._pacer.obey(pause, now, now)
-                if self._may_send() and self._backlog.oldest.bucket == bucket and self._pacer.not_before(bucket) <= now:
-                    kind = self._backlog.oldest.kind
-                    sizer = self._sizers.setdefault(kind, Sizer(kind))
-                    request = self._backlog.take(sizer.room, self._free_slots(now))
-                    self._in_flight += 1
-                    return request, self._pacer.start(bucket, now, sizer.expected_s(request.load))
+            started = self._try_to_start_request(bucket)
+            if started:
+                return started
+
+    def _sleep_towards(self, send_at: float) -> None:
+        """Sleeps for part of the time until `send_at`, after which the pacer should be asked again.
+
+        A response that comes sooner than expected brings the time forward. So this sleeps in one piece only until a
+        request's timeout before it, and in short pieces from there on.
+        """
+        start_polling_at = send_at - TIMEOUT_S
+        next_poll_at = max(self.clock.now() + _PACER_POLL_S, start_polling_at)
+        self.clock.sleep_until(min(send_at, next_poll_at), self._closed)
+
+    def _try_to_start_request(self, bucket: str) -> tuple[Request, RequestInterval] | None:
+        """Takes the next request from the backlog and counts it as in flight, unless it has to wait after all."""
+        # This queries the database, so it is done without the lock.
+        shared_pauses = self._shared.current(bucket) if self._shared else ()
+        with self._state_lock:
+            now = self.clock.now()
+            for pause in shared_pauses:
+                self._pacer.apply_pause(pause, sent_at=now, now=now)
+
+            # Other threads ran while the lock was released, so each condition is checked again.
+            if not self._has_asks_and_free_slot():
+                return None
+            next_ask = self._backlog.next_ask
+            if next_ask.bucket != bucket or self._pacer.not_before(bucket) > now:
+                return None
+
+            sizer = self._sizers.setdefault(next_ask.kind, Sizer(next_ask.kind))
+            request = self._backlog.take_request(sizer.capacity, self._free_slots(now))
+            self._in_flight += 1
+            interval = self._pacer.start(bucket, now, sizer.expected_s(request.load))
+            return request, interval
+
+    def _has_asks_and_free_slot(self) -> bool:
+        return not self._backlog.is_empty and self._in_flight < self._pacer.slots
 
     def _free_slots(self, now: float) -> int:
-        """Under a limit, fewer and fuller requests lose the least to their fixed cost."""
-        usable = math.ceil(min(self._pacer.slots, self._pacer.budget.share(now)))
-        return max(usable - self._in_flight, 1)
+        """Returns how many requests the waiting asks should be spread over.
 
-    def _may_send(self) -> bool:
-        return bool(self._backlog) and self._in_flight < self._pacer.slots
+        Slots that the budget cannot keep busy do not count. Each request has a fixed overhead, so under a limit on
+        response time it is cheaper to send fewer and fuller ones.
+        """
+        usable_slots = math.ceil(min(self._pacer.slots, self._pacer.budget.share(now)))
+        return max(usable_slots - self._in_flight, 1)
 
-    def _settle(self, request: Request, spell: Spell, response: Response, seconds: float) -> None:
-        with self._changed:
-            if self._closed.is_set():
+    def _send(self, client: Client, request: Request, interval: RequestInterval) -> None:
+        request_number = self._shared.number_request() if self._shared else 0
+        timer_start = time.perf_counter()
+        response = client.send(request.asks)
+        seconds = time.perf_counter() - timer_start
+        response = _add_request_number(request, response, request_number)
+        self._handle_response(request, interval, response, seconds)
+
+    def _handle_response(self, request: Request, interval: RequestInterval, response: Response, seconds: float) -> None:
+        with self._state_lock:
+            if self.is_closed:
                 return
             self._in_flight -= 1
-            self._count(request, response, seconds)
-            if response.fault:
-                again = bool(request.items[0].failures)
-                self._sizers[request.kind].failed(response.fault, request.load, request.room, seconds, again)
-            else:
-                self._sizers[request.kind].answered(request.load, seconds)
+            self._update_counters(request, response, seconds)
+            self._update_sizer(request, response, seconds)
+            if not response.fault:
                 self._clock_offset_s = response.clock_offset_s or 0
-            self._backlog.settle(request, response)
-            pacer, known, share = self._pacer, set(self._pacer.pauses.values()), self._pacer.budget.learnt
-            pacer.budget.end(spell, seconds)
-            pacer.observe(response, request.asks[0].bucket, spell.start, self.clock.now())
-            pauses, learnt = set(pacer.pauses.values()) - known, pacer.budget.learnt
-            self._changed.notify_all()
-        if self._shared:
-            for pause in pauses:
-                self._shared.announce(pause)
-            if learnt and learnt != share:
-                self._shared.learn_share(learnt / self._part, self.clock.utcnow())
+            self._backlog.handle_response(request, response)
 
-    def _count(self, request: Request, response: Response, seconds: float) -> None:
-        kind, answered = request.kind.name, zip(request.asks, response.answers, strict=True)
-        self._counters[f"requests.{kind}"] += 1
-        self._counters[f"seconds.{kind}"] += seconds
-        self._counters[f"points.{kind}"] += response.points
-        self._counters[f"nodes.{kind}"] += sum(
-            ask.count_nodes(answer) for ask, answer in answered if answer is not None
-        )
+            # The pacer's state is compared before and after, to find what the other processes should be told.
+            old_pauses = set(self._pacer.pauses.values())
+            old_share = self._pacer.budget.learnt
+            self._pacer.budget.end(interval, seconds)
+            self._pacer.observe(response, request.bucket, sent_at=interval.start, now=self.clock.now())
+            new_pauses = set(self._pacer.pauses.values()) - old_pauses
+            new_share = self._pacer.budget.learnt
+            self._state_lock.notify_all()
+
+        # This writes to the database, so it is done without the lock.
+        if self._shared:
+            for pause in new_pauses:
+                self._shared.announce(pause)
+            if new_share and new_share != old_share:
+                self._shared.learn_share(new_share / self._token_fraction, self.clock.utcnow())
+
+    def _update_sizer(self, request: Request, response: Response, seconds: float) -> None:
+        sizer = self._sizers[request.kind]
+        if response.fault:
+            sizer.record_failure(response.fault, request.load, request.capacity, seconds, request.is_retry)
+        else:
+            sizer.record_success(request.load, seconds)
+
+    def _update_counters(self, request: Request, response: Response, seconds: float) -> None:
+        node_count = 0
+        for ask, answer in zip(request.asks, response.answers, strict=True):
+            if answer is not None:
+                node_count += ask.count_nodes(answer)
+
+        kind_name = request.kind.name
+        self._counters[f"requests.{kind_name}"] += 1
+        self._counters[f"seconds.{kind_name}"] += seconds
+        self._counters[f"points.{kind_name}"] += response.points
+        self._counters[f"nodes.{kind_name}"] += node_count
         if response.fault:
             self._counters[f"faults.{response.fault.value}"] += 1
         for error_type in response.error_types:
             self._counters[f"errors.{error_type}"] += 1
 
 
-def _numbered(request: Request, response: Response, number: int) -> Response:
-    answered = zip(request.asks, response.answers, strict=True)
-    answers = [None if answer is None else ask.add_request_number(answer, number) for ask, answer in answered]
+def _add_request_number(request: Request, response: Response, request_number: int) -> Response:
+    """Returns a copy of the response whose nodes carry the request's number. `NumberedNode` explains why."""
+    answers = [
+        None if answer is None else ask.add_request_number(answer, request_number)
+        for ask, answer in zip(request.asks, response.answers, strict=True)
+    ]
     return replace(response, answers=answers)

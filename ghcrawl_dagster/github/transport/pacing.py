@@ -1,4 +1,16 @@
-"""When the next request may go, how many may be in flight, and when to give up. No I/O and no sleeping."""
+"""Decides when the next request may be sent, how many may be in flight, and when to give up on GitHub.
+
+The dispatcher consults the `Pacer` before each request, and shows it each response. These things delay a request:
+
+- The *primary* rate limit is an hourly allowance, with one *bucket* for GraphQL and one for REST. When a bucket is
+  used up, its requests pause until it resets.
+- The *secondary* rate limit is on short bursts. When it is hit, all requests pause. Afterwards `budget` spaces them so
+  that it is not hit again.
+- REST also has a fixed limit on the number of requests in a minute.
+- After a failure, requests back off exponentially.
+
+The pacer only computes times, in seconds since the epoch. It does no I/O, and the dispatcher does the sleeping.
+"""
 
 import logging
 import random
@@ -8,139 +20,236 @@ from datetime import UTC, datetime
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.asks import RestAsk
-from ghcrawl_dagster.github.transport.budget import Budget, Spell
-from ghcrawl_dagster.github.transport.responses import LIMITS, REFUSALS, Fault, RateLimit, Response
+from ghcrawl_dagster.github.transport.budget import Budget, RequestInterval
+from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, REFUSAL_FAULTS, Fault, RateLimit, Response
 from ghcrawl_dagster.settings import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 
 log = logging.getLogger(__name__)
 
-_LIMIT_WAIT_S = 60  # GitHub's documented least wait when it names none
-_LONGEST_WAIT_S = 3_900  # no window is longer than an hour
-_LIMITS_IN_A_ROW = 6
-_LONGEST_BACKOFF_S = 60
-_TROUBLE = 4  # failures in a row from which only one request probes
-_REFUSALS_IN_A_ROW = 5
-_REST_A_MINUTE = 900  # GitHub's documented most
+_MINUTE_S = 60
+_MAX_REST_REQUESTS_PER_MINUTE = 900  # This is GitHub's documented limit.
+
+_DEFAULT_PAUSE_S = 60  # GitHub's docs say to wait at least this long when a response names no time.
+_MAX_PAUSE_S = 3_900  # No rate limit lasts longer than an hour. The rest is a margin.
+_MAX_BELIEVABLE_PAUSE_S = _MAX_PAUSE_S + _MINUTE_S
+_MAX_PAUSES_IN_A_ROW = 6
+# A request that was sent up to this long after its bucket's reset may still be refused under the old allowance.
+_RESET_TOLERANCE_S = 2
+
+_BACKOFF_BASE_S = 0.125
+_MAX_BACKOFF_S = 60
+_MAX_BACKOFF_DOUBLINGS = 20  # This only keeps the power of two from overflowing.
+# This many failures in a row suggest an outage, so only one request is sent at a time until one succeeds.
+_FAILURES_TO_SUSPECT_OUTAGE = 4
+
+# Refusals end the run once there are this many in a row and they have lasted for one of the two times below.
+_REFUSALS_TO_GIVE_UP = 5
+_REFUSAL_PATIENCE_S = 60
+_UNPROVEN_TOKEN_PATIENCE_S = 5  # This applies to a token that has not had a single answer yet.
 
 
 class Pacer:
+    """`slots` is the most requests that can be in flight. `share` is the pace that an earlier run learnt, if any."""
+
     def __init__(self, slots: int, settings: GitHubSettings, share: float | None = None) -> None:
-        self._slots, self._settings = slots, settings
+        self._slots = slots
+        self._settings = settings
+        self._has_token_worked = False
         self.budget = Budget(slots, share)
+
+        # These hold the latest value for each bucket. The pause under None is a secondary limit's, and stops them all.
         self.pauses: dict[str | None, Pause] = {}
         self.rate_limits: dict[str, RateLimit] = {}
         self._resets_at: defaultdict[str, float] = defaultdict(float)
-        self._rest_starts: deque[float] = deque(maxlen=_REST_A_MINUTE)
-        self._not_before = self._limited_at = self._failing_since = self._refused_since = 0.0
-        self._failures = self._refusals = self._limits = 0
-        self._ever_answered = False
+
+        self._recent_rest_starts: deque[float] = deque(maxlen=_MAX_REST_REQUESTS_PER_MINUTE)
+        self._delayed_until = 0.0
+
+        self._pauses_in_a_row = 0
+        self._last_pause_began_at = 0.0
+        self._failures_in_a_row = 0
+        self._failing_since = 0.0
+        # A refusal is a failure in which GitHub rejects the token or the request. It counts as a failure too.
+        self._refusals_in_a_row = 0
+        self._refused_since = 0.0
 
     @property
     def slots(self) -> int:
-        return 1 if self._failures >= _TROUBLE else self._slots
+        """How many requests may be in flight at present."""
+        return 1 if self._failures_in_a_row >= _FAILURES_TO_SUSPECT_OUTAGE else self._slots
 
     def not_before(self, bucket: str) -> float:
-        moments = [pause.until.timestamp() for pause in self.pauses.values() if pause.bucket in (bucket, None)]
-        if bucket == RestAsk.bucket and len(self._rest_starts) == _REST_A_MINUTE:
-            moments.append(self._rest_starts[0] + 60)
-        return max(self._not_before, self.budget.next_start, *moments)
+        """Returns the earliest time at which a request that counts against this bucket may be sent."""
+        times = [self._delayed_until, self.budget.next_start]
+        for pause in self.pauses.values():
+            if pause.bucket in (bucket, None):
+                times.append(pause.until.timestamp())
+        if bucket == RestAsk.bucket and len(self._recent_rest_starts) == _MAX_REST_REQUESTS_PER_MINUTE:
+            oldest_start = self._recent_rest_starts[0]
+            times.append(oldest_start + _MINUTE_S)
+        return max(times)
 
     def delay(self, until: float) -> None:
-        self._not_before = max(self._not_before, until)
+        """Holds back all requests of this process until the given time."""
+        self._delayed_until = max(self._delayed_until, until)
 
-    def start(self, bucket: str, now: float, expected_s: float) -> Spell:
+    def start(self, bucket: str, now: float, expected_s: float) -> RequestInterval:
+        """Records that a request is being sent. Pass the result to `budget.end` when its response arrives."""
         if bucket == RestAsk.bucket:
-            self._rest_starts.append(now)
+            self._recent_rest_starts.append(now)
         return self.budget.start(now, expected_s)
 
     def observe(self, response: Response, bucket: str, sent_at: float, now: float) -> None:
-        """Learn from a response. Raises when it is time to give up."""
-        if limit := response.rate_limit:
-            self.rate_limits[bucket], self._resets_at[bucket] = limit, now + limit.reset_in_s
-        # Once the token has worked, a bare 403 is one of the limits that GitHub does not disclose.
-        fault = Fault.SECONDARY_LIMIT if response.fault is Fault.FORBIDDEN and self._ever_answered else response.fault
-        if fault in LIMITS:
-            self._limited(response, bucket, fault is Fault.SECONDARY_LIMIT, sent_at, now)
+        """Updates the pauses and the backoff from a response. Raises `GhcrawlError` when it is time to give up."""
+        rate_limit = response.rate_limit
+        if rate_limit:
+            self.rate_limits[bucket] = rate_limit
+            self._resets_at[bucket] = now + rate_limit.reset_in_s
+
+        fault = response.fault
+        if fault is Fault.FORBIDDEN and self._has_token_worked:
+            # If the token has worked, a 403 with no known reason is one of the limits that GitHub does not disclose.
+            fault = Fault.SECONDARY_LIMIT
+        if fault in RATE_LIMIT_FAULTS:
+            self._handle_rate_limit(response, bucket, sent_at, now, is_secondary=fault is Fault.SECONDARY_LIMIT)
             return
+
         if any(answer is not None for answer in response.answers):
-            self._failures = self._refusals = self._limits = 0
-            self._ever_answered = True
+            self._handle_success()
         else:
-            self._failed(response, now)
-        # What is left is kept for the requests that all users of the token have in flight.
-        if limit and limit.remaining <= self._settings.concurrency and limit.reset_in_s > 0:
-            self._hold(limit.reset_in_s, bucket, now, now)
+            self._handle_failure(response, now)
 
-    def obey(self, pause: Pause, now: float, met_at: float) -> None:
-        """Wait out a limit, met here or by another user of the token. One longer than any limit is a wrong clock's."""
-        until, known = pause.until.timestamp(), self.pauses.get(pause.bucket)
-        if not now < until < now + _LONGEST_WAIT_S + 60 or (known and pause.until <= known.until):
+        # Pause just before the bucket is empty. The last points are left for the requests that are already in flight,
+        # here or in another process with the same token.
+        if rate_limit and rate_limit.remaining <= self._settings.concurrency and rate_limit.reset_in_s > 0:
+            self._pause_for(rate_limit.reset_in_s, bucket, sent_at=now, now=now)
+
+    def apply_pause(self, pause: Pause, sent_at: float, now: float) -> None:
+        """Starts or extends a pause, whether this process hit the rate limit or another one with the same token did.
+
+        `sent_at` is when the request that hit the limit was sent, or the present time if that is not known.
+        """
+        until = pause.until.timestamp()
+        if until <= now:
             return
-        if not known or known.until.timestamp() <= now:
-            self._limited_at = now
+        if until >= now + _MAX_BELIEVABLE_PAUSE_S:
+            # A pause that is longer than any rate limit came from a machine with a wrong clock.
+            return
+        previous_pause = self.pauses.get(pause.bucket)
+        if previous_pause and pause.until <= previous_pause.until:
+            return
+
+        is_already_paused = previous_pause is not None and previous_pause.until.timestamp() > now
+        if not is_already_paused:
+            self._last_pause_began_at = now
             if pause.bucket is None:
-                self.budget.refused(met_at, until)
-            limit = "rate limit" if pause.bucket else "secondary rate limit"
-            log.warning("GitHub's %s: waiting until %s (%.0f s).", limit, iso(until), until - now)
+                self.budget.refused(sent_at, until)
+            limit_name = "rate limit" if pause.bucket else "secondary rate limit"
+            log.warning("GitHub's %s: waiting until %s (%.0f s).", limit_name, iso(until), until - now)
         self.pauses[pause.bucket] = pause
-        self._failures = 0  # a wait is no outage
+        # Time spent in a pause must not count towards an outage.
+        self._failures_in_a_row = 0
 
-    def _hold(self, seconds: float, bucket: str | None, sent_at: float, now: float) -> None:
-        until = now + min(seconds, _LONGEST_WAIT_S) + 1  # GitHub's times are cut to the second
-        self.obey(Pause(datetime.fromtimestamp(until, UTC), bucket), now, sent_at)
+    def _pause_for(self, seconds: float, bucket: str | None, sent_at: float, now: float) -> None:
+        # One second is added because GitHub rounds its times down to the second.
+        until = now + min(seconds, _MAX_PAUSE_S) + 1
+        pause = Pause(datetime.fromtimestamp(until, UTC), bucket)
+        self.apply_pause(pause, sent_at, now)
 
-    def _limited(self, response: Response, bucket: str, secondary: bool, sent_at: float, now: float) -> None:
-        if sent_at >= self._limited_at:  # the others were already on their way
-            self._limits += 1
-        if self._limits > _LIMITS_IN_A_ROW:
-            raise GhcrawlError(f"GitHub still limits this token after {_LIMITS_IN_A_ROW} waits ({response.status}).")
-        spent = not secondary or (response.rate_limit is not None and response.rate_limit.remaining == 0)
+    def _handle_success(self) -> None:
+        self._has_token_worked = True
+        self._pauses_in_a_row = 0
+        self._failures_in_a_row = 0
+        self._refusals_in_a_row = 0
+
+    def _handle_rate_limit(
+        self, response: Response, bucket: str, sent_at: float, now: float, is_secondary: bool
+    ) -> None:
+        # A request that was already in flight when the last pause began hit the same limit, so it is not counted again.
+        if sent_at >= self._last_pause_began_at:
+            self._pauses_in_a_row += 1
+        if self._pauses_in_a_row > _MAX_PAUSES_IN_A_ROW:
+            raise GhcrawlError(
+                f"GitHub still limits this token after {_MAX_PAUSES_IN_A_ROW} waits ({response.status})."
+            )
+        seconds = self._pause_length_s(response, bucket, sent_at, now, is_secondary)
+        paused_bucket = None if is_secondary else bucket
+        self._pause_for(seconds, paused_bucket, sent_at, now)
+
+    def _pause_length_s(self, response: Response, bucket: str, sent_at: float, now: float, is_secondary: bool) -> float:
+        """Chooses the wait in GitHub's documented order: Retry-After, the bucket's reset, or a minute that doubles."""
         if response.retry_after_s is not None:
-            seconds = response.retry_after_s
-        elif spent and self._resets_at[bucket] > now:
-            seconds = self._resets_at[bucket] - now
-        elif spent and self._resets_at[bucket] > sent_at - 2 and self._limits <= 1:  # the window has only just turned
-            seconds = 1
-        else:
-            seconds = _LIMIT_WAIT_S * 2 ** max(self._limits - 1, 0)
-        self._hold(seconds, None if secondary else bucket, sent_at, now)
+            return response.retry_after_s
 
-    def _failed(self, response: Response, now: float) -> None:
-        if not self._failures:
+        reports_no_points = response.rate_limit is not None and response.rate_limit.remaining == 0
+        is_bucket_empty = not is_secondary or reports_no_points
+        if is_bucket_empty:
+            resets_at = self._resets_at[bucket]
+            if resets_at > now:
+                return resets_at - now
+            has_just_reset = resets_at > sent_at - _RESET_TOLERANCE_S
+            if has_just_reset and self._pauses_in_a_row <= 1:
+                # The new allowance is about to apply, so one quick retry is worth trying.
+                return 1
+
+        doublings = max(self._pauses_in_a_row - 1, 0)
+        seconds: int = _DEFAULT_PAUSE_S * 2**doublings
+        return seconds
+
+    def _handle_failure(self, response: Response, now: float) -> None:
+        """Backs off after a response that answered no ask, or raises if that has gone on for too long."""
+        self._count_failure(response, now)
+        outage_deadline = self._failing_since + self._settings.outage_s
+        self._raise_if_time_to_give_up(response, now, outage_deadline)
+
+        wait_s = max(self._backoff_s(), response.retry_after_s or 0)
+        self.delay(min(now + wait_s, outage_deadline))
+        if self._failures_in_a_row > _FAILURES_TO_SUSPECT_OUTAGE and self._refusals_in_a_row == 0:
+            log.warning("GitHub is failing (%s); trying again in %.0f s.", response.status, self._delayed_until - now)
+
+    def _count_failure(self, response: Response, now: float) -> None:
+        if self._failures_in_a_row == 0:
             self._failing_since = now
-        if not self._refusals:
+        self._failures_in_a_row += 1
+
+        if self._refusals_in_a_row == 0:
             self._refused_since = now
-        self._failures += 1
-        self._refusals = self._refusals + 1 if response.fault in REFUSALS else 0
-        give_up_at = self._failing_since + self._settings.outage_s
-        patience_s = 60 if self._ever_answered else 5
-        if self._refusals >= _REFUSALS_IN_A_ROW and now >= self._refused_since + patience_s:
-            raise self._refusal(response)
-        if now >= give_up_at and self._failures > 1:
-            if self._refusals:
-                raise self._refusal(response)
+        if response.fault in REFUSAL_FAULTS:
+            self._refusals_in_a_row += 1
+        else:
+            self._refusals_in_a_row = 0
+
+    def _raise_if_time_to_give_up(self, response: Response, now: float, outage_deadline: float) -> None:
+        patience_s = _REFUSAL_PATIENCE_S if self._has_token_worked else _UNPROVEN_TOKEN_PATIENCE_S
+        if self._refusals_in_a_row >= _REFUSALS_TO_GIVE_UP and now >= self._refused_since + patience_s:
+            raise self._refusal_error(response)
+
+        # A first failure is always retried, however short the allowed outage is.
+        if now >= outage_deadline and self._failures_in_a_row > 1:
+            if self._refusals_in_a_row > 0:
+                raise self._refusal_error(response)
             raise GhcrawlError(
                 f"GitHub gave no good answer for {now - self._failing_since:.0f} s (GHCRAWL_OUTAGE_S); the last was "
                 f"{response.status.rstrip('.')}. Run again to resume."
             )
-        backoff = min(0.125 * 2 ** min(self._failures, 20), _LONGEST_BACKOFF_S) * random.uniform(0.5, 1)
-        wait = max(backoff, response.retry_after_s or 0)
-        self.delay(min(now + wait, give_up_at))
-        if self._failures > _TROUBLE and not self._refusals:
-            log.warning("GitHub is failing (%s); trying again in %.0f s.", response.status, self._not_before - now)
 
-    def _refusal(self, response: Response) -> GhcrawlError:
+    def _backoff_s(self) -> float:
+        """Returns an exponential backoff with jitter."""
+        doublings = min(self._failures_in_a_row, _MAX_BACKOFF_DOUBLINGS)
+        full_backoff_s: float = min(_BACKOFF_BASE_S * 2**doublings, _MAX_BACKOFF_S)
+        jitter = random.uniform(0.5, 1)
+        return full_backoff_s * jitter
+
+    def _refusal_error(self, response: Response) -> GhcrawlError:
+        token_setting = self._settings.token_setting
         if response.fault is Fault.UNAUTHORIZED:
-            named = (
-                "GITHUB_TOKEN"
-                if self._settings.token_setting == "GITHUB_TOKEN"
-                else "GH_TOKEN, in place of GITHUB_TOKEN"
+            token_name = "GITHUB_TOKEN" if token_setting == "GITHUB_TOKEN" else "GH_TOKEN, in place of GITHUB_TOKEN"
+            return GhcrawlError(
+                f"GitHub rejects {token_name} ({response.status}). Check that it is whole and not expired."
             )
-            return GhcrawlError(f"GitHub rejects {named} ({response.status}). Check that it is whole and not expired.")
-        if self._ever_answered:  # The address and the token have worked, so neither is the cause.
-            return GhcrawlError(f"GitHub refuses the request ({response.status}).")
-        return GhcrawlError(
-            f"GitHub refuses the request ({response.status}). "
-            f"Check GITHUB_GRAPHQL_URL and {self._settings.token_setting}."
-        )
+        message = f"GitHub refuses the request ({response.status})."
+        if self._has_token_worked:
+            # The address and the token have both worked, so neither is the cause.
+            return GhcrawlError(message)
+        return GhcrawlError(f"{message} Check GITHUB_GRAPHQL_URL and {token_setting}.")
