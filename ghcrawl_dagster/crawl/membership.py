@@ -1,4 +1,9 @@
-"""Whether a repository that search did not return belongs to the population."""
+"""Decides whether a repository that search did not return belongs to the population.
+
+A lookup by id gives a repository's live values, but does not say whether the query matches it. Most qualifiers can be
+checked against those values here. For the others, such as free text, search is asked about that one repository. Each
+answer is True, False, or None if there is no way to tell.
+"""
 
 from ghcrawl_dagster.github.objects.repositories import CountSearch, LookedUp, Repository
 from ghcrawl_dagster.github.transport.steps import Steps, fetch_all
@@ -6,51 +11,107 @@ from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.spelling import language_key
 
-_OWNED = (*OWNER_KEYS, "repo")
+# These qualifiers select by name. GitHub takes them as alternatives, so a repository need match only one.
+_NAME_KEYS = (*OWNER_KEYS, "repo")
+_NEGATED_NAME_KEYS = tuple(f"-{key}" for key in _NAME_KEYS)
 _LICENSE_FAMILIES = ("cc", "gpl", "lgpl")
 
 
 def is_eligible(repository: Repository) -> bool:
-    """Search leaves the others out, but its index trails, and a lookup does not."""
+    """Say whether a repository is public and not a fork.
+
+    Search should return no others, but its index trails behind such changes, and a lookup by id returns anything.
+    """
     return not repository.is_fork and not repository.is_private
 
 
-def belongs(query: Query, now: LookedUp) -> Steps[bool | None]:
-    """None if neither its own values nor search can tell."""
-    if (known := still_matches(query, now)) is not None:
-        return known
-    # If search knows the repository but not under the query, it has left. A single zero proves nothing.
-    alone = f"repo:{now.owner}/{now.name}"
-    terms = [term for term in query.terms if term.partition(":")[0] not in _OWNED]  # these would widen `repo:`
-    narrowed = CountSearch(" ".join([*terms, alone]))
-    first, indexed, second = yield from fetch_all([narrowed, CountSearch(alone), narrowed])
-    return bool(first or second) if indexed or first or second else None
+def belongs(query: Query, repository: LookedUp) -> Steps[bool | None]:
+    """Say whether the query matches a repository, or return None if neither its values nor search can tell."""
+    matches = still_matches(query, repository)
+    if matches is not None:
+        return matches
 
-
-def still_matches(query: Query, now: LookedUp) -> bool | None:
-    if not is_eligible(now) or not query.span.holds(now.star_count, int(now.created_at.timestamp())):
+    repo_term = f"repo:{repository.owner}/{repository.name}"
+    # The query's own owners and repositories would be alternatives to this `repo:`, and so widen the search.
+    other_terms = [term for term in query.terms if term.partition(":")[0] not in _NAME_KEYS]
+    with_query = CountSearch(" ".join([*other_terms, repo_term]))
+    # A single zero proves nothing, so the search with the query is sent twice.
+    first_count, count_without_query, second_count = yield from fetch_all(
+        [with_query, CountSearch(repo_term), with_query]
+    )
+    if first_count or second_count:
+        return True
+    if count_without_query:
+        # Search knows the repository, but not under the query, so it has left the population.
         return False
-    names = {now.owner.lower(), f"{now.owner}/{now.name}".lower()}
-    wanted, unwanted = ({value for key in _OWNED for value in query.values(sign + key)} for sign in ("", "-"))
-    language = language_key(now.language or "")
-    family = (now.license_key or "").partition("-")[0]
-    licenses = {now.license_key, family if family in _LICENSE_FAMILIES else None}
-    # Each `topic:` must hold, and `topic:a,b` holds if either does.
-    wanted_topics = [set(value.split(",")) for value in query.values("topic")]
-    unwanted_topics = {topic for value in query.values("-topic") for topic in value.split(",")}
-    verdicts: dict[str, bool | None] = {
-        **dict.fromkeys(_OWNED, not names.isdisjoint(wanted)),
-        **dict.fromkeys((f"-{key}" for key in _OWNED), names.isdisjoint(unwanted)),
-        "archived": str(now.is_archived).lower() in query.values("archived"),
-        "topic": all(either.intersection(now.topics) for either in wanted_topics),
-        "-topic": unwanted_topics.isdisjoint(now.topics),
-        "-license": licenses.isdisjoint(query.values("-license")) and None,
+    return None
+
+
+def still_matches(query: Query, repository: LookedUp) -> bool | None:
+    """Check the query against a repository's live values. Return None if no term fails but some cannot be checked."""
+    if not is_eligible(repository):
+        return False
+    if not query.span.holds(repository.star_count, int(repository.created_at.timestamp())):
+        return False
+    answers = [_term_matches(term, query, repository) for term in query.terms]
+    if False in answers:
+        return False
+    if None in answers:
+        return None
+    return True
+
+
+def _term_matches(term: str, query: Query, repository: LookedUp) -> bool | None:
+    """Check one term, together with the query's other terms that have the same qualifier."""
+    key, colon, _ = term.partition(":")
+    if not colon:
+        return None
+    values = query.values(key)
+    if key in _NAME_KEYS:
+        return _is_named_by(repository, query, _NAME_KEYS)
+    if key in _NEGATED_NAME_KEYS:
+        return not _is_named_by(repository, query, _NEGATED_NAME_KEYS)
+    if key == "archived":
+        return str(repository.is_archived).lower() in values
+    if key == "topic":
+        return all(_has_any_topic(repository, value) for value in values)
+    if key == "-topic":
+        return not any(_has_any_topic(repository, value) for value in values)
+    if key == "license":
+        if _has_license(repository, values):
+            return True
         # A family may have members that are not named after it.
-        "license": not licenses.isdisjoint(query.values("license"))
-        or (False if set(query.values("license")).isdisjoint(_LICENSE_FAMILIES) else None),
-        # GitHub knows more aliases than we do, so another name is no proof that it has left.
-        "language": language in map(language_key, query.values("language")) or None,
-        "-language": language not in map(language_key, query.values("-language")),
-    }
-    found = [verdicts.get(term.partition(":")[0]) if ":" in term else None for term in query.terms]
-    return False if False in found else None if None in found else True
+        asks_for_family = any(value in _LICENSE_FAMILIES for value in values)
+        return None if asks_for_family else False
+    if key == "-license":
+        return False if _has_license(repository, values) else None
+    if key == "language":
+        # GitHub knows more aliases than ghcrawl does, so a different name is no proof of a different language.
+        return True if _has_language(repository, values) else None
+    if key == "-language":
+        return not _has_language(repository, values)
+    return None
+
+
+def _is_named_by(repository: LookedUp, query: Query, keys: tuple[str, ...]) -> bool:
+    """Say whether any of these qualifiers of the query names the repository or its owner."""
+    names = {repository.owner.lower(), f"{repository.owner}/{repository.name}".lower()}
+    return any(not names.isdisjoint(query.values(key)) for key in keys)
+
+
+def _has_any_topic(repository: LookedUp, value: str) -> bool:
+    """Check the value of one `topic:`, in which a comma separates alternatives."""
+    return any(topic in repository.topics for topic in value.split(","))
+
+
+def _has_license(repository: LookedUp, licenses: list[str]) -> bool:
+    """Say whether the repository's licence is listed, by its own key such as `gpl-3.0` or by its family."""
+    if not repository.license_key:
+        return False
+    family = repository.license_key.partition("-")[0]
+    is_in_listed_family = family in _LICENSE_FAMILIES and family in licenses
+    return repository.license_key in licenses or is_in_listed_family
+
+
+def _has_language(repository: LookedUp, languages: list[str]) -> bool:
+    return language_key(repository.language or "") in [language_key(language) for language in languages]
