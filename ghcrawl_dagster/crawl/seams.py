@@ -1,4 +1,9 @@
-"""What the seams between a search's pages can hide."""
+"""Works out what may have been skipped, or counted twice, between the pages of a search.
+
+A seam is the boundary between two pages. GitHub's search cursor is only an offset, and the results move between two
+requests: ties change places, and repositories leave the range. A page can therefore repeat a row of the page before,
+and skip another. The functions here find the signs of that in the pages, and ask GitHub nothing themselves.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,48 +14,86 @@ from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.values.ranges import Span
 
-REACH = 6  # rows on each side of a seam: ties usually move only a few places
+# This many rows on each side of a seam are read again. Ties usually move only a few places.
+REACH = 6
 
 
-def around_torn_seams(text: str, pages: Sequence[Page[Repository]]) -> Iterator[Search]:
-    """Searches that straddle each seam at which rows have moved: one came twice, or the count fell."""
+def cursor_before_seam(page: Page[Repository]) -> str | None:
+    """Return the cursor that leads to the last `REACH` rows of a page, or None if the page is too short."""
+    if len(page.cursors) <= REACH:
+        return None
+    return page.cursors[-REACH - 1]
+
+
+def searches_across_moved_seams(text: str, pages: Sequence[Page[Repository]]) -> Iterator[Search]:
+    """Yield a small search across each seam at which rows have moved, to find the rows that were skipped there."""
     for before, after in pairwise(pages):
-        twice = _ids(before) & _ids(after)
-        if (twice or after.count < before.count) and len(before.cursors) > REACH >= len(twice):
-            yield Search(text, first=2 * REACH, after=before.cursors[-REACH - 1])
+        repeated_ids = _ids(before) & _ids(after)
+        rows_have_moved = bool(repeated_ids) or after.count < before.count
+        # If more rows than this have moved, a small search cannot find all that were skipped.
+        is_within_reach = len(repeated_ids) <= REACH
+        cursor = cursor_before_seam(before)
+        if rows_have_moved and is_within_reach and cursor is not None:
+            yield Search(text, first=2 * REACH, after=cursor)
 
 
-def fell_past_reach(pages: Sequence[Page[Repository]]) -> bool:
+def count_fell_past_reach(pages: Sequence[Page[Repository]]) -> bool:
+    """Say whether so many rows left between two pages that a search across their seam cannot find all it skipped."""
     return any(0 < after.count < before.count - REACH for before, after in pairwise(pages))
 
 
-def left_since_checkpoint(page: Page[Repository], known: set[int]) -> int:
-    """A checkpoint's cursor leads to the last rows read. Each that does not come again stands for one who left."""
-    nulls = sum(map(is_unreadable, page.nodes[:REACH]))
-    return max(REACH - len(_ids(page) & known) - nulls, 0) if nulls < REACH else REACH
+def departures_since_checkpoint(page: Page[Repository], known_ids: set[int]) -> int:
+    """Estimate, from the first page after a resume, how many rows before it have left the range.
+
+    A checkpoint's cursor leads to the last `REACH` rows that were read. Each row that left has moved one of those out
+    of the page. A result of `REACH` means that many or more, or that there is no way to tell.
+    """
+    unreadable = count_unreadable(page.nodes[:REACH])
+    if unreadable >= REACH:
+        return REACH
+    met_again = len(_ids(page) & known_ids)
+    return max(REACH - met_again - unreadable, 0)
 
 
 def distinct_unreadable(span: Span, pages: Sequence[Page[Repository]]) -> int:
-    """At least how many repositories stand behind the lasting nulls.
+    """Return a lower bound on the number of different repositories behind the unreadable rows of these pages.
 
-    A null has no id, so one on a later page may be an earlier one again, unless it must have fewer stars.
+    An unreadable row has no id, so one on a later page may be a repeat of an earlier one. It is counted only if its
+    readable neighbours show that it has fewer stars than all unreadable rows of earlier pages.
     """
-    distinct, fewest_stars_so_far = 0, span.max_stars + 1
+    distinct = 0
+    earlier_rows_min_stars = span.max_stars + 1
     for page in pages:
-        nulls = [n for n, node in enumerate(page.nodes) if is_unreadable(node)]
-        distinct += sum(next(_stars(page.nodes[n::-1]), span.max_stars) < fewest_stars_so_far for n in nulls)
-        if nulls:
-            fewest_stars_so_far = next(_stars(page.nodes[nulls[-1] :]), span.min_stars)
+        positions = [position for position, node in enumerate(page.nodes) if is_unreadable(node)]
+        for position in positions:
+            rows_above_nearest_first = page.nodes[position::-1]
+            max_stars = _first_star_count(rows_above_nearest_first, default=span.max_stars)
+            if max_stars < earlier_rows_min_stars:
+                distinct += 1
+        if positions:
+            rows_below = page.nodes[positions[-1] :]
+            earlier_rows_min_stars = _first_star_count(rows_below, default=span.min_stars)
     return distinct
 
 
+def count_unreadable(nodes: Sequence[Repository | Unread]) -> int:
+    return len([node for node in nodes if is_unreadable(node)])
+
+
 def is_unreadable(node: Repository | Unread) -> bool:
-    return node is not Unread.BROKEN if isinstance(node, Unread) else not is_eligible(node)
+    """Say whether a row is lost for good. A broken one is not, since it may come whole the next time."""
+    if isinstance(node, Unread):
+        return node is not Unread.BROKEN
+    return not is_eligible(node)
 
 
 def _ids(page: Page[Repository]) -> set[int]:
     return {node.database_id for node in page.whole}
 
 
-def _stars(nodes: Sequence[Repository | Unread]) -> Iterator[int]:
-    return (node.star_count for node in nodes if isinstance(node, Repository) and is_eligible(node))
+def _first_star_count(nodes: Sequence[Repository | Unread], default: int) -> int:
+    """Return the star count of the first readable row."""
+    for node in nodes:
+        if isinstance(node, Repository) and is_eligible(node):
+            return node.star_count
+    return default

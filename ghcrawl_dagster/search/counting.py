@@ -1,4 +1,10 @@
-"""Counts that can be believed, although search sometimes finds nothing, wrongly, for a spell."""
+"""Counts the repositories that a search matches, without trusting a zero.
+
+GitHub's search sometimes finds nothing for a while, although there are matches, and reports no error. A crawl that
+believed such a zero would silently leave out a whole range. A zero is therefore accepted only when it comes again after
+pauses, while a control search, which must find something, does. The counts of a range's parts are also checked against
+the count of the whole.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,80 +16,137 @@ from ghcrawl_dagster.github.transport.steps import Steps, fetch, fetch_all, toge
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.values.ranges import Range, Span
 
-TRIES = 5
-_DRIFT = 0.001  # stars move between two counts
-_PAUSES_S = (0.5, 1, 1, 2, 4, 8, 15, 30, 60)
-_CONFIRMATIONS = 2
-# Searches that must find something. The second is for a server so small that the first does not.
+# A page that contradicts its count is asked for at most this many times.
+PAGE_TRIES = 5
+
+# These control searches must find something. The second is for a server so small that the first does not.
 WITNESSES = ("is:public stars:>=100", "is:public")
-_FIRST_FLOOR = 2**13  # about 7,000 repositories have so many stars
+_PAUSES_S = (0.5, 1, 1, 2, 4, 8, 15, 30, 60)
+_CONFIRMATIONS_OF_ZERO = 2
+_ATTEMPTS_WITH_FIRST_WITNESS = 4
+
+# Stars move between two counts, so two counts of the same repositories may differ by this number plus this share.
+_DRIFT_REPOSITORIES = 2
+_DRIFT_SHARE = 0.001
+
+# The search for the top starts at this star count, which about 7,000 repositories have.
+_FIRST_FLOOR = 2**13
+# Each lower floor aims at this multiple of what is needed, so that one more count is usually enough.
+_FLOOR_MARGIN = 1.3
+# One step divides the floor by no more than this.
+_LARGEST_FLOOR_STEP = 16
 
 
 def count(text: str) -> Steps[int]:
-    return (yield from fetch(CountSearch(text))) or (yield from _count_again(text))
+    """Count the matches of a search, and confirm the answer if it is zero."""
+    matches = yield from fetch(CountSearch(text))
+    if matches:
+        return matches
+    return (yield from _recheck_zero(text))
 
 
 def search_page(search: Search) -> Steps[Page[Repository]]:
-    for _ in range(TRIES):
+    """Fetch a page of a search, and fetch it again if it wrongly says that nothing matches."""
+    for _ in range(PAGE_TRIES):
         page = yield from fetch(search)
-        if page.count or not (yield from _count_again(search.text)):
+        if page.count:
+            break
+        true_count = yield from _recheck_zero(search.text)
+        if not true_count:
             break
     return page
 
 
-def _count_again(text: str) -> Steps[int]:
-    """A zero is believed when it has come again, after pauses, between two searches that did find something."""
-    confirmed, witness = 0, WITNESSES[0]
+def _recheck_zero(text: str) -> Steps[int]:
+    """Return the true count of a search that has just found nothing.
+
+    Each attempt pauses, and then runs the search twice between two control searches. Its zero counts as a confirmation
+    only if both control searches found something.
+    """
+    confirmations = 0
+    witness = WITNESSES[0]
     for attempt, pause_s in enumerate(_PAUSES_S):
         asks = [CountSearch(witness, pause_s), CountSearch(text), CountSearch(text), CountSearch(witness)]
-        before, first, second, after = yield from fetch_all(asks)
-        if first or second:
-            return first or second
-        confirmed += bool(before and after)
-        if confirmed == _CONFIRMATIONS:
+        witness_before, first_count, second_count, witness_after = yield from fetch_all(asks)
+        if first_count or second_count:
+            return first_count or second_count
+        if witness_before and witness_after:
+            confirmations += 1
+        if confirmations == _CONFIRMATIONS_OF_ZERO:
             return 0
-        if not confirmed and attempt >= 3:
-            witness = WITNESSES[attempt % 2]
+        if not confirmations and attempt + 1 >= _ATTEMPTS_WITH_FIRST_WITNESS:
+            # The server may be too small for the first control search, so the two take turns from here on.
+            witness = WITNESSES[attempt % len(WITNESSES)]
     raise GhcrawlError(
         "GitHub's search finds nothing, even where it must, so no count can be believed. Run again later."
     )
 
 
 def count_top(query: Query, span: Span, need: int) -> Steps[Range]:
-    """The top of a span, down to a star count that holds `need`, or all of it.
+    """Return the most starred part of a span that holds at least `need` repositories, or else the whole span.
 
-    It feels its way down, since GitHub may answer a count of hundreds of millions in part or not at all.
+    The lowest star count, the floor, is lowered step by step. Counting the whole span at once is not safe, since GitHub
+    may answer a count of hundreds of millions in part or not at all.
     """
     floor = min(_FIRST_FLOOR, span.max_stars // 2)
     while True:
         top = replace(span, min_stars=max(floor, span.min_stars))
-        text = query.search_text(top)
-        found = yield from fetch(CountSearch(text))
-        # On the way down, a wrong zero costs only a larger count, so a search that finds something is proof enough.
-        if not found and (top == span or not (yield from fetch(CountSearch(WITNESSES[0])))):
-            found = yield from _count_again(text)
-        if found >= need or top == span:
-            return Range(top, found)
-        # The number of repositories with at least s stars falls roughly as 1/s.
-        floor = min(max(int(floor * found / need / 1.3), floor // 16, 1), floor - 1)
+        is_whole_span = top == span
+        matches = yield from _count_on_the_way_down(query.search_text(top), is_last=is_whole_span)
+        if matches >= need or is_whole_span:
+            return Range(top, matches)
+        floor = _lower_floor(floor, matches, need)
+
+
+def _count_on_the_way_down(text: str, is_last: bool) -> Steps[int]:
+    matches = yield from fetch(CountSearch(text))
+    if matches:
+        return matches
+    if not is_last:
+        # A wrong zero here only makes the next count larger, so one control search with no pause is check enough.
+        search_is_working = yield from fetch(CountSearch(WITNESSES[0]))
+        if search_is_working:
+            return 0
+    return (yield from _recheck_zero(text))
+
+
+def _lower_floor(floor: int, matches: int, need: int) -> int:
+    """Guess the star count that `need` repositories reach, given that `matches` of them reach `floor`."""
+    # The number of repositories with at least s stars falls roughly as 1/s.
+    guess = int(floor * matches / need / _FLOOR_MARGIN)
+    lowest_allowed = max(floor // _LARGEST_FLOOR_STEP, 1)
+    return min(max(guess, lowest_allowed), floor - 1)
 
 
 def adds_up(whole: int, total: int) -> bool:
-    return bool(whole) == bool(total) and abs(whole - total) <= 2 + whole * _DRIFT
+    """Say whether two counts agree, allowing for stars that moved in between. Zero agrees only with zero."""
+    if whole == 0 or total == 0:
+        return whole == total
+    return abs(whole - total) <= _DRIFT_REPOSITORIES + whole * _DRIFT_SHARE
 
 
 def count_parts(query: Query, whole: Range, parts: Sequence[Span]) -> Steps[tuple[int, list[Range]]]:
-    """Count the parts of a range, and ask again where they do not add up to it. Returns its count, and them."""
-    first = yield from fetch_all([CountSearch(query.search_text(part)) for part in parts])
-    counts = dict(zip(parts, first, strict=True)) | {whole.span: whole.count}
-    for everything in (False, True):
+    """Count the parts of a range, and count again where they do not add up to it.
+
+    Returns the latest count of the whole range, and the parts with their counts.
+    """
+    first_counts = yield from fetch_all([CountSearch(query.search_text(part)) for part in parts])
+    counts = dict(zip(parts, first_counts, strict=True))
+    counts[whole.span] = whole.count
+
+    # An empty part is the likely cause of a mismatch, so the first retry covers only those. The second counts all
+    # parts again, at one moment.
+    for recount_all_parts in (False, True):
         total = sum(counts[part] for part in parts)
-        empty = [part for part in parts if not counts[part]]
-        if adds_up(counts[whole.span], total) and not (empty and total < counts[whole.span]):
+        empty_parts = [part for part in parts if not counts[part]]
+        zero_may_be_wrong = bool(empty_parts) and total < counts[whole.span]
+        if adds_up(counts[whole.span], total) and not zero_may_be_wrong:
             break
-        # An empty part is the likely culprit. Failing that, all are counted again, at one moment.
-        doubted = [whole.span, *(parts if everything else empty)]
-        again = yield from together(count(query.search_text(span)) for span in doubted)
-        # What was found before is never written off as zero: if it stays away, it is a gap.
-        counts |= {span: found for span, found in zip(doubted, again, strict=True) if found}
+        doubted_parts = parts if recount_all_parts else empty_parts
+        doubted_spans = [whole.span, *doubted_parts]
+        new_counts = yield from together(count(query.search_text(span)) for span in doubted_spans)
+        for span, new_count in zip(doubted_spans, new_counts, strict=True):
+            # A zero never replaces an earlier count. If those repositories stay away, they are reported as a gap.
+            if new_count:
+                counts[span] = new_count
     return counts[whole.span], [Range(part, counts[part]) for part in parts]
