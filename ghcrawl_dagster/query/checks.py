@@ -1,59 +1,102 @@
-"""Refuses combinations of words and qualifiers that GitHub would ignore or misread."""
+"""Checks of a whole query. Each raises ValueError for something that GitHub would reject, ignore or misread."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 from ghcrawl_dagster.query.keys import OWNER_KEYS, REPEATABLE_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.tokens import OPERATORS, is_qualifier
 
-_CHOICES = {"has": ("funding-file",), "in": ("name", "description", "topics", "readme")}
+# These two limits are GitHub's.
+_MAX_TEXT_LENGTH = 256
+_MAX_OPERATORS = 5
+
+_ALLOWED_VALUES = {"has": ("funding-file",), "in": ("name", "description", "topics", "readme")}
 _NEGATIONS = {"not", "no", "!", "-", "minus", "without", "except", "exclude", "excluding"}
 _CONJUNCTIONS = {"and", "or", "&", "&&", "|", "||"}
-_MAX_OPERATORS = 5  # GitHub's limit
+_QUOTED_TEXT = re.compile(r'"[^"]*"')
+# This matches the start of `>100` and of `stars>100`.
+_COMPARISON_WITHOUT_COLON = re.compile(r"\w*[<>=]")
+
+
+def check_syntax(tokens: list[str]) -> None:
+    for token in tokens:
+        outside_quotes = _QUOTED_TEXT.sub("", token)
+        if "(" in outside_quotes or ")" in outside_quotes:
+            raise ValueError("repository search has no parentheses")
+    for token in tokens:
+        if _COMPARISON_WITHOUT_COLON.match(token):
+            raise ValueError(f"'{token}' is not a qualifier; write one as in stars:>100, with a colon and no space")
 
 
 def check_operators(tokens: list[str]) -> None:
-    if any(re.search(r"[()]", re.sub(r'"[^"]*"', "", token)) for token in tokens):
-        raise ValueError("repository search has no parentheses")
-    if stray := [token for token in tokens if re.match(r"[<>=]|\w+[<>=]", token)]:
-        raise ValueError(f"'{stray[0]}' is not a qualifier; write one as in stars:>100, with a colon and no space")
-    places = [place for place, token in enumerate(tokens) if token in OPERATORS]
-    if len(places) > _MAX_OPERATORS:
+    """Require a word on both sides of each AND and OR, and after each NOT."""
+    positions = [position for position, token in enumerate(tokens) if token in OPERATORS]
+    if len(positions) > _MAX_OPERATORS:
         raise ValueError(f"GitHub takes at most {_MAX_OPERATORS} of AND, OR and NOT")
-    for place in places:
-        operator = tokens[place]
-        for side in [place + 1] if operator == "NOT" else [place - 1, place + 1]:
-            if not 0 <= side < len(tokens) or is_qualifier(tokens[side]):
-                raise ValueError(f"{operator} joins only words; qualifiers all apply, and -topic:x negates one")
+    for position in positions:
+        operator = tokens[position]
+        has_left_side = operator == "NOT" or _is_word_at(tokens, position - 1)
+        has_right_side = _is_word_at(tokens, position + 1)
+        if not has_left_side or not has_right_side:
+            raise ValueError(f"{operator} joins only words; qualifiers all apply, and -topic:x negates one")
+
+
+def _is_word_at(tokens: list[str], position: int) -> bool:
+    return 0 <= position < len(tokens) and not is_qualifier(tokens[position])
+
+
+def check_length(words: list[str]) -> None:
+    text = " ".join(word for word in words if word not in OPERATORS)
+    if len(text) > _MAX_TEXT_LENGTH:
+        raise ValueError(f"GitHub takes at most {_MAX_TEXT_LENGTH} characters apart from qualifiers")
+
+
+def check_repeats(qualifiers: list[str]) -> None:
+    uses_by_key = Counter(qualifier.partition(":")[0] for qualifier in qualifiers)
+    for key, uses in uses_by_key.items():
+        if uses > 1 and key.removeprefix("-") not in REPEATABLE_KEYS:
+            raise ValueError(f"GitHub does not intersect a repeated {key}:, so give it once, as a range a..b")
 
 
 def check_words_beside_qualifiers(tokens: list[str]) -> None:
-    """GitHub would search for a word such as `not`, and apply the qualifier after it unchanged."""
+    """Refuse a word such as `not` or `or` beside a qualifier.
+
+    GitHub would search for the word as text, and apply the qualifier unchanged.
+    """
     for before, after in pairwise(tokens):
         if before.lower() in _NEGATIONS and is_qualifier(after):
             raise ValueError(
                 f"'{before}' does not negate a qualifier; write -{after.removeprefix('-')} to leave those out, "
                 f'or quote "{before}" to search for it'
             )
-        for word, other in ((before, after), (after, before)):
-            if word.lower() in _CONJUNCTIONS and is_qualifier(other):
-                raise ValueError(
-                    f"{word.upper()} joins only words; qualifiers all apply, "
-                    "and a comma means either, as in topic:a,b or language:a,b"
-                )
+        _check_conjunction(before, neighbour=after)
+        _check_conjunction(after, neighbour=before)
+
+
+def _check_conjunction(word: str, neighbour: str) -> None:
+    if word.lower() in _CONJUNCTIONS and is_qualifier(neighbour):
+        raise ValueError(
+            f"{word.upper()} joins only words; qualifiers all apply, "
+            "and a comma means either, as in topic:a,b or language:a,b"
+        )
 
 
 def check_values(query: Query) -> None:
+    """Refuse values that are well formed, but that would not select what the user means."""
     for term in filter(is_qualifier, query.terms):
         key, _, value = term.removeprefix("-").partition(":")
         if key in (*OWNER_KEYS, "repo") and value.partition("/")[0] == "@me":
             raise ValueError(f"{term} would mean another owner under each token; write the login in place of @me")
         if key in REPEATABLE_KEYS and value.startswith(("-", "!")):
             raise ValueError(f"nothing can match {term}; to leave those out, write -{key}:{value[1:]}")
-    for key, choices in _CHOICES.items():
+
+    for key, allowed in _ALLOWED_VALUES.items():
         for value in query.values(key) + query.values(f"-{key}"):
-            if not set(value.split(",")) <= set(choices):
-                raise ValueError(f"GitHub ignores {key}:{value}; it takes {', '.join(choices)}")
-    if any(term.removeprefix("-").startswith("props.") for term in query.terms) and len(query.values("org")) != 1:
+            if any(choice not in allowed for choice in value.split(",")):
+                raise ValueError(f"GitHub ignores {key}:{value}; it takes {', '.join(allowed)}")
+
+    uses_custom_property = any(term.removeprefix("-").startswith("props.") for term in query.terms)
+    if uses_custom_property and len(query.values("org")) != 1:
         raise ValueError("GitHub ignores props. unless the query has exactly one org:")

@@ -1,4 +1,4 @@
-"""The values that `license:` can have in a filter."""
+"""Checks the value of `license:` in a filter, where a mistyped one would silently select nothing."""
 
 import re
 
@@ -7,23 +7,40 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from ghcrawl_dagster.suggestions import did_you_mean
 
 _FAMILIES = ("gpl", "lgpl", "agpl", "apache", "bsd", "cc")
-_UNNAMED = ("other", "noassertion")
+# GitHub uses these values for a licence that it does not recognize.
+_UNRECOGNIZED = ("other", "noassertion")
+# Only these are suggested for a mistyped value. Any SPDX id is accepted.
 _COMMON = (
-    *("mit", "apache-2.0", "gpl-2.0", "gpl-3.0", "lgpl-2.1", "lgpl-3.0", "agpl-3.0", "bsd-2-clause", "bsd-3-clause"),
-    *("mpl-2.0", "epl-2.0", "isc", "unlicense", "cc0-1.0", "cc-by-4.0", "bsl-1.0", "zlib"),
+    "mit",
+    "apache-2.0",
+    "gpl-2.0",
+    "gpl-3.0",
+    "lgpl-2.1",
+    "lgpl-3.0",
+    "agpl-3.0",
+    "bsd-2-clause",
+    "bsd-3-clause",
+    "mpl-2.0",
+    "epl-2.0",
+    "isc",
+    "unlicense",
+    "cc0-1.0",
+    "cc-by-4.0",
+    "bsl-1.0",
+    "zlib",
 )
 # GitHub sees only the text of a licence, which is the same for these variants.
-_VARIANT = re.compile(r"(?:-only|-or-later|\+)$")
+_VARIANT_SUFFIX = re.compile(r"(?:-only|-or-later|\+)$")
 
 
 def check_license(value: str) -> None:
-    """Raises ValueError for a value, in lower case, that no repository can have."""
-    if value in _FAMILIES or value in _UNNAMED:
+    """Raise ValueError if no repository can have this licence. The value must be in lower case."""
+    if value in _FAMILIES or value in _UNRECOGNIZED:
         return
-    plain = _VARIANT.sub("", value)
-    if _is_spdx_id(plain):
-        if plain != value:
-            raise ValueError(f"GitHub does not tell {value} from {plain}; write license:{plain}")
+    base_id = _VARIANT_SUFFIX.sub("", value)
+    if _is_spdx_id(base_id):
+        if base_id != value:
+            raise ValueError(f"GitHub does not tell {value} from {base_id}; write license:{base_id}")
         return
     hint = did_you_mean(value, _COMMON, show_as="license:{}")
     raise ValueError(
@@ -32,7 +49,7 @@ def check_license(value: str) -> None:
 
 
 def _is_spdx_id(value: str) -> bool:
-    # The library also accepts whole expressions and private names.
+    # The library also accepts expressions such as `mit or isc`, and private names, so those are ruled out first.
     if not re.fullmatch(r"[a-z0-9.-]+", value) or value.startswith("licenseref-"):
         return False
     try:

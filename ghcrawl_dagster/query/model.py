@@ -8,13 +8,17 @@ from ghcrawl_dagster.values.ranges import Span
 
 @dataclass(frozen=True)
 class Query:
-    """A population. `stars:` and `created:` are held as a span, so that each is sent once, intersected with ours."""
+    """Selects a population of repositories.
+
+    `stars:` and `created:` are held in `span`, and all other words and qualifiers in `terms`. A crawl adds limits of
+    its own on stars and creation time, and GitHub does not intersect a repeated qualifier, so each must be sent once.
+    """
 
     terms: tuple[str, ...] = ()
-    span: Span = Span()  # noqa: RUF009 - frozen
+    span: Span = Span()  # noqa: RUF009 - A Span is frozen, so the default can be shared.
 
     def __str__(self) -> str:
-        """The one spelling that names this population in the database."""
+        """Return the standard spelling, which names this population in the database."""
         return " ".join([*self.terms, *self.span_terms])
 
     @property
@@ -22,8 +26,10 @@ class Query:
         return span_qualifiers(self.span)
 
     def values(self, key: str) -> list[str]:
-        """Those of one qualifier, such as `language` or `-language`."""
-        return [term.partition(":")[2].strip('"') for term in self.terms if term.startswith(f"{key}:")]
+        """Return the values, without their quotes, of all terms with a key such as `language` or `-language`."""
+        prefix = f"{key}:"
+        return [term.removeprefix(prefix).strip('"') for term in self.terms if term.startswith(prefix)]
 
     def search_text(self, span: Span) -> str:
+        """Return the text to send to GitHub for one part of the population. `span` replaces the query's own."""
         return " ".join([*self.terms, "is:public", *span_qualifiers(span)])
