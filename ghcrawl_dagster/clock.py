@@ -1,8 +1,10 @@
-"""Time, as something that tests and the demo can replace."""
+"""The current time and sleeping, behind a class that tests and the demo can replace."""
 
 import threading
 import time
 from datetime import UTC, datetime
+
+_LONGEST_SLEEP_S = 30
 
 
 class Clock:
@@ -13,12 +15,18 @@ class Clock:
         return datetime.fromtimestamp(self.now(), UTC)
 
     def sleep_until(self, moment: float, interrupt: threading.Event) -> None:
-        # In short naps, since a timer stands still while a laptop is suspended.
-        while (left := moment - self.now()) > 0 and not interrupt.wait(min(left, 30)):
-            pass
+        """Sleep until a time in epoch seconds, or until `interrupt` is set."""
+        # A timer stands still while a laptop is suspended, so the time is checked again after each short sleep.
+        while True:
+            remaining_s = moment - self.now()
+            if remaining_s <= 0:
+                return
+            was_interrupted = interrupt.wait(min(remaining_s, _LONGEST_SLEEP_S))
+            if was_interrupted:
+                return
 
 
 def iso(moment: datetime | float) -> str:
-    """ISO 8601 in UTC, to the second."""
-    aware = moment.astimezone(UTC) if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
-    return aware.strftime("%Y-%m-%dT%H:%M:%SZ")
+    """Format a datetime or epoch seconds as ISO 8601 in UTC, to the second."""
+    in_utc = moment.astimezone(UTC) if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+    return in_utc.strftime("%Y-%m-%dT%H:%M:%SZ")

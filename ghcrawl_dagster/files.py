@@ -1,4 +1,8 @@
-"""Files that appear whole or not at all."""
+"""Writes files so that they appear whole or not at all.
+
+The content goes into a hidden draft in the same folder, which is renamed to the target when it is complete. Throughout,
+`setting` is the flag or variable that gave the path, and is named in any error.
+"""
 
 import fcntl
 import os
@@ -10,11 +14,20 @@ from pathlib import Path
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 
-_DRAFT = ".ghcrawl-{}.part"
+_DRAFT_NAME = ".ghcrawl-{}.part"
+_DRAFT_ID_BYTES = 4
+_ANY_DRAFT_ID = "[0-9a-f]" * (2 * _DRAFT_ID_BYTES)
+
+_DEFAULT_FILE_MODE = 0o666
+_PRIVATE_FILE_MODE = 0o600
+_FOLDER_MODE = 0o755
 
 
 def usable_path(typed: str | Path, setting: str) -> Path:
-    """With its ~ expanded. Refuses the two paths for which pathlib raises something other than an OSError."""
+    """Return the path with its `~` expanded.
+
+    Two kinds of path are refused here, since pathlib raises RuntimeError for them, and callers handle only OSError.
+    """
     try:
         path = Path(typed).expanduser()
     except RuntimeError:
@@ -27,20 +40,22 @@ def usable_path(typed: str | Path, setting: str) -> Path:
 
 
 @contextmanager
-def _draft(path: Path, setting: str, new_mode: int = 0o666) -> Iterator[Path]:
-    """It is locked for as long as its writer lives, which is how the next one knows what a killed one left."""
+def _draft(path: Path, setting: str, new_mode: int = _DEFAULT_FILE_MODE) -> Iterator[Path]:
+    """Yield an empty draft beside `path`, and delete it afterwards unless it was renamed.
+
+    The draft is locked while it is in use. The lock ends with its process, so an unlocked draft is an abandoned one.
+    """
     try:
-        target = usable_path(path.absolute(), setting).resolve()
-        if path.exists() and not path.is_file():
-            raise GhcrawlError(f"{setting}: cannot write {path}: it is not a regular file.")
-        if not target.parent.exists():
-            raise GhcrawlError(f"{setting}: the folder {target.parent} does not exist. Create it, or choose another.")
-        _remove_dead_drafts(target.parent)
-        draft = target.with_name(_DRAFT.format(secrets.token_hex(4)))
-        draft.touch(0o600 if target.exists() else new_mode, exist_ok=False)
+        target = _resolve_target(path, setting)
+        _remove_abandoned_drafts(target.parent)
+        draft = target.with_name(_DRAFT_NAME.format(secrets.token_hex(_DRAFT_ID_BYTES)))
+        # The file to be replaced may be private, so its draft is too until it gets that file's mode.
+        mode = _PRIVATE_FILE_MODE if target.exists() else new_mode
+        draft.touch(mode, exist_ok=False)
         try:
             with draft.open("ab") as lock:
-                with suppress(OSError):  # not every file system has locks
+                # Not every file system has locks.
+                with suppress(OSError):
                     fcntl.flock(lock, fcntl.LOCK_EX)
                 yield draft
         finally:
@@ -49,20 +64,35 @@ def _draft(path: Path, setting: str, new_mode: int = 0o666) -> Iterator[Path]:
         raise GhcrawlError(f"{setting}: cannot write {path}: {error.strerror}.") from None
 
 
-def _remove_dead_drafts(folder: Path) -> None:
-    for draft in folder.glob(_DRAFT.format("[0-9a-f]" * 8)):
-        with suppress(OSError), os.fdopen(os.open(draft, os.O_RDWR | os.O_NOFOLLOW), "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            draft.unlink()
+def _resolve_target(path: Path, setting: str) -> Path:
+    """Return the file that `path` leads to through any symbolic links, and refuse one that cannot be replaced."""
+    target = usable_path(path.absolute(), setting).resolve()
+    if path.exists() and not path.is_file():
+        raise GhcrawlError(f"{setting}: cannot write {path}: it is not a regular file.")
+    if not target.parent.exists():
+        raise GhcrawlError(f"{setting}: the folder {target.parent} does not exist. Create it, or choose another.")
+    return target
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Delete the drafts that killed processes have left behind."""
+    for draft in folder.glob(_DRAFT_NAME.format(_ANY_DRAFT_ID)):
+        # Locking a draft that is in use raises OSError, as does opening a symbolic link. Both are left alone.
+        with suppress(OSError):
+            descriptor = os.open(draft, os.O_RDWR | os.O_NOFOLLOW)
+            with os.fdopen(descriptor, "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                draft.unlink()
 
 
 def require_writable(path: Path, setting: str) -> None:
+    """Fail now, before any long work, if `path` could not be written afterwards."""
     with _draft(path, setting):
         pass
 
 
 @contextmanager
-def replacing(path: Path, setting: str, new_mode: int = 0o666) -> Iterator[Path]:
+def replacing(path: Path, setting: str, new_mode: int = _DEFAULT_FILE_MODE) -> Iterator[Path]:
     """Yield a file to fill, which takes the place of `path` only if the block succeeds.
 
     A file that is replaced keeps its owner and mode. A new one gets `new_mode`, less the umask.
@@ -72,20 +102,30 @@ def replacing(path: Path, setting: str, new_mode: int = 0o666) -> Iterator[Path]
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         if path.exists():
-            with suppress(OSError):  # only root may give a file away, and not every file system has modes
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-            with suppress(OSError):
-                shutil.copymode(path, draft)
+            _copy_owner_and_mode(path, draft)
         draft.replace(path.resolve())
 
 
+def _copy_owner_and_mode(original: Path, draft: Path) -> None:
+    # Only root may give a file to another user.
+    with suppress(OSError):
+        status = original.stat()
+        os.chown(draft, status.st_uid, status.st_gid)
+    # Not every file system has modes.
+    with suppress(OSError):
+        shutil.copymode(original, draft)
+
+
 def make_folder(path: Path, setting: str) -> Path:
-    """Whatever the umask, others may pass through the folders that this creates: PostgreSQL may run as another user."""
+    """Create a folder and any missing parents, and return it.
+
+    Other users may enter the new folders whatever the umask is, since PostgreSQL may run as another user.
+    """
     try:
         for folder in [*reversed(path.parents), path]:
             if not folder.is_dir():
                 folder.mkdir(exist_ok=True)
-                folder.chmod(0o755)
+                folder.chmod(_FOLDER_MODE)
     except OSError as error:
         raise GhcrawlError(f"{setting}: cannot create {path}: {error.strerror}.") from None
     return path
