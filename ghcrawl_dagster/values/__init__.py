@@ -1,1 +1,1 @@
-"""Frozen values that cross the layers."""
+"""Immutable records that the other packages pass to each other, and rules on them that need no I/O."""

@@ -1,4 +1,4 @@
-"""A burst is a day far above a repository's own usual gain. The rule says nothing of the cause."""
+"""Finds bursts, which are days on which a repository gained far more stars than it usually does."""
 
 from datetime import date
 from itertools import pairwise
@@ -6,7 +6,11 @@ from statistics import median
 
 from ghcrawl_dagster.values.growth import Counts
 
-LEAST_STARS, TIMES_USUAL, USUAL_DAYS, LEAST_DAYS = 50, 10, 28, 5
+LEAST_STARS = 50
+TIMES_USUAL = 10
+USUAL_DAYS = 28
+# A median of fewer daily gains than this does not show what is usual.
+_LEAST_KNOWN_DAYS = 5
 RULE = (
     f"A burst is a day that gained at least {LEAST_STARS} stars and at least {TIMES_USUAL} times the repository's "
     f"median daily gain in the {USUAL_DAYS} days before. It says nothing about the cause."
@@ -14,12 +18,21 @@ RULE = (
 
 
 def largest_burst(counts: Counts, after: date) -> date | None:
-    """Only a day that follows a known day has a gain."""
-    days = ((day.toordinal(), stars) for day, stars in counts.items())
-    gains = {day: stars - had for (before, had), (day, stars) in pairwise(days) if day - before == 1}
-    large = [day for day, gain in gains.items() if gain >= LEAST_STARS and day > after.toordinal()]
-    for day in sorted(large, key=lambda day: -gains[day]):
-        usual = [gains[before] for before in range(day - USUAL_DAYS, day) if before in gains]
-        if len(usual) >= LEAST_DAYS and gains[day] >= TIMES_USUAL * median(usual):
+    """Return the day of the largest burst that is later than `after`, or None if there was none."""
+    gains = _daily_gains(counts)
+    candidates = [day for day, gain in gains.items() if gain >= LEAST_STARS and day > after.toordinal()]
+    for day in sorted(candidates, key=lambda day: gains[day], reverse=True):
+        earlier_gains = [gains[earlier] for earlier in range(day - USUAL_DAYS, day) if earlier in gains]
+        if len(earlier_gains) >= _LEAST_KNOWN_DAYS and gains[day] >= TIMES_USUAL * median(earlier_gains):
             return date.fromordinal(day)
     return None
+
+
+def _daily_gains(counts: Counts) -> dict[int, int]:
+    """Return each day's gain by the day's ordinal. A day has a gain only if the count of the day before is known."""
+    gains = {}
+    for (previous_day, previous_stars), (day, stars) in pairwise(counts.items()):
+        ordinal = day.toordinal()
+        if ordinal - previous_day.toordinal() == 1:
+            gains[ordinal] = stars - previous_stars
+    return gains

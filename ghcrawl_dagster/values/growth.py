@@ -1,20 +1,23 @@
-"""Frozen values that questions about stored crawls return."""
+"""The records that describe how star counts have changed: gains over a period, and one repository's history."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import accumulate
 from typing import NamedTuple
 
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster.values.readings import Reading
 
-OBSERVED, PAST_STARS = "observed", "past stars"
+# A star count comes from one of these two sources. `SOURCES` has the sentence that explains each to users.
+OBSERVED = "observed"
+PAST_STARS = "past stars"
 SOURCES = {
     OBSERVED: "Observed: the counts that GitHub showed when they were read.",
     PAST_STARS: "Past stars: today's stargazers by the day that they starred, not the counts that were shown then.",
 }
-Counts = dict[date, int]  # stars at the end of each day on which they are known, in order
+
+# This maps each day on which the star count is known to the count at its end. The days are in ascending order.
+Counts = dict[date, int]
 
 
 class Period(NamedTuple):
@@ -23,9 +26,10 @@ class Period(NamedTuple):
 
 
 class Mover(NamedTuple):
-    """`gained` is None where no earlier count is known, and `percent` also where that count was zero.
+    """A repository with the stars that it gained over a period.
 
-    A newcomer may have `gained_at_least`, since it had no more stars than the earlier crawl's lowest.
+    `gained` is None if no earlier count is known. `percent` is None then too, and if the earlier count was zero. A
+    newcomer to the ranking may have `gained_at_least`, since it had no more stars than the earlier crawl's lowest.
     """
 
     rank: int
@@ -45,7 +49,7 @@ class Mover(NamedTuple):
 
 
 class OwnerGain(NamedTuple):
-    """The sum, losses included, over those of an owner's repositories whose gain is known."""
+    """An owner's total gain, with losses subtracted. It covers only the repositories whose gain is known."""
 
     owner: str
     repositories: int
@@ -59,9 +63,10 @@ class OwnerGain(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation:
-    """`rank` and `star_count` are None if the repository was not in that crawl's top N.
+    """What one crawl saw of one repository.
 
-    `observed_star_count` is also known if the crawl read it below the cut-off.
+    `rank` and `star_count` are None if the repository was not in that crawl's top N. `observed_star_count` is set even
+    then, if the crawl read the repository below its cut-off.
     """
 
     crawl: int
@@ -87,7 +92,7 @@ class ObservedCount:
 
 @dataclass(frozen=True)
 class Arrivals:
-    """How many of today's stargazers starred on that day."""
+    """The number of a repository's present stargazers who starred it on one day."""
 
     day: date
     stars: int
@@ -95,6 +100,8 @@ class Arrivals:
 
 @dataclass(frozen=True)
 class RepositoryHistory:
+    """Everything that is stored about one repository's stars and names over time."""
+
     github_id: str
     database_id: int
     owner: str
@@ -103,24 +110,30 @@ class RepositoryHistory:
     gone_at: datetime | None
     created_at: datetime
     is_watched: bool
-    last_read_at: datetime  # by any crawl or sync
-    past_stars: Reading | None  # their row in the ledger
+    last_read_at: datetime  # A crawl or a sync last read it then.
+    past_stars: Reading | None  # This is the ledger's record of when its past stars were read.
     former_names: Sequence[FormerName]
     history: Sequence[Observation]
     observed: Sequence[ObservedCount]
     arrivals: Sequence[Arrivals]
-    observed_by_day: Counts  # the last count that a crawl or a sync read on each UTC day
+    observed_by_day: Counts  # This has the last count that a crawl or a sync read on each UTC day.
 
     @property
     def past_totals(self) -> Counts:
-        """The running total of past stars at the end of each of GitHub's days, up to that of their reading."""
+        """The running total of past stars at the end of each US Pacific day, up to the day on which they were read."""
         if not self.past_stars or not self.past_stars.read_at:
             return {}
-        arrived = {each.day: each.stars for each in self.arrivals}
-        last = max([pacific_day(self.past_stars.read_at), *arrived])
-        first = min([self.created_at.date(), last, *arrived])
+        stars_by_day = {arrivals.day: arrivals.stars for arrivals in self.arrivals}
+        last_day = max([pacific_day(self.past_stars.read_at), *stars_by_day])
+        first_day = min([self.created_at.date(), last_day, *stars_by_day])
+        total = 0
         if self.past_stars.covers_from:  # The older days have not been read, so only their sum is known.
-            first = pacific_day(self.past_stars.covers_from)
-            arrived[first] = arrived.get(first, 0) + (self.past_stars.earlier_count or 0)
-        days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
-        return dict(zip(days, accumulate(arrived.get(day, 0) for day in days), strict=True))
+            first_day = pacific_day(self.past_stars.covers_from)
+            total = self.past_stars.earlier_count or 0
+
+        totals = {}
+        for offset in range((last_day - first_day).days + 1):
+            day = first_day + timedelta(days=offset)
+            total += stars_by_day.get(day, 0)
+            totals[day] = total
+        return totals

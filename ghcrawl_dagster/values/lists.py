@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-# The state of a release that knew only one list has this name, until the first list that is synced takes it over.
+# Earlier releases had one list, with no name. Its stored state has this name until the first synced list takes it over.
 UNNAMED = ""
 
 
 def list_name(path: Path) -> str:
-    """Without the folder and the suffix, so that a list keeps its state when it moves or changes its format."""
+    """Return the name under which a list file's state is stored.
+
+    The name has no folder and no suffix, so that a list keeps its state when it is moved or changes its format.
+    """
     uncompressed = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    return uncompressed.stem.encode(errors="replace").decode()  # A file's name need not be valid UTF-8.
+    # A file's name need not be valid UTF-8, but a name in the database must be.
+    return uncompressed.stem.encode(errors="replace").decode()
 
 
 def describe_list(name: str) -> str:
@@ -22,16 +26,16 @@ def describe_list(name: str) -> str:
 @dataclass(frozen=True)
 class WatchList:
     name: str
-    sync_id: int  # the last sync that read all of its entries
-    synced_at: datetime  # when that sync began
-    synced_in: int  # the commit that stored its members
+    sync_id: int  # This is the last sync that read all of the list's entries.
+    synced_at: datetime  # That sync began then.
+    synced_in: int  # This is the number of the commit that stored the list's members.
     size: int
     problem_count: int
-    problems: Sequence[str]  # the first few hundred entries that could not be read, each with the reason
+    problems: Sequence[str]  # These are the first few hundred entries that could not be read, with the reasons.
 
     @property
     def day(self) -> date:
-        """All of a sync's counts belong to the UTC day on which it began, even if it ran past midnight."""
+        """The UTC day on which the sync began. All of its counts belong to that day, even if it ran past midnight."""
         return self.synced_at.astimezone(UTC).date()
 
 
@@ -40,5 +44,5 @@ class Membership:
     """A repository that a sync found on its list."""
 
     github_id: str
-    star_count: int | None  # None if it could not be read this time
-    owner_entry: str | None = None  # the entry of its owner, if that is how it is on the list
+    star_count: int | None  # This is None if the repository could not be read this time.
+    owner_entry: str | None = None  # If the list names the repository's owner instead, this is that entry.

@@ -1,4 +1,4 @@
-"""GitHub counts past stars by the days of US Pacific time, whatever its labels suggest."""
+"""Days in US Pacific time. GitHub counts past stars by these days, whatever time zone its labels suggest."""
 
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -19,4 +19,5 @@ def start_of_pacific_day(moment: datetime) -> datetime:
 
 
 def last_ended_day(moment: datetime) -> date:
+    """Return the latest Pacific day that was over at this moment, and whose count is therefore complete."""
     return pacific_day(moment) - timedelta(days=1)

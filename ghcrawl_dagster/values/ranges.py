@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-SEARCH_CAP = 1000  # search ends here, silently
-OVERGROWN = 2 * SEARCH_CAP  # a range that holds so many more than were counted shows the plan to be wrong
+# GitHub's search returns no more results than this, and does not say that it has stopped early.
+SEARCH_CAP = 1000
+# A range is overgrown if it exceeds its planned count by more than this many repositories. The plan is then made again.
+OVERGROWN = 2 * SEARCH_CAP
+
+# These two stand for "no upper limit" in a span.
 MAX_STARS = 2**31 - 1
-END_OF_TIME = 4_102_444_799  # the last second of 2099
+END_OF_TIME = 4_102_444_799  # This is the last second of 2099.
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A rectangle of star counts and creation seconds. Both ends belong to it; the defaults leave it open."""
+    """An interval of star counts together with an interval of creation times, in epoch seconds.
+
+    Both ends of each interval belong to it. With the defaults, a span holds every repository.
+    """
 
     min_stars: int = 0
     max_stars: int = MAX_STARS
@@ -24,6 +31,7 @@ class Span:
 
     @property
     def is_point(self) -> bool:
+        """Whether the span has one star count and one creation second, so that it cannot be cut."""
         return self.min_stars == self.max_stars and self.first_created == self.last_created
 
 
@@ -36,16 +44,16 @@ class Range:
 
 
 class Sighting(NamedTuple):
-    """A repository that was read, and where it lies."""
+    """A repository that was read, with just the values that say which span it lies in."""
 
     database_id: int
     star_count: int
-    created: int  # epoch seconds
+    created: int  # This is in epoch seconds.
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A range taken from the queue, with what an earlier reader of it committed."""
+    """A range that was taken from the queue. `cursor` and `held` are what an earlier reader of it has committed."""
 
     number: int
     range: Range
@@ -55,7 +63,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Gap:
-    """Repositories that a search counts and does not return."""
+    """Stands for `size` repositories that GitHub counts for the text `search` and does not return."""
 
     search: str
     size: int
@@ -63,7 +71,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """How far a range has been read. `ids` are those not in an earlier checkpoint."""
+    """How far the range with this `number` has been read. `ids` are the repositories since its last checkpoint."""
 
     number: int
     ids: Sequence[int]
@@ -76,7 +84,11 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Recount:
-    """The second count of a run of finished ranges. `unreadable` is beyond theirs; `gaps` replace theirs."""
+    """The result of counting a band of consecutive, finished ranges again.
+
+    `unreadable` is in addition to what the ranges themselves recorded, while `gaps` replace their gaps. `recovered` has
+    the ids of the repositories that the recount found.
+    """
 
     first_range: int
     last_range: int

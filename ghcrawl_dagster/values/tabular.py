@@ -1,11 +1,11 @@
-"""The columns of rows that are on their way to a file."""
+"""Describes the rows and columns of a table that is to be written to a file, whatever the file's format."""
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-# Times travel as ISO 8601 text: a `time` is in UTC, and a `local_time` has no zone.
-# `texts` travel as lists, a `number` as a float, and a `decimal` as a Decimal.
+# A column's kind says what its values are in a row. Times are ISO 8601 text: a `time` is in UTC, and a `local_time` has
+# no zone. A value of `texts` is a list, a `number` is a float, and a `decimal` is a Decimal.
 Kind = Literal["text", "texts", "integer", "number", "decimal", "boolean", "time", "local_time", "date"]
 Rows = Iterable[Sequence[object]]
 
@@ -18,5 +18,5 @@ class Field(NamedTuple):
 
 
 def digits(number: Decimal) -> str:
-    """All of them, and no exponent."""
+    """Write a number with all of its digits and no exponent."""
     return format(number, "f")
