@@ -1,4 +1,7 @@
-"""From settings to an open database. Each way keeps the private server running, if that is where the database is."""
+"""Opens the database that the settings name.
+
+Without DATABASE_URL, that is a database on the private server, which then runs for as long as the database is open.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,7 +21,7 @@ class NoHistoryError(GhcrawlError):
 
 @contextmanager
 def open_database(settings: Settings, clock: Clock | None = None) -> Iterator[Database]:
-    """For work that writes. It creates the tables, or migrates them."""
+    """Opens the database for a command that writes, and creates or migrates the tables."""
     with connect(settings, clock) as database:
         require_utf8(database)
         migrate(database)
@@ -27,18 +30,21 @@ def open_database(settings: Settings, clock: Clock | None = None) -> Iterator[Da
 
 @contextmanager
 def open_for_question(settings: Settings, clock: Clock | None = None) -> Iterator[Database]:
-    """It migrates ghcrawl's tables. Where there are none, it creates nothing and raises NoHistoryError."""
+    """Opens the database for a command that only reads, and migrates the tables.
+
+    If there are none, it creates nothing and raises NoHistoryError.
+    """
     if lacks_private_server(settings):
-        raise _no_history(settings)
+        raise _no_history_error(settings)
     with open_for_sql(settings, clock) as database:
         if not database.transact(stored_revision):
-            raise _no_history(settings)
+            raise _no_history_error(settings)
         yield database
 
 
 @contextmanager
 def open_for_sql(settings: Settings, clock: Clock | None = None) -> Iterator[Database]:
-    """For a user's own statements, which need none of ghcrawl's tables. It migrates them if they are there."""
+    """Opens the database for a user's own SQL. ghcrawl's tables need not exist, and are migrated if they do."""
     with connect(settings, clock) as database:
         if database.transact(stored_revision):
             migrate(database)
@@ -47,7 +53,7 @@ def open_for_sql(settings: Settings, clock: Clock | None = None) -> Iterator[Dat
 
 @contextmanager
 def connect(settings: Settings, clock: Clock | None = None) -> Iterator[Database]:
-    """The database as it is. Only the private server, and an empty database on it, are created if need be."""
+    """Opens the database without migrating it. It creates the private server and an empty database if need be."""
     if settings.database:
         with closing(Database(settings.database, clock)) as database:
             yield database
@@ -57,23 +63,24 @@ def connect(settings: Settings, clock: Clock | None = None) -> Iterator[Database
     with private_server(home) as server:
         with closing(Database(server, home=home)) as maintenance:
             maintenance.ensure_sibling(name)
-        with closing(Database(replace(server, name=name), clock, revive=lambda: revive(home), home=home)) as database:
+        address = replace(server, name=name)
+        with closing(Database(address, clock, revive=lambda: revive(home), home=home)) as database:
             yield database
 
 
 def lacks_private_server(settings: Settings) -> bool:
-    """Whether connecting would have to create one."""
+    """Tells whether connecting would have to create the private server."""
     return not settings.database and not has_data(settings.home)
 
 
 def sibling(address: DatabaseAddress, name: str) -> DatabaseAddress:
-    """Another database on the same server, created if need be."""
+    """Returns the address of another database on the same server, and creates that database if need be."""
     with closing(Database(address)) as database:
         database.ensure_sibling(name)
     return replace(address, name=name)
 
 
-def _no_history(settings: Settings) -> NoHistoryError:
+def _no_history_error(settings: Settings) -> NoHistoryError:
     if settings.demo:
         return NoHistoryError("There is no made-up data yet. Run `ghcrawl demo` first.")
     place = f"the database {settings.database.name}" if settings.database else f"GHCRAWL_HOME, {settings.home}"

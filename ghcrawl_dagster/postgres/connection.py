@@ -1,4 +1,4 @@
-"""One connection, which comes back with its locks when it is lost."""
+"""Wraps one database connection. If it is lost, it is reopened and its advisory locks are taken again."""
 
 import logging
 import time
@@ -20,9 +20,10 @@ from ghcrawl_dagster.settings import DatabaseAddress
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
-Row = Any  # a tuple whose columns are also its attributes
+Row = Any  # A row is a tuple whose columns can also be read as attributes.
 
 RECONNECT_S = 60
+_STREAMED_ROWS_PER_FETCH = 2000
 _CLIENT_OPTIONS = {
     "application_name": "ghcrawl",
     "client_encoding": "utf8",
@@ -32,50 +33,65 @@ _CLIENT_OPTIONS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "60000",
 }
-# The keepalives free the locks of a host that vanished; compiling queries would take longer than running them.
-# At the default page cost, which is a spinning disk's, each batch would scan all of `repositories`.
-_SESSION = (
-    "set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3; "
-    "set jit = off; set random_page_cost = 1.1; set work_mem = '32MB'; set timezone = 'UTC'"
+_SESSION_SETTINGS = "; ".join(
+    [
+        # With keepalives, the server notices a host that has vanished, and frees its locks.
+        "set tcp_keepalives_idle = 30",
+        "set tcp_keepalives_interval = 10",
+        "set tcp_keepalives_count = 3",
+        # Compiling these queries would take longer than running them.
+        "set jit = off",
+        # The default cost assumes a spinning disk. With it, each batch would scan all of `repositories`.
+        "set random_page_cost = 1.1",
+        "set work_mem = '32MB'",
+        "set timezone = 'UTC'",
+    ]
 )
 
 
 class Lock(IntEnum):
-    """The first half of an advisory lock's key. Such locks end with their connection, so the dead hold none."""
+    """The first half of an advisory lock's key. The second half says which one of its kind is locked.
 
-    SCHEMA = 0x67680001
-    WRITE = 0x67680002
-    POPULATION = 0x67680003
-    CRAWL = 0x67680004
-    WORKER = 0x67680005
-    SYNC = 0x67680006
-    UI = 0x67680020
-    LAUNCH = 0x67680021
+    An advisory lock ends with its connection, so a process that has died holds none.
+    """
+
+    SCHEMA = 0x67680001  # A migration is running.
+    WRITE = 0x67680002  # A batch is being committed.
+    POPULATION = 0x67680003  # A query is being crawled. The second half is a hash of the query.
+    CRAWL = 0x67680004  # A crawl's own process is alive. The second half is the crawl's id.
+    WORKER = 0x67680005  # A reader of ranges is alive. The second half is the reader's id.
+    SYNC = 0x67680006  # A sync is running.
+    UI = 0x67680020  # A `ghcrawl ui` is running.
 
 
 def holders(lock: Lock) -> str:
-    """A subquery of the keys that are held."""
-    return (
-        f"(select objid::bigint from pg_locks where locktype = 'advisory' and granted and classid = {lock.value} "
-        "and database = (select oid from pg_database where datname = current_database()))"
-    )
+    """Returns a subquery of the second halves of the keys that any process holds for this kind of lock."""
+    return f"""(
+        select objid::bigint
+        from pg_locks
+        where locktype = 'advisory'
+            and granted
+            and classid = {lock.value}
+            and database = (select oid from pg_database where datname = current_database())
+    )"""
 
 
 def url_of(address: DatabaseAddress) -> URL:
-    place = {"host": address.host, "port": address.port} if (address.host or "").startswith("/") else {}
-    return URL.create(
-        "postgresql+psycopg2",
-        address.user,
-        address.password,
-        None if place else address.host,
-        None if place else address.port,
-        address.name,
-        {**address.options, **{key: str(value) for key, value in place.items() if value}},
-    )
+    host = address.host
+    port = address.port
+    options = dict(address.options)
+    if host and host.startswith("/"):
+        # The host is the folder of a Unix socket, which a URL can only hold in its query string.
+        options["host"] = host
+        if port:
+            options["port"] = str(port)
+        host = None
+        port = None
+    return URL.create("postgresql+psycopg2", address.user, address.password, host, port, address.name, options)
 
 
 class Database:
-    """Not for use by two threads at once. Its clock dates what is written."""
+    """A connection that opens on first use. It is not thread-safe. Its `clock` gives the time of each commit."""
 
     def __init__(
         self,
@@ -85,9 +101,15 @@ class Database:
         revive: Callable[[], object] = lambda: None,
         home: Path | None = None,
     ) -> None:
-        """`revive` is called before each new try at a lost connection. `home` holds the private server's data."""
+        """A lost connection is retried for `reconnect_s` seconds, and `revive` is called before each attempt.
+
+        For the private server, `home` is the folder of its data, which is checked for a full disk after an error.
+        """
+        self.address = address
+        self.clock = clock or Clock()
+        self._reconnect_s = reconnect_s
+        self._revive = revive
         self._home = home
-        self.address, self.clock, self._reconnect_s, self._revive = address, clock or Clock(), reconnect_s, revive
         options = {key: value for key, value in _CLIENT_OPTIONS.items() if key not in address.options}
         self._engine = create_engine(url_of(address), poolclass=NullPool, hide_parameters=True, connect_args=options)
         self._connection: Connection | None = None
@@ -96,7 +118,7 @@ class Database:
         self._locks: set[tuple[Lock, int]] = set()
 
     def transact(self, work: Callable[[Connection], Result]) -> Result:
-        """Run `work` in one transaction, and again on a new connection if that one is lost."""
+        """Runs `work` in one transaction. If the connection is lost, it runs `work` again on a new one."""
 
         def attempt() -> Result:
             connection = self._connected()
@@ -106,13 +128,13 @@ class Database:
             return result
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(self._is_loss),
+            retry=tenacity.retry_if_exception(self._is_connection_loss),
             wait=tenacity.wait_exponential(0.1, max=5),
-            stop=lambda _: self._is_lost_for_good(),
-            before_sleep=_log_loss,
+            stop=lambda _: self._has_waited_long_enough(),
+            before_sleep=_log_connection_loss,
             reraise=True,
         )
-        with self._named_errors():
+        with self._translating_errors():
             return retrying(attempt)
 
     def rows(self, sql: str, **parameters: object) -> list[Row]:
@@ -125,43 +147,48 @@ class Database:
         self.transact(lambda connection: connection.execute(text(sql), parameters))
 
     def stream(self, sql: str, **parameters: object) -> Iterator[Row]:
-        self.execute("select")  # reconnects now if need be: later, rows will already have been handed on
-        with self._named_errors(), self._connected().begin() as transaction:
-            statement = text(sql).execution_options(yield_per=2000)
+        """Yields the rows without holding all of them in memory."""
+        self._reconnect_if_lost()  # A retry is impossible once the caller has received rows.
+        with self._translating_errors(), self._connected().begin() as transaction:
+            statement = text(sql).execution_options(yield_per=_STREAMED_ROWS_PER_FETCH)
             with transaction.connection.execute(statement, parameters) as result:
                 yield from result
 
     def hold(self, lock: Lock, key: int) -> bool:
-        """Take a lock for as long as this object is open. False if another process has it."""
+        """Takes a lock until it is released or this object is closed. Returns False if another process has it."""
         if (lock, key) in self._locks:
             return True
         if not self._locks:
             self.require_own_session()
-        if self.transact(lambda connection: _take(connection, lock, key)):
+        if self.transact(lambda connection: _try_lock(connection, lock, key)):
             self._locks.add((lock, key))
         return (lock, key) in self._locks
 
     def release(self, *kinds: Lock) -> None:
-        for lock, key in [held for held in self._locks if held[0] in kinds]:
+        """Releases all of this connection's locks of these kinds."""
+        to_release = [(lock, key) for lock, key in self._locks if lock in kinds]
+        for lock, key in to_release:
             self._locks.remove((lock, key))
             self.execute("select pg_advisory_unlock(:lock, :key)", lock=lock.value, key=key)
 
     def count_held(self, lock: Lock) -> int:
+        """Counts the locks of this kind that any process holds."""
         return int(self.value(f"select count(*) from {holders(lock)} held"))
 
     def require_own_session(self) -> None:
-        """Whatever outlasts a transaction would be left behind in a pooler's session, for others to run into."""
-        self.execute("select")
-        with self._named_errors():
+        """Raises behind a transaction pooler, where a lock or a setting would stay in a session that others share."""
+        self._reconnect_if_lost()
+        with self._translating_errors():
             if poolers.shares_sessions(self._connected()):
-                raise poolers.refusal(self.address)
+                raise poolers.pooler_error(self.address)
 
     def ensure_sibling(self, name: str) -> None:
-        """Create another database on this server, unless it is there."""
+        """Creates another database on the same server, unless it exists."""
         if self.value("select exists (select from pg_database where datname = :name)", name=name):
             return
         quote = self._engine.dialect.identifier_preparer.quote_identifier
-        with self._named_errors(), self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        with self._translating_errors(), self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")  # `create database` refuses a transaction.
             try:
                 connection.exec_driver_sql(f"create database {quote(name)}")
             except DBAPIError as error:
@@ -171,7 +198,8 @@ class Database:
                         f"The user {user} ({self.address.setting}) may not create the database {name}. Have an "
                         f"administrator run `create database {quote(name)} owner {quote(user)}`."
                     ) from None
-                if not isinstance(error.orig, errors.DuplicateDatabase | errors.UniqueViolation):  # another was first
+                was_created_meanwhile = isinstance(error.orig, errors.DuplicateDatabase | errors.UniqueViolation)
+                if not was_created_meanwhile:
                     raise
 
     def close(self) -> None:
@@ -180,53 +208,71 @@ class Database:
                 self._connection.close()
         self._connection = None
 
+    def _reconnect_if_lost(self) -> None:
+        """Runs an empty statement, which makes `transact` notice a lost connection and reopen it."""
+        self.execute("select")
+
     def _connected(self) -> Connection:
         if self._connection is None or self._connection.invalidated:
             self.close()
             if self._ever_connected:
                 self._revive()
-            connection = self._engine.connect()
-            with connection.begin():
-                connection.exec_driver_sql(_SESSION)
-                retaken = all(_take(connection, lock, key) for lock, key in self._locks)
-            if not retaken:
-                connection.close()
-                raise GhcrawlError("The database connection was lost, and another process has taken over this crawl.")
-            self._connection, self._ever_connected = connection, True
+            self._connection = self._open_with_locks()
+            self._ever_connected = True
         return self._connection
 
-    def _is_loss(self, error: BaseException) -> bool:
-        lost = self._connection is None or self._connection.invalidated
-        return isinstance(error, DBAPIError) and self._ever_connected and lost
+    def _open_with_locks(self) -> Connection:
+        """Opens a connection, and takes the locks that the lost one held."""
+        connection = self._engine.connect()
+        with connection.begin():
+            connection.exec_driver_sql(_SESSION_SETTINGS)
+            has_all_locks = all(_try_lock(connection, lock, key) for lock, key in self._locks)
+        if not has_all_locks:
+            connection.close()
+            raise GhcrawlError("The database connection was lost, and another process has taken over this crawl.")
+        return connection
 
-    def _is_lost_for_good(self) -> bool:
-        """One wait for each loss, however many statements run into it."""
-        self._lost_at = self._lost_at or time.monotonic()
+    def _is_connection_loss(self, error: BaseException) -> bool:
+        """A failure of the very first connection is not a loss, so a wrong address fails at once."""
+        is_disconnected = self._connection is None or self._connection.invalidated
+        return isinstance(error, DBAPIError) and self._ever_connected and is_disconnected
+
+    def _has_waited_long_enough(self) -> bool:
+        """The time counts from the first failure, so that later statements do not each wait for the same outage."""
+        if self._lost_at is None:
+            self._lost_at = time.monotonic()
         return time.monotonic() - self._lost_at >= self._reconnect_s
 
     def _is_out_of_space(self, error: DBAPIError, home: Path) -> bool:
-        """A server that cannot write its own files drops or refuses connections without saying why."""
-        is_unreachable = not self._ever_connected or self._is_loss(error)
-        return isinstance(error.orig, errors.DiskFull) or (is_unreachable and disks.is_full(home))
+        if isinstance(error.orig, errors.DiskFull):
+            return True
+        # A server that cannot write its own files drops or refuses connections without saying why.
+        is_unreachable = not self._ever_connected or self._is_connection_loss(error)
+        return is_unreachable and disks.is_full(home)
 
     @contextmanager
-    def _named_errors(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
+        """Turns the driver's errors into a GhcrawlError of one line, without the password."""
         try:
             yield
         except DBAPIError as error:
-            cause = one_line(str(error.orig).strip().partition("\n")[0], self.address.password).rstrip(".")
             if self._home and self._is_out_of_space(error, self._home):
-                raise disks.refusal(self._home) from None
+                raise disks.disk_full_error(self._home) from None
+            first_line = str(error.orig).strip().partition("\n")[0]
+            cause = one_line(first_line, self.address.password).rstrip(".")
             if not self._ever_connected:
                 raise GhcrawlError(f"Cannot connect to the database; check {self.address.setting}: {cause}.") from None
-            what = "The database connection was lost" if self._is_loss(error) else "The database reports an error"
-            raise GhcrawlError(f"{what} ({self.address.setting}): {cause}. What was committed is kept.") from None
+            if self._is_connection_loss(error):
+                summary = "The database connection was lost"
+            else:
+                summary = "The database reports an error"
+            raise GhcrawlError(f"{summary} ({self.address.setting}): {cause}. What was committed is kept.") from None
 
 
-def _take(connection: Connection, lock: Lock, key: int) -> bool:
+def _try_lock(connection: Connection, lock: Lock, key: int) -> bool:
     try:
         with connection.begin_nested():
-            # The server needs a moment to notice that a killed process has gone.
+            # The short wait gives the server time to notice that a killed process has gone, and to free its locks.
             connection.execute(text("set local lock_timeout = '2s'"))
             connection.execute(text("select pg_advisory_lock(:lock, :key)"), {"lock": lock.value, "key": key})
     except DBAPIError as error:
@@ -236,6 +282,6 @@ def _take(connection: Connection, lock: Lock, key: int) -> bool:
     return True
 
 
-def _log_loss(state: tenacity.RetryCallState) -> None:
+def _log_connection_loss(state: tenacity.RetryCallState) -> None:
     if state.attempt_number == 1:
         log.warning("The database connection was lost; reconnecting.")

@@ -64,7 +64,7 @@ def test_a_session_pooler_serves_crawl_after_crawl(rig):
     [("ep-a-1-pooler.db.example", 5432, "ep-a-1.db.example"), ("pooler.db.example", 6543, "port 5432")],
 )
 def test_the_refusal_names_the_address_to_use(host, port, instead):
-    assert instead in str(poolers.refusal(DatabaseAddress("DATABASE_URL", host, port, "db", "me")))
+    assert instead in str(poolers.pooler_error(DatabaseAddress("DATABASE_URL", host, port, "db", "me")))
 
 
 def test_the_ui_says_what_to_ask_an_administrator_for(rig):

@@ -1,1 +1,1 @@
-"""Looking after a database: backups, the private server, and the programs that both need."""
+"""Administration: backups, the private server, and finding the PostgreSQL programs that both need."""

@@ -1,4 +1,4 @@
-"""Reads an archive of pg_dump's. None of its SQL is ever run."""
+"""Reads a pg_dump archive by parsing the script that pg_restore prints. None of the archive's SQL is ever run."""
 
 import re
 import subprocess
@@ -15,10 +15,16 @@ from ghcrawl_dagster.postgres.schema import VERSION_TABLE, require_known
 
 # pg_dump writes its keywords in capitals, and quotes each name that is not plain lower case.
 _NAME = r'(?:"(?:[^"]|"")+"|[a-z_][a-z0-9_]*)'
-_COPY = re.compile(rf"COPY ({_NAME})\.({_NAME}) \((.+)\) FROM stdin;\n")
-_TABLE = re.compile(rf"^CREATE (?:UNLOGGED )?TABLE ({_NAME})\.({_NAME}) \(\n(.*?)^\)", re.MULTILINE | re.DOTALL)
-_COLUMN = re.compile(rf"^    ({_NAME}) (.+?)( [A-Z].*?)?,?$", re.MULTILINE)
-_END = b"\\.\n"
+# The groups are the schema, the table and the list of columns.
+_COPY_COMMAND = re.compile(rf"COPY ({_NAME})\.({_NAME}) \((.+)\) FROM stdin;\n")
+# The groups are the schema, the table and the lines that define its columns.
+_CREATE_TABLE = re.compile(rf"^CREATE (?:UNLOGGED )?TABLE ({_NAME})\.({_NAME}) \(\n(.*?)^\)", re.MULTILINE | re.DOTALL)
+# The groups are the name, the type and any options, such as NOT NULL.
+_COLUMN_DEFINITION = re.compile(rf"^    ({_NAME}) (.+?)( [A-Z].*?)?,?$", re.MULTILINE)
+_END_OF_DATA = b"\\.\n"
+_NULL = "\\N"
+_CHUNK_BYTES = 2**20
+_VERSION_BYTES = 100
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class SavedColumn:
 
 @dataclass
 class TableData:
-    """One table's rows in COPY's text format, to be read like a file, once."""
+    """One table's rows in COPY's text format. They can be read only once, like a stream."""
 
     schema: str
     table: str
@@ -38,21 +44,31 @@ class TableData:
     _ended: bool = False
 
     def read(self, size: int) -> bytes:
+        """Returns whole lines, at least `size` bytes of them unless the table ends first."""
         chunk = bytearray()
         while not self._ended and len(chunk) < size:
             line = self._lines.readline()
-            self._ended = line in (_END, b"")
-            chunk += b"" if self._ended else line
+            if line in (_END_OF_DATA, b""):
+                self._ended = True
+            else:
+                chunk += line
         return bytes(chunk)
 
     def count_rows(self) -> int:
-        return sum(chunk.count(b"\n") for chunk in iter(lambda: self.read(2**20), b""))
+        count = 0
+        while chunk := self.read(_CHUNK_BYTES):
+            count += chunk.count(b"\n")
+        return count
+
+    def skip_rest(self) -> None:
+        while self.read(_CHUNK_BYTES):
+            pass
 
     def rows(self) -> Iterator[dict[str, str | None]]:
-        """For numbers, times and ids: the escapes in free text are left as they are."""
-        while line := self.read(1):
+        """Yields each row as text. COPY's escapes are not undone, so this suits only numbers, times and ids."""
+        while line := self.read(1):  # This reads exactly one line.
             cells = line.decode(errors="replace").removesuffix("\n").split("\t")
-            yield {name: None if cell == "\\N" else cell for name, cell in zip(self.columns, cells, strict=False)}
+            yield {name: None if cell == _NULL else cell for name, cell in zip(self.columns, cells, strict=False)}
 
 
 class Archive:
@@ -60,48 +76,54 @@ class Archive:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._pg_restore = _pg_restore()
-        versions = {data.schema: data.read(100).strip() for data in self._read([VERSION_TABLE])}
-        if not versions:
+        # The newest pg_restore reads the most formats. It never connects, so the server's version does not matter.
+        self._pg_restore = programs.newest_client("pg_restore")
+        version_by_schema = {data.schema: data.read(_VERSION_BYTES).strip() for data in self._read([VERSION_TABLE])}
+        if not version_by_schema:
             raise GhcrawlError(f"{path} is not a backup made by `ghcrawl backup`.")
-        if len(versions) > 1:
+        if len(version_by_schema) > 1:
             raise GhcrawlError(f"{path} holds ghcrawl's tables in several schemas. Make one with `ghcrawl backup`.")
-        self._schema, version = versions.popitem()
+        self._schema, version = version_by_schema.popitem()
         self.revision = require_known(version.decode(errors="replace"), str(path))
         self.tables = self._definitions()
 
     def data(self, tables: list[str]) -> Generator[TableData, None, None]:
-        """Those of these tables that it has. Raises at the end if the archive was not whole."""
+        """Yields the rows of each of these tables that the archive has. It raises at the end if the file is damaged."""
         for data in self._read(tables):
             if data.schema == self._schema and data.table in tables:
                 yield data
 
     def _definitions(self) -> dict[str, dict[str, SavedColumn]]:
-        """The columns of each table. A table outside ghcrawl's schema is called `schema.table`."""
+        """Returns the columns of each table. A table outside ghcrawl's schema is called `schema.table`."""
         with self._script("--schema-only") as lines:
             script = lines.read().decode(errors="replace")
         tables = {}
-        for schema, table, body in _TABLE.findall(script):
-            prefix = "" if _unquoted(schema) == self._schema else f"{_unquoted(schema)}."
-            tables[prefix + _unquoted(table)] = {
-                _unquoted(name): SavedColumn(type_name, is_computed=" GENERATED ALWAYS AS (" in rest)
-                for name, type_name, rest in _COLUMN.findall(body)
+        for schema, table, body in _CREATE_TABLE.findall(script):
+            table_name = _unquoted(table)
+            if _unquoted(schema) != self._schema:
+                table_name = f"{_unquoted(schema)}.{table_name}"
+            tables[table_name] = {
+                _unquoted(name): SavedColumn(type_name, is_computed=" GENERATED ALWAYS AS (" in options)
+                for name, type_name, options in _COLUMN_DEFINITION.findall(body)
             }
         return tables
 
     def _read(self, tables: list[str]) -> Iterator[TableData]:
-        """The tables of these names, in whichever schema."""
+        """Yields the rows of the tables with these names, in any schema."""
         with self._script("--data-only", *(f"--table={name}" for name in tables)) as lines:
             for line in lines:
-                if match := _COPY.fullmatch(line.decode(errors="replace")):
-                    columns = [_unquoted(name) for name in re.findall(_NAME, match[3])]
-                    data = TableData(_unquoted(match[1]), _unquoted(match[2]), columns, lines)
-                    yield data
-                    while data.read(2**20):  # A row that the caller left unread may look like a command.
-                        pass
+                copy_command = _COPY_COMMAND.fullmatch(line.decode(errors="replace"))
+                if not copy_command:
+                    continue
+                schema, table, column_list = copy_command.groups()
+                columns = [_unquoted(name) for name in re.findall(_NAME, column_list)]
+                data = TableData(_unquoted(schema), _unquoted(table), columns, lines)
+                yield data
+                data.skip_rest()  # A row that the caller left unread could be mistaken for a COPY command.
 
     @contextmanager
     def _script(self, *options: str) -> Iterator[IO[bytes]]:
+        """Streams the SQL script that pg_restore prints for these options."""
         command = [str(self._pg_restore), "--file=-", *options, str(self.path.resolve())]
         with (
             tempfile.TemporaryFile() as errors,
@@ -117,11 +139,6 @@ class Archive:
 
 
 def _unquoted(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name.startswith('"') else name
-
-
-def _pg_restore() -> Path:
-    """The newest reads the most. It never connects, so the server's version does not matter."""
-    if not (found := programs.installed("pg_restore")):
-        raise programs.missing("pg_restore is missing", "postgresql-client", "postgresql@15")
-    return found[max(found)] / "pg_restore"
+    if name.startswith('"'):
+        return name[1:-1].replace('""', '"')
+    return name

@@ -1,4 +1,4 @@
-"""Backups in pg_dump's custom format. Neither saving nor restoring one destroys the only copy of anything."""
+"""Saves and restores backups in pg_dump's custom format. Neither ever destroys the only copy of any data."""
 
 import logging
 from collections.abc import Callable
@@ -20,22 +20,24 @@ from ghcrawl_dagster.postgres.tables import metadata
 log = logging.getLogger(__name__)
 
 _OWNER_ONLY = 0o600
+_HOLDS_DATA = "select exists (select from repositories) or exists (select from crawls)"
 
 
 def backup(database: Database, path: Path) -> None:
-    """Saves the database as it is, without migrating it. It replaces only an older backup of the same history."""
-    database.require_own_session()  # pg_dump empties its session's search path.
+    """Saves the database as it is, without migrating it. An existing file must be a backup of the same history."""
+    database.require_own_session()  # pg_dump would leave a pooler's shared session with an empty search path.
     dump = transact_unless_locked(database, lambda connection: plan_dump(connection, database.address))
     with replacing(path, "backup", _OWNER_ONLY) as draft:
-        _earlier_backup(path)  # Another kind of file is refused before the long part.
+        _earlier_backup(path)  # This raises for a file that is not a backup, before the slow dump starts.
         dump.write(draft)
         new = Archive(draft)
         if new.revision != dump.revision:
             raise GhcrawlError("Nothing was saved, as another command migrated the database meanwhile. Try again.")
         # The file is read again, since another backup may have replaced it by now.
-        if old := _earlier_backup(path):
+        old = _earlier_backup(path)
+        if old:
             _require_same_history(database, old, new)
-            _require_nothing_else(database, old, new)
+            _require_no_lost_tables_or_columns(database, old, new)
 
 
 def restore(
@@ -45,29 +47,34 @@ def restore(
     copy_folder: Path = Path(),
     tell: Callable[[str], None] = log.warning,
 ) -> None:
-    """Replaces the rows in one transaction. What would be lost is first saved in `copy_folder`, and named to `tell`."""
+    """Replaces the database's rows with the backup's, in one transaction.
+
+    If the database may hold data that the backup lacks, it is first saved in `copy_folder`. `tell` is called with
+    each message for the user.
+    """
     if not path.is_file():
         raise GhcrawlError(f"There is no backup at {path}.")
     archive = Archive(path)
-    saved = lineage.of_archive(archive)
+    backup_lineage = lineage.of_archive(archive)
     require_utf8(database)
     database.require_own_session()
     if transact_unless_locked(database, stored_revision) != newest_revision():
         transact_unless_locked(database, upgrade)
 
     def replace(connection: Connection) -> list[str]:
-        connection.execute(text("set local idle_in_transaction_session_timeout = 0"))  # It is idle while pg_dump runs.
+        # This transaction is idle while pg_dump saves the copy, and the server must not end it for that.
+        connection.execute(text("set local idle_in_transaction_session_timeout = 0"))
         _require_idle(connection)
         _keep_writers_out(connection)
-        in_use = connection.scalar(text("select exists (select from repositories) or exists (select from crawls)"))
-        if in_use and not overwrite:
+        holds_data = connection.scalar(text(_HOLDS_DATA))
+        if holds_data and not overwrite:
             raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
         notes = loading.stage(connection, archive)
-        if in_use and (_has_own_columns(connection) or not saved.includes(lineage.of_database(connection))):
+        if holds_data and _may_hold_more_than(connection, backup_lineage):
             copy = _save_dated_copy(database, connection, copy_folder)
             tell(f"The database may hold data that {path} lacks, so it was first saved as {copy}")
         _lock_tables(connection, "access exclusive")
-        _require_idle(connection)  # One may have started meanwhile, and have read what is about to go.
+        _require_idle(connection)  # A crawl or a sync may have started meanwhile, and have read the old rows.
         return notes + loading.replace_rows(connection)
 
     for note in transact_unless_locked(database, replace):
@@ -75,8 +82,10 @@ def restore(
 
 
 def is_held_by(database: Database, path: Path) -> bool:
-    """Whether the database holds all the history of this backup."""
-    return database.transact(lineage.of_database).includes(lineage.of_archive(Archive(path)))
+    """Tells whether the database holds all the history that this backup does."""
+    in_database = database.transact(lineage.of_database)
+    in_file = lineage.of_archive(Archive(path))
+    return in_database.includes(in_file)
 
 
 def erase(database: Database) -> None:
@@ -84,7 +93,10 @@ def erase(database: Database) -> None:
 
 
 def _earlier_backup(path: Path) -> Archive | None:
-    """An empty file, such as `mktemp` makes, has nothing to lose."""
+    """Returns the backup that is at the path, and raises if another kind of file is there.
+
+    An empty file, such as `mktemp` makes, counts as no file.
+    """
     if not path.exists() or not path.stat().st_size:
         return None
     try:
@@ -94,13 +106,15 @@ def _earlier_backup(path: Path) -> Archive | None:
 
 
 def _require_same_history(database: Database, old: Archive, new: Archive) -> None:
+    """Raises unless the new backup holds all the history that the old one does."""
     in_file = lineage.of_archive(old)
     in_database = lineage.of_archive(new)
     if in_database.includes(in_file):
         return
     if in_database.descends_from(in_file):
+        shrunken_table = in_database.tables_smaller_than(in_file)[0]
         raise GhcrawlError(
-            f"Nothing was saved, as {old.path} holds rows of {in_database.tables_smaller_than(in_file)[0]} that the "
+            f"Nothing was saved, as {old.path} holds rows of {shrunken_table} that the "
             "database has lost. Restore that file or, if you meant to delete them, name another."
         )
     if in_database.is_empty:
@@ -115,13 +129,16 @@ def _require_same_history(database: Database, old: Archive, new: Archive) -> Non
     )
 
 
-def _require_nothing_else(database: Database, old: Archive, new: Archive) -> None:
-    """The file may be a dump of a whole database, or hold a column of the user's that has since been dropped."""
-    ours = transact_unless_locked(database, lambda connection: tables_of_revision(connection, old.revision))
+def _require_no_lost_tables_or_columns(database: Database, old: Archive, new: Archive) -> None:
+    """Raises if the old backup holds a table or a column of the user's that the new one lacks.
+
+    That happens if the old file is a dump of a whole database, or if the user has since dropped a column.
+    """
+    ghcrawl_tables = transact_unless_locked(database, lambda connection: tables_of_revision(connection, old.revision))
     lost = []
     for table, columns in old.tables.items():
-        if table in ours:
-            kept = {*ours[table], *new.tables.get(table, {})}
+        if table in ghcrawl_tables:
+            kept = {*ghcrawl_tables[table], *new.tables.get(table, {})}
             lost += [f"the column {table}.{name}" for name in columns if name not in kept]
         elif table != VERSION_TABLE:
             lost.append(f"the table {table}")
@@ -133,13 +150,17 @@ def _require_nothing_else(database: Database, old: Archive, new: Archive) -> Non
 
 
 def _require_idle(connection: Connection) -> None:
-    running = " or ".join(f"exists {holders(lock)}" for lock in (Lock.POPULATION, Lock.CRAWL, Lock.SYNC))
-    if connection.scalar(text(f"select {running}")):
+    is_running = " or ".join(f"exists {holders(lock)}" for lock in (Lock.POPULATION, Lock.CRAWL, Lock.SYNC))
+    if connection.scalar(text(f"select {is_running}")):
         raise GhcrawlError("A crawl or a sync is running in this database; restore when it has ended.")
 
 
 def _keep_writers_out(connection: Connection) -> None:
-    """Readers, pg_dump among them, may go on until the end. One that will then be in the way is found now."""
+    """Blocks writers but not readers, since pg_dump may have to save a copy first.
+
+    The restore's last step blocks readers too. That lock is tried out here, so that a reader who would be in its way
+    fails the restore before the slow work.
+    """
     with connection.begin_nested() as trial:
         _lock_tables(connection, "access exclusive")
         trial.rollback()
@@ -150,9 +171,20 @@ def _lock_tables(connection: Connection, mode: str) -> None:
     connection.execute(text(f"lock table {', '.join(metadata.tables)} in {mode} mode"))
 
 
-def _has_own_columns(connection: Connection) -> bool:
-    """A user's changes to those are no commits of ghcrawl's, so nothing tells whether a backup has them."""
-    return any(set(columns_of(connection, name)) - set(table.c.keys()) for name, table in metadata.tables.items())
+def _may_hold_more_than(connection: Connection, backup_lineage: lineage.Lineage) -> bool:
+    """Tells whether the database may hold data that the backup lacks."""
+    # A user's changes to their own columns are not in ghcrawl's commits, so nothing shows whether a backup has them.
+    if _has_user_columns(connection):
+        return True
+    return not backup_lineage.includes(lineage.of_database(connection))
+
+
+def _has_user_columns(connection: Connection) -> bool:
+    for name, declared in metadata.tables.items():
+        undeclared_columns = set(columns_of(connection, name)) - set(declared.c.keys())
+        if undeclared_columns:
+            return True
+    return False
 
 
 def _save_dated_copy(database: Database, connection: Connection, folder: Path) -> Path:

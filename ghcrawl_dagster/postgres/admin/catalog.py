@@ -1,4 +1,4 @@
-"""What a database's tables look like, and what a revision's did."""
+"""Finds the columns that a database's tables have, and those that they had at an older revision."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE, newest_revision, upgrade
 from ghcrawl_dagster.postgres.tables import metadata
 
-# Its rows hold paths that mean nothing on another machine, so a backup leaves them out.
+# This table's rows hold paths that mean nothing on another machine, so a backup leaves them out.
 LOCAL_TABLE = "ghcrawl_references"
 
 
@@ -26,11 +26,19 @@ class StoredColumn:
 
 def columns_of(connection: Connection, table: str) -> dict[str, StoredColumn]:
     sql = """
-        select attname as name, format_type(atttypid, atttypmod) as type_name,
-            attgenerated <> '' as is_computed, attnotnull as is_required,
-            exists (select from pg_index where indrelid = attrelid and indisprimary and attnum = any(indkey)) as is_key,
-            pg_get_expr(adbin, adrelid) as "default", pg_get_serial_sequence(:table, attname) as sequence
-        from pg_attribute left join pg_attrdef on adrelid = attrelid and adnum = attnum
+        select
+            attname as name,
+            format_type(atttypid, atttypmod) as type_name,
+            attgenerated <> '' as is_computed,
+            attnotnull as is_required,
+            exists (
+                select from pg_index
+                where indrelid = attrelid and indisprimary and attnum = any(indkey)
+            ) as is_key,
+            pg_get_expr(adbin, adrelid) as "default",
+            pg_get_serial_sequence(:table, attname) as sequence
+        from pg_attribute
+        left join pg_attrdef on adrelid = attrelid and adnum = attnum
         where attrelid = cast(:table as regclass) and attnum > 0 and not attisdropped
         order by attnum
     """
@@ -38,7 +46,10 @@ def columns_of(connection: Connection, table: str) -> dict[str, StoredColumn]:
 
 
 def tables_of_revision(connection: Connection, revision: str) -> dict[str, set[str]]:
-    """The columns of each table. Only an older revision's migrations know what it had, so they are tried out."""
+    """Returns the column names of each table that ghcrawl has at this revision.
+
+    Only the migrations know an older revision's tables, so they are run in temporary tables and then rolled back.
+    """
     if revision == newest_revision():
         return {table.name: set(table.c.keys()) for table in metadata.tables.values()}
     with connection.begin_nested() as trial:
@@ -51,16 +62,16 @@ def tables_of_revision(connection: Connection, revision: str) -> dict[str, set[s
 
 @contextmanager
 def in_temporary_schema(connection: Connection) -> Iterator[None]:
-    """Inside, a bare name means a temporary table. For the rest of the transaction it means the real one again."""
+    """Makes table names without a schema refer to temporary tables. Afterwards they refer to the real ones again."""
     search_path = connection.scalar(text("show search_path"))
     connection.execute(text("set local search_path = pg_temp"))
     yield
-    # Unless the path gives them a place, temporary tables come first.
+    # PostgreSQL searches temporary tables first, unless `pg_temp` is listed later in the path.
     connection.execute(text("select set_config('search_path', :path, true)"), {"path": f"{search_path}, pg_temp"})
 
 
 def temporary_tables(connection: Connection) -> list[str]:
-    """All but the table that holds the revision."""
+    """Returns the names of this session's temporary tables, apart from the one that holds the revision."""
     sql = "select relname from pg_class where relnamespace = pg_my_temp_schema() and relkind = 'r' order by relname"
     return [name for name in connection.scalars(text(sql)) if name != VERSION_TABLE]
 
@@ -70,6 +81,6 @@ def quoted(name: str) -> str:
     return f'"{escaped}"'
 
 
-def run(connection: Connection, statement: str) -> None:
-    """For SQL that holds a user's names, in which neither % nor : is a parameter."""
+def run_verbatim(connection: Connection, statement: str) -> None:
+    """Runs SQL in which neither % nor : starts a parameter, since the names that a user chose can contain them."""
     connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

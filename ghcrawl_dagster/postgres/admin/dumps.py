@@ -1,4 +1,4 @@
-"""Runs pg_dump on ghcrawl's own tables and views, at whichever revision they are."""
+"""Runs pg_dump on ghcrawl's own tables and views, whichever revision they have."""
 
 import subprocess
 from dataclasses import dataclass
@@ -13,18 +13,24 @@ from ghcrawl_dagster.postgres.schema import VERSION_TABLE, stored_revision
 from ghcrawl_dagster.postgres.views.declarations import views
 from ghcrawl_dagster.settings import DatabaseAddress
 
-_VIEWS = "select relname from pg_class where relkind = 'v' and relname = any(:names) and pg_table_is_visible(oid)"
+_EXISTING_VIEWS = """
+select relname
+from pg_class
+where relkind = 'v' and relname = any(:names) and pg_table_is_visible(oid)
+"""
 
 
 @dataclass(frozen=True)
 class Dump:
+    """A pg_dump that is ready to run. `relations` are the tables and views that it saves."""
+
     pg_dump: Path
     address: DatabaseAddress
     revision: str
     relations: list[str]
 
     def write(self, file: Path) -> None:
-        source, environment = programs.connecting_to(self.address)
+        dsn, environment = programs.connecting_to(self.address)
         options = [
             "--no-password",
             "--format=custom",
@@ -34,10 +40,11 @@ class Dump:
             f"--exclude-table-data={LOCAL_TABLE}",
             *(f"--table={name}" for name in self.relations),
         ]
-        command = [str(self.pg_dump), *options, f"--file={file}", source]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=False)
-        if done.returncode:
-            raise GhcrawlError(f"Nothing was saved, as pg_dump failed: {one_line(done.stderr, self.address.password)}")
+        command = [str(self.pg_dump), *options, f"--file={file}", dsn]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=False)
+        if result.returncode:
+            cause = one_line(result.stderr, self.address.password)
+            raise GhcrawlError(f"Nothing was saved, as pg_dump failed: {cause}")
 
 
 def plan_dump(connection: Connection, address: DatabaseAddress) -> Dump:
@@ -48,17 +55,19 @@ def plan_dump(connection: Connection, address: DatabaseAddress) -> Dump:
             f"Check {address.setting}."
         )
     tables = tables_of_revision(connection, revision)
-    # pg_dump takes the same locks, but calls one that it cannot get a statement timeout.
+    # pg_dump takes the same locks, but if it cannot get one it reports a misleading statement timeout.
     connection.execute(text(f"lock table {', '.join(tables)} in access share mode"))
-    present_views = connection.scalars(text(_VIEWS), {"names": list(views.tables)})
-    return Dump(_pg_dump(connection), address, revision, [VERSION_TABLE, *tables, *present_views])
+    existing_views = connection.scalars(text(_EXISTING_VIEWS), {"names": list(views.tables)})
+    return Dump(_find_pg_dump(connection), address, revision, [VERSION_TABLE, *tables, *existing_views])
 
 
-def _pg_dump(connection: Connection) -> Path:
-    """The server's own version if it is there: a newer one writes what an older pg_restore cannot read."""
-    major = int(connection.execute(text("show server_version_num")).scalar_one()) // 10_000
-    fitting = {version: folder for version, folder in programs.installed("pg_dump").items() if version >= major}
-    if not fitting:
-        what = f"The server is PostgreSQL {major}, and no pg_dump that new is installed"
-        raise programs.missing(what, f"postgresql-client-{major}", f"postgresql@{major}")
-    return fitting[min(fitting)] / "pg_dump"
+def _find_pg_dump(connection: Connection) -> Path:
+    """Returns the oldest pg_dump that can dump this server, since an older pg_restore cannot read a newer dump."""
+    version_number = int(connection.execute(text("show server_version_num")).scalar_one())
+    server_major = version_number // 10_000  # For example, 150004 is version 15.4.
+    folder_by_major = programs.installed("pg_dump")
+    usable_majors = [major for major in folder_by_major if major >= server_major]
+    if not usable_majors:
+        problem = f"The server is PostgreSQL {server_major}, and no pg_dump that new is installed"
+        raise programs.missing_error(problem, f"postgresql-client-{server_major}", f"postgresql@{server_major}")
+    return folder_by_major[min(usable_majors)] / "pg_dump"

@@ -1,4 +1,4 @@
-"""Tells whether one copy of a history holds everything that another does."""
+"""Tells whether one copy of the data, in a database or a backup, holds everything that another copy does."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.postgres.admin.archives import Archive
 
-_TABLES = ["ghcrawl_commits", "crawls", "syncs"]
+_RECORD_TABLES = ["ghcrawl_commits", "crawls", "syncs"]
 # ghcrawl deletes no row of these, so a copy that has fewer has lost some.
 _GROWING_TABLES = [
     "repositories",
@@ -33,6 +33,7 @@ class Run:
     finished_at: datetime | None
 
     def continues(self, earlier: "Run") -> bool:
+        """Tells whether this is the same run as `earlier`, in the same state or a later one."""
         if earlier.finished_at:
             return self.finished_at == earlier.finished_at
         return self.started_at == earlier.started_at and self.active_at >= earlier.active_at
@@ -40,9 +41,15 @@ class Run:
 
 @dataclass(frozen=True)
 class Lineage:
-    commits: Mapping[int, str]  # The random token of each of the latest commits, by its number.
-    runs: Mapping[tuple[str, int], Run]  # By table and id.
-    row_counts: Mapping[str, int]  # Those of the growing tables.
+    """A summary of how a copy came to be.
+
+    `commits` has the random token of each of the latest commits, by its number. `runs` are keyed by table and id.
+    `row_counts` has the size of each table that only grows.
+    """
+
+    commits: Mapping[int, str]
+    runs: Mapping[tuple[str, int], Run]
+    row_counts: Mapping[str, int]
 
     @property
     def is_empty(self) -> bool:
@@ -55,25 +62,27 @@ class Lineage:
         return [table for table, count in other.row_counts.items() if self.row_counts.get(table, 0) < count]
 
     def descends_from(self, other: "Lineage") -> bool:
-        """Whether this is `other`, or grew out of it, by the commits that ghcrawl made."""
-        # Migrating the first revision makes up one commit, whose token differs each time, so one proves nothing.
+        """Tells whether this copy is `other`, or came from it through further commits by ghcrawl."""
+        # A single commit proves nothing: migrating from the first revision creates one, with a new token each time.
         if len(other.commits) > 1 and self.commits:
-            last = max(other.commits)
-            if last >= min(self.commits):
-                return self.commits.get(last) == other.commits[last]
-        # The commits do not reach that far back, so the records of the crawls and syncs decide.
+            their_last_commit = max(other.commits)
+            if their_last_commit >= min(self.commits):
+                return self.commits.get(their_last_commit) == other.commits[their_last_commit]
+        # The remembered commits cannot tell, so the records of the crawls and syncs decide.
         return all(key in self.runs and self.runs[key].continues(run) for key, run in other.runs.items())
 
 
 def of_archive(archive: Archive) -> Lineage:
-    tables = {data.table: list(data.rows()) for data in archive.data(_TABLES)}
+    tables = {data.table: list(data.rows()) for data in archive.data(_RECORD_TABLES)}
     row_counts = {data.table: data.count_rows() for data in archive.data(_GROWING_TABLES)}
     return _lineage(tables, row_counts)
 
 
 def of_database(connection: Connection) -> Lineage:
     """The database must be at the newest revision."""
-    tables = {name: connection.scalars(text(f"select to_jsonb(t.*) from {name} t")).all() for name in _TABLES}
+    tables = {}
+    for name in _RECORD_TABLES:
+        tables[name] = connection.scalars(text(f"select to_jsonb({name}.*) from {name}")).all()
     row_counts = {name: connection.scalar(text(f"select count(*) from {name}")) for name in _GROWING_TABLES}
     return _lineage(tables, row_counts)
 
@@ -82,7 +91,7 @@ def _lineage(tables: Mapping[str, Sequence[Mapping[str, Any]]], row_counts: Mapp
     commits = {int(row["id"]): row["token"] for row in tables.get("ghcrawl_commits", [])}
     runs = {("syncs", int(row["id"])): _run(row) for row in tables.get("syncs", [])}
     for row in tables.get("crawls", []):
-        # A crawl that has read nothing holds nothing, and gets a new start time when it is resumed.
+        # An unfinished crawl that has read nothing is left out, since it gets a new start time when it is resumed.
         if int(row["read"]) or row["finished_at"]:
             runs["crawls", int(row["id"])] = _run(row)
     return Lineage(commits, runs, row_counts)

@@ -11,8 +11,8 @@ from psycopg2.extensions import make_dsn
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings import DatabaseAddress
 
-# Where Debian, Red Hat and Homebrew keep programs that are not on PATH.
-_FOLDERS = (
+# Debian, Red Hat and Homebrew install the programs in these folders, which are not on PATH.
+_PACKAGE_FOLDERS = (
     "usr/lib/postgresql/*/bin",
     "usr/pgsql-*/bin",
     "opt/homebrew/opt/postgresql*/bin",
@@ -21,26 +21,46 @@ _FOLDERS = (
 
 
 def installed(program: str) -> dict[int, Path]:
-    """The folder that holds `program`, for each major version that is installed."""
-    folders = [folder for pattern in _FOLDERS for folder in Path("/").glob(pattern)]
-    folders += map(Path, reversed(os.get_exec_path()))
-    found = {}
-    for path in dict.fromkeys(
-        (folder / program).resolve() for folder in folders if os.access(folder / program, os.X_OK)
-    ):
-        if path.name == program:  # and not Debian's wrapper, which chooses a version by rules of its own
-            printed = subprocess.run([path, "--version"], capture_output=True, text=True, check=False).stdout
-            if version := re.search(r"\(PostgreSQL\) (\d+)", printed):
-                found[int(version[1])] = path.parent
-    return found
+    """Returns the folder that holds `program`, for each major version that is installed."""
+    folder_by_major = {}
+    for path in _executables(program):
+        if path.name != program:
+            continue  # This is a link to Debian's wrapper, which chooses a version by rules of its own.
+        printed = subprocess.run([path, "--version"], capture_output=True, text=True, check=False).stdout
+        version = re.search(r"\(PostgreSQL\) (\d+)", printed)
+        if version:
+            folder_by_major[int(version[1])] = path.parent
+    return folder_by_major
+
+
+def newest_client(program: str) -> Path:
+    """Returns the newest installed version of a client program, or raises an error that says how to install it."""
+    folder_by_major = installed(program)
+    if not folder_by_major:
+        raise missing_error(f"{program} is missing", "postgresql-client", "postgresql@15")
+    return folder_by_major[max(folder_by_major)] / program
 
 
 def connecting_to(address: DatabaseAddress) -> tuple[str, dict[str, str]]:
-    """A program's argument, and its environment. The password is in that, as others can read the list of processes."""
-    place: dict[str, Any] = {"host": address.host, "port": address.port, "dbname": address.name, "user": address.user}
-    password = {"PGPASSWORD": address.password} if address.password else {}
-    return make_dsn(**place | dict(address.options)), {**os.environ, **password}
+    """Returns the connection string and the environment with which a client program reaches the database.
+
+    The password goes into the environment, since other users can read a program's arguments.
+    """
+    parts: dict[str, Any] = {"host": address.host, "port": address.port, "dbname": address.name, "user": address.user}
+    parts.update(address.options)
+    environment = dict(os.environ)
+    if address.password:
+        environment["PGPASSWORD"] = address.password
+    return make_dsn(**parts), environment
 
 
-def missing(what: str, debian_package: str, brew_package: str) -> GhcrawlError:
-    return GhcrawlError(f"{what}: `apt-get install {debian_package}` or `brew install {brew_package}`.")
+def missing_error(problem: str, debian_package: str, brew_package: str) -> GhcrawlError:
+    return GhcrawlError(f"{problem}: `apt-get install {debian_package}` or `brew install {brew_package}`.")
+
+
+def _executables(program: str) -> list[Path]:
+    """Returns the distinct real paths of the program. The first folder on PATH is searched last, so that it wins."""
+    folders = [folder for pattern in _PACKAGE_FOLDERS for folder in Path("/").glob(pattern)]
+    folders += [Path(folder) for folder in reversed(os.get_exec_path())]
+    paths = [(folder / program).resolve() for folder in folders if os.access(folder / program, os.X_OK)]
+    return list(dict.fromkeys(paths))

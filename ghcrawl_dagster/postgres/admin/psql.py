@@ -8,12 +8,15 @@ from ghcrawl_dagster.settings import DatabaseAddress
 
 
 def run_psql(address: DatabaseAddress) -> int:
-    """Returns its exit status. This process waits, since the private server runs only while it has a user."""
-    if not (found := programs.installed("psql")):
-        raise programs.missing("psql is missing", "postgresql-client", "postgresql@15")
-    target, environment = programs.connecting_to(address)
-    before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is psql's, to cancel a statement with
+    """Runs psql and returns its exit status.
+
+    This process waits for psql and is not replaced by it, since the private server stops when no command uses it.
+    """
+    psql = programs.newest_client("psql")
+    dsn, environment = programs.connecting_to(address)
+    # Ctrl-C cancels a statement in psql, and must not end this process.
+    previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        return subprocess.call([found[max(found)] / "psql", target], env={"PGTZ": "UTC", **environment})
+        return subprocess.call([psql, dsn], env={"PGTZ": "UTC", **environment})
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, previous_handler)
