@@ -1,4 +1,4 @@
-"""A declared table or view as the layers above see it: its columns, and its rows."""
+"""Gives the layers above the columns and rows of a declared table or view, so that they need no SQLAlchemy."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.views.declarations import views
 from ghcrawl_dagster.values.tabular import Field, Kind
 
-_KINDS: dict[type, Kind] = {Integer: "integer", Boolean: "boolean", DateTime: "time", ARRAY: "texts"}
+_KIND_BY_SQL_TYPE: dict[type, Kind] = {Integer: "integer", Boolean: "boolean", DateTime: "time", ARRAY: "texts"}
 
 
 class ColumnInfo(NamedTuple):
@@ -22,33 +22,40 @@ class ColumnInfo(NamedTuple):
 
 def columns_of(name: str) -> list[ColumnInfo]:
     dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
-    return [ColumnInfo(c.name, c.type.compile(dialect).lower(), c.comment or "") for c in _declared(name).c]
+    return [
+        ColumnInfo(column.name, column.type.compile(dialect).lower(), column.comment or "")
+        for column in _table_or_view(name).c
+    ]
 
 
 def description_of(name: str) -> str:
-    return _declared(name).comment or ""
+    return _table_or_view(name).comment or ""
 
 
 def field_of(column: Column[Any]) -> Field:
-    kinds: list[Kind] = [kind for declared, kind in _KINDS.items() if isinstance(column.type, declared)]
-    return Field(column.name, kinds[0] if kinds else "text")
+    """Returns the column as the writers of export files know it."""
+    for sql_type, kind in _KIND_BY_SQL_TYPE.items():
+        if isinstance(column.type, sql_type):
+            return Field(column.name, kind)
+    return Field(column.name, "text")
 
 
 def stream_rows(database: Database, name: str, crawl_id: int | None) -> Iterator[dict[str, Any]]:
-    """In the order of its key. Of a table that holds many crawls, only this one's."""
-    table = _declared(name)
-    names, key = table.c.keys(), ", ".join(table.primary_key.columns.keys())
-    where = "where crawl_id = :crawl" if "crawl_id" in names else ""
-    for row in database.stream(f"select {', '.join(names)} from {name} {where} order by {key}", crawl=crawl_id):
-        yield dict(zip(names, row, strict=True))
+    """Yields the rows in primary key order. If the table has a `crawl_id`, only that crawl's rows are read."""
+    table = _table_or_view(name)
+    column_names = table.c.keys()
+    primary_key = ", ".join(table.primary_key.columns.keys())
+    where = "where crawl_id = :crawl" if "crawl_id" in column_names else ""
+    sql = f"select {', '.join(column_names)} from {name} {where} order by {primary_key}"
+    for row in database.stream(sql, crawl=crawl_id):
+        yield dict(zip(column_names, row, strict=True))
 
 
 def count_rows(database: Database, name: str) -> int:
-    """Without those that are gone."""
-    return int(
-        database.value(f"select count(*) from {name} {'where gone_at is null' * ('gone_at' in _declared(name).c)}")
-    )
+    """Counts the rows that are not marked as gone."""
+    where = "where gone_at is null" if "gone_at" in _table_or_view(name).c else ""
+    return int(database.value(f"select count(*) from {name} {where}"))
 
 
-def _declared(name: str) -> Table:
+def _table_or_view(name: str) -> Table:
     return {**metadata.tables, **views.tables}[name]

@@ -1,4 +1,4 @@
-"""What a piece of work has cost, and why it stopped, on its row."""
+"""Records what a crawl or a sync has cost, and the error that stopped it."""
 
 import json
 
@@ -7,12 +7,20 @@ from ghcrawl_dagster.values.usage import Usage
 
 
 def add_usage(table: str, row_id: int, usage: Usage, error: str | None = None) -> Statement:
+    """Adds the usage to the counters of one row of `crawls` or `syncs`."""
+    # The subquery adds each new amount to the stored one. Then || merges those sums into the stored JSON object.
     sql = f"""
-        update {table} set error = coalesce(:error, error), token_limit = coalesce(:limit, token_limit),
-        counters = counters || (
-            select coalesce(jsonb_object_agg(key, value::numeric + coalesce((counters ->> key)::numeric, 0)), '{{}}')
-            from jsonb_each_text(:counters)
-        ) where id = :id
+        update {table}
+        set error = coalesce(:error, error),
+            token_limit = coalesce(:limit, token_limit),
+            counters = counters || (
+                select coalesce(
+                    jsonb_object_agg(key, value::numeric + coalesce((counters ->> key)::numeric, 0)),
+                    '{{}}'
+                )
+                from jsonb_each_text(:amounts)
+            )
+        where id = :id
     """
-    counters = json.dumps({key: round(amount, 3) for key, amount in usage.counters.items()})
-    return Statement(sql, {"id": row_id, "error": error, "limit": usage.token_limit, "counters": counters})
+    amounts = json.dumps({key: round(amount, 3) for key, amount in usage.counters.items()})
+    return Statement(sql, {"id": row_id, "error": error, "limit": usage.token_limit, "amounts": amounts})

@@ -1,4 +1,4 @@
-"""The GitHub server that a database belongs to. Ids are unique only within one, so two must never mix."""
+"""Ties a database to one GitHub server. Ids are unique only within a server, so two servers' rows must never mix."""
 
 from urllib.parse import urlsplit
 
@@ -14,7 +14,10 @@ def stored_endpoint(database: Database) -> str | None:
 
 
 def claim_for(database: Database, endpoint: str) -> None:
-    """Until a repository is stored, any server may take the database over: the first address may have been a typo."""
+    """Records the endpoint as this database's server, and raises if the database holds another server's repositories.
+
+    Until a repository is stored, any server may replace the recorded one, since the first address may have been a typo.
+    """
     stored = stored_endpoint(database)
     if stored and _host(stored) == _host(endpoint):
         return
@@ -28,4 +31,8 @@ def claim_for(database: Database, endpoint: str) -> None:
 
 
 def _host(endpoint: str) -> str:
-    return "loopback" if is_loopback(endpoint) else (urlsplit(endpoint).hostname or "").removeprefix("api.").rstrip(".")
+    """Returns the name that identifies an endpoint's server. All loopback addresses count as one server."""
+    if is_loopback(endpoint):
+        return "loopback"
+    hostname = urlsplit(endpoint).hostname or ""
+    return hostname.removeprefix("api.").rstrip(".")
