@@ -1,4 +1,4 @@
-"""Watch lists. Each keeps its own entries, members and observed counts."""
+"""The tables of watch lists. Each list has its own entries, members and observed star counts."""
 
 from typing import Any
 
@@ -11,17 +11,17 @@ table(
     "watched_repositories",
     "The members of the list that was synced last.",
     repository_key(),
-    column("watched_since", Time, "When it joined that list"),
+    column("watched_since", Time, "When the repository joined that list"),
 )
 
 watch_lists = table(
     "watch_lists",
     "Internal: each list that has been synced.",
-    column("name", Text, "Its file's name, without the folder and the suffix", primary_key=True),
+    column("name", Text, "The list's file name, without the folder and the suffix", primary_key=True),
     column("sync_id", Integer, "The last sync that read all of its entries", ForeignKey(syncs.c.id)),
     column("synced_in", Integer, "The commit that stored its members"),
-    column("problem_count", Integer, "How many of its entries could not be read, or not wholly"),
-    column("problems", ARRAY(Text), "The first of those, each with the reason"),
+    column("problem_count", Integer, "How many of its entries could not be read, or only in part"),
+    column("problems", ARRAY(Text), "The first of those entries, each with the reason"),
 )
 
 
@@ -31,28 +31,28 @@ def _list_key() -> Column[Any]:
 
 watch_entries = table(
     "watch_entries",
-    "Internal: the repository or owner that each entry of a list stands for, whoever has its name now.",
+    "Internal: the repository or owner that each entry of a list refers to. It stays the same after a rename.",
     _list_key(),
-    column("entry", Text, "The name, in small letters", primary_key=True),
+    column("entry", Text, "The name as listed, in lower case", primary_key=True),
     column("github_id", Text, "GitHub's node id"),
 )
 
 table(
     "list_members",
-    "Internal: the repositories that each list stood for at its last sync.",
+    "Internal: the repositories that each list contained at its last sync.",
     _list_key(),
     repository_key(),
-    column("watched_since", Time, "When it joined the list"),
-    column("star_count", Integer, "As this list last read it"),
-    column("owner_entry", Text, "The entry of its owner, if that is how it is on the list", nullable=True),
+    column("watched_since", Time, "When the repository joined the list"),
+    column("star_count", Integer, "The star count that a sync of this list last read"),
+    column("owner_entry", Text, "The owner's entry, if the list has the repository through its owner", nullable=True),
 )
 
 table(
     "list_observations",
-    "Internal: a run of UTC days on each of which a sync of the list read the repository, and found this count.",
+    "Internal: each run of consecutive UTC days on which the list's syncs read the same star count.",
     _list_key(),
     repository_key(),
-    column("first_day", Date, "The run's first day", primary_key=True),
-    column("last_day", Date, "Its last"),
-    column("star_count", Integer, "Stars"),
+    column("first_day", Date, "The first day of the run", primary_key=True),
+    column("last_day", Date, "The last day of the run"),
+    column("star_count", Integer, "The star count on each of those days"),
 )
