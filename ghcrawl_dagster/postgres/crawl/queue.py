@@ -1,4 +1,8 @@
-"""A crawl's ranges as a queue, as one reader sees it."""
+"""Uses a crawl's ranges as a work queue: a reader claims ranges, and saves checkpoints as it reads them.
+
+A reader is the crawl's own process or one of its workers. Each holds an advisory lock on its random id. The lock ends
+with the reader's connection, so others can tell whether a range's reader is still alive.
+"""
 
 import json
 import secrets
@@ -7,74 +11,107 @@ from dataclasses import asdict
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.postgres.crawl.plan import SPAN
+from ghcrawl_dagster.postgres.crawl.plan import SPAN_COLUMNS
 from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.values.ranges import Checkpoint, Claim, Range, Span
 
-# A range that was taken from a stalled reader is no longer that reader's to vouch for.
-_CHECKPOINTS = """
-with given as (
-    select * from json_to_recordset(:checkpoints)
-        as t (number integer, ids bigint[], cursor text, count integer, unreadable integer, gaps json, done boolean)
-), mine as (
-    update crawl_ranges r set counted = given.count, unreadable = given.unreadable,
-        cursor = case when not done then given.cursor end, read_at = case when done then :now end
-    from given where crawl_id = :crawl and r.number = given.number and worker = :reader and read_at is null
-    returning given.*
-), sightings as (
+_READER_ID_LIMIT = 2**31  # The key of an advisory lock must fit a signed 32-bit integer.
+
+# A worker may claim a range that no other live reader has, and only while the crawl's own process is alive.
+_WORKER_MAY_CLAIM = f"""
+and (worker is null or worker = :reader or worker not in {holders(Lock.WORKER)})
+and :crawl in {holders(Lock.CRAWL)}
+"""
+
+# Saves each checkpoint's cursor, ids and gaps, and adds the ids to the crawl's total. Only the checkpoints of ranges
+# that this reader still has are accepted, since a range can be taken away from a reader that has stalled.
+_SAVE_CHECKPOINTS = """
+with checkpoint as (
+    select *
+    from json_to_recordset(:checkpoints) as fields (
+        number integer, ids bigint[], cursor text, count integer, unreadable integer, gaps json, done boolean
+    )
+), accepted as (
+    update crawl_ranges
+    set counted = checkpoint.count,
+        unreadable = checkpoint.unreadable,
+        cursor = case when not done then checkpoint.cursor end,
+        read_at = case when done then :now end
+    from checkpoint
+    where crawl_id = :crawl
+        and crawl_ranges.number = checkpoint.number
+        and worker = :reader
+        and read_at is null
+    returning checkpoint.*
+), saved_sightings as (
     insert into crawl_sightings (crawl_id, range_number, database_ids, stored_in)
-    select :crawl, number, ids, :commit from mine where ids <> '{}'
-), gaps as (
+    select :crawl, number, ids, :commit
+    from accepted
+    where ids <> '{}'
+), saved_gaps as (
     insert into crawl_gaps (crawl_id, range_number, search, size)
-    select :crawl, number, search, size from mine, json_to_recordset(gaps) as gap (search text, size integer)
+    select :crawl, number, search, size
+    from accepted, json_to_recordset(gaps) as gap (search text, size integer)
 )
-update crawls set read = read + (select coalesce(sum(cardinality(ids)), 0) from mine), progressed_at = :now
-where id = :crawl and exists (select from mine where ids <> '{}' or done)
+update crawls
+set read = read + (select coalesce(sum(cardinality(ids)), 0) from accepted),
+    progressed_at = :now
+where id = :crawl
+    and exists (select from accepted where ids <> '{}' or done)
 """
 
 
 class RangeQueue:
     def __init__(self, database: Database, crawl_id: int, *, is_worker: bool = False) -> None:
-        self._database, self._crawl_id, self._is_worker = database, crawl_id, is_worker
-        self._reader = secrets.randbelow(2**31)
-        database.hold(Lock.WORKER, self._reader)
+        self._database = database
+        self._crawl_id = crawl_id
+        self._is_worker = is_worker
+        self._reader_id = secrets.randbelow(_READER_ID_LIMIT)
+        database.hold(Lock.WORKER, self._reader_id)
 
     def claim(self, limit: int, in_hand: list[int]) -> list[Claim]:
-        """A worker takes ranges that no living reader has, while the crawl's own process lives.
+        """Claims the first unread ranges, apart from those in `in_hand`, which this reader is already reading.
 
-        That process takes any range: it reads only once the workers have ended or stalled.
+        The crawl's own process may take a range from any worker, since it reads only once the workers have ended or
+        stalled.
         """
-        free = f"""
-            and (worker is null or worker = :reader or worker not in {holders(Lock.WORKER)})
-            and :crawl in {holders(Lock.CRAWL)}
-        """
-        rows = self._database.rows(
-            f"""
-            with next as (
-                select number from crawl_ranges
-                where crawl_id = :crawl and read_at is null and number <> all(cast(:in_hand as integer[]))
-                    {free if self._is_worker else ""}
-                order by number limit :limit for update skip locked
+        sql = f"""
+            with claimable as (
+                select number
+                from crawl_ranges
+                where crawl_id = :crawl
+                    and read_at is null
+                    and number <> all(cast(:in_hand as integer[]))
+                    {_WORKER_MAY_CLAIM if self._is_worker else ""}
+                order by number
+                limit :limit
+                for update skip locked
             )
-            update crawl_ranges r set worker = :reader from next where crawl_id = :crawl and r.number = next.number
-            returning r.number, cursor, counted, {SPAN}
-            """,
-            crawl=self._crawl_id,
-            reader=self._reader,
-            in_hand=in_hand,
-            limit=limit,
-        )
+            update crawl_ranges
+            set worker = :reader
+            from claimable
+            where crawl_id = :crawl and crawl_ranges.number = claimable.number
+            returning crawl_ranges.number, cursor, counted, {SPAN_COLUMNS}
+        """
+        rows = self._database.rows(sql, crawl=self._crawl_id, reader=self._reader_id, in_hand=in_hand, limit=limit)
+
         proof = ProofStore(self._database, self._crawl_id)
-        return [
-            Claim(number, Range(Span(*span), counted), cursor, proof.held(number, number))
-            for number, cursor, counted, *span in sorted(rows, key=lambda row: row[0])
-        ]
+        claims = []
+        for number, cursor, counted, *bounds in sorted(rows, key=lambda row: row.number):
+            already_read = proof.held(number, number)
+            claims.append(Claim(number, Range(Span(*bounds), counted), cursor, already_read))
+        return claims
 
     def save(self, checkpoints: Sequence[Checkpoint]) -> Statement:
-        listed = json.dumps([vars(checkpoint) for checkpoint in checkpoints], default=asdict)
-        return Statement(_CHECKPOINTS, {"crawl": self._crawl_id, "reader": self._reader, "checkpoints": listed})
+        as_json = json.dumps([vars(checkpoint) for checkpoint in checkpoints], default=asdict)
+        parameters = {"crawl": self._crawl_id, "reader": self._reader_id, "checkpoints": as_json}
+        return Statement(_SAVE_CHECKPOINTS, parameters)
 
     def busy_workers(self) -> int:
-        """The living ones that have a range in hand."""
-        sql = "select count(distinct worker) from crawl_ranges where crawl_id = :crawl and read_at is null"
-        return int(self._database.value(f"{sql} and worker in {holders(Lock.WORKER)}", crawl=self._crawl_id))
+        """Counts the live readers that have claimed a range and not finished it."""
+        sql = f"""
+            select count(distinct worker)
+            from crawl_ranges
+            where crawl_id = :crawl and read_at is null and worker in {holders(Lock.WORKER)}
+        """
+        return int(self._database.value(sql, crawl=self._crawl_id))
