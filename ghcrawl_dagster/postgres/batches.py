@@ -1,4 +1,4 @@
-"""A batch is what is committed together: rows, and the checkpoint that vouches for them."""
+"""Commits batches. A batch is a set of rows together with the checkpoint that records how far the work has got."""
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,46 +11,62 @@ from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.values.usage import Progress
 
 _COMMITS_REMEMBERED = 10_000
+_TAKE_COMMIT_NUMBER = """
+insert into ghcrawl_commits (token) values (:token)
+on conflict (token) do nothing
+returning id
+"""
 
 
 @dataclass(frozen=True)
 class Statement:
-    """Its SQL may use `:now` and `:commit`. `otherwise` is the error if it must touch a row and does not."""
+    """SQL to run in a commit. Besides its own parameters, it may use `:now` and `:commit`, the commit's number.
+
+    If `error_if_no_row` is set and the statement changes no row, the whole commit fails with that message.
+    """
 
     sql: str
     parameters: Mapping[str, object] = field(default_factory=dict, repr=False)
-    otherwise: str | None = None
+    error_if_no_row: str | None = None
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Statements that are committed together."""
+
     statements: Sequence[Statement]
     progress: Progress | None = None
 
 
 def array_literal(numbers: Iterable[int]) -> str:
-    """A parameter for an array of numbers, which is sent far sooner in this form than as a list."""
+    """Formats numbers as a PostgreSQL array, such as `{1,2}`. As a parameter, this is much faster than a list."""
     return "{" + ",".join(map(str, numbers)) + "}"
 
 
 def commit(database: Database, statements: Sequence[Statement]) -> None:
-    """Writers take turns, so none can deadlock, and each commit has a higher number than all before it.
+    """Runs the statements in one numbered transaction, exactly once even if the connection is lost.
 
-    "The values when crawl N finished" therefore never changes, whatever a host's clock says.
+    Writers take turns under one lock, so they cannot deadlock, and each commit has a higher number than all before it.
+    "The values when crawl N finished" therefore never change, whatever a host's clock says.
     """
     token = str(uuid.uuid4())
 
     def write(connection: Connection) -> None:
+        # A writer that hangs must not keep the lock from the others for ever.
         connection.execute(text("set local idle_in_transaction_session_timeout = '5min'"))
         connection.execute(text("select pg_advisory_xact_lock(:lock, 0)"), {"lock": Lock.WRITE.value})
-        numbering = "insert into ghcrawl_commits (token) values (:token) on conflict (token) do nothing returning id"
-        if (number := connection.scalar(text(numbering), {"token": token})) is None:
-            return  # a retry, after the connection was lost between the commit and its answer
-        connection.execute(text("delete from ghcrawl_commits where id < :old"), {"old": number - _COMMITS_REMEMBERED})
-        stamps = {"now": database.clock.utcnow(), "commit": number}
+
+        number = connection.scalar(text(_TAKE_COMMIT_NUMBER), {"token": token})
+        if number is None:
+            # This is a retry. The first attempt was committed, but the connection was lost before the server said so.
+            return
+        oldest_kept = number - _COMMITS_REMEMBERED
+        connection.execute(text("delete from ghcrawl_commits where id < :oldest_kept"), {"oldest_kept": oldest_kept})
+
+        shared_parameters = {"now": database.clock.utcnow(), "commit": number}
         for statement in statements:
-            result = connection.execute(text(statement.sql), {**stamps, **statement.parameters})
-            if statement.otherwise and not result.rowcount:
-                raise GhcrawlError(statement.otherwise)
+            result = connection.execute(text(statement.sql), {**shared_parameters, **statement.parameters})
+            if statement.error_if_no_row and not result.rowcount:
+                raise GhcrawlError(statement.error_if_no_row)
 
     database.transact(write)

@@ -1,4 +1,4 @@
-"""A crawl's beginning and end: who may run it, when it resumes, and how its result is fixed."""
+"""Starts, resumes, abandons and finishes a crawl, and holds the locks that let only one process run it."""
 
 import hashlib
 import logging
@@ -17,77 +17,131 @@ from ghcrawl_dagster.values.crawls import Crawl
 
 log = logging.getLogger(__name__)
 
-_BETWEEN_STEPS = timedelta(minutes=5)  # so that a limit of zero means "never resume", and not "never read"
+# A crawl may always be idle this long between two steps of a run. Otherwise GHCRAWL_STALE_HOURS=0, which means "never
+# resume", would abandon every crawl right after it was planned.
+_IDLE_TIME_BETWEEN_STEPS = timedelta(minutes=5)
+_RANKS_PER_ROW = 1000
+
 _START = """
 insert into crawls (
-    query, target, endpoint, version, gap_percent, started_at, active_at, progressed_at, attempted_at, attempted_in
-) values (:query, :target, :endpoint, :version, :gap_percent, :now, :now, :now, :now, :commit)
+    query, target, endpoint, version, gap_percent,
+    started_at, active_at, progressed_at, attempted_at, attempted_in
+) values (
+    :query, :target, :endpoint, :version, :gap_percent,
+    :now, :now, :now, :now, :commit
+)
 """
+
+# Records another attempt. A finished crawl keeps the `gap_percent` that it was judged by, and a crawl that has read
+# nothing yet gets a new start time.
 _RESUME = """
-update crawls set attempts = attempts + 1, attempted_at = :now, attempted_in = :commit, error = null,
+update crawls
+set attempts = attempts + 1,
+    attempted_at = :now,
+    attempted_in = :commit,
+    error = null,
     endpoint = :endpoint,
     gap_percent = case when state = 'unfinished' then :gap_percent else gap_percent end,
     started_at = case when read = 0 and state = 'unfinished' then :now else started_at end
 where id = :crawl
 """
-_CLOSE = """
-update crawls set export_pending = false, state = case when state = 'unfinished' then 'abandoned' else state end
+
+# Abandons an unfinished crawl. A finished one keeps its state, and only its pending export is cancelled.
+_ABANDON = """
+update crawls
+set export_pending = false,
+    state = case when state = 'unfinished' then 'abandoned' else state end
 where id = :crawl
 """
-_RANKED = f"""
-select database_id, star_count, row_number() over (order by star_count desc, created_at, database_id) as rank
-from {own_counts()} counts order by rank limit :target
+
+# Ranks what the crawl read, down to its target. Of two repositories with as many stars, the older comes first.
+_TOP_N = f"""
+select
+    database_id,
+    star_count,
+    row_number() over (order by star_count desc, created_at, database_id) as rank
+from {own_counts()} counts
+order by rank
+limit :target
 """
-_JUDGED = """
-finished_at = :now, progressed_at = :now, finished_in = :commit,
-verdict = :verdict, proof = :proof, undecided = :undecided
+
+_VERDICT_ASSIGNMENTS = """
+finished_at = :now,
+progressed_at = :now,
+finished_in = :commit,
+verdict = :verdict,
+proof = :proof,
+undecided = :undecided
 """
-_PASS = f"""
-insert into rankings
-select :crawl, min(rank), min(star_count), max(star_count),
-    array_agg(database_id order by rank), array_agg(star_count order by rank)
-from ({_RANKED}) ranked group by (rank - 1) / 1000;
-update crawls set state = 'finished', {_JUDGED}, export_pending = :will_export,
+
+# Stores the ranking as rows of arrays, and marks the crawl as finished.
+_FINISH_AS_PASSED = f"""
+insert into rankings (crawl_id, first_rank, min_stars, max_stars, database_ids, star_counts)
+select
+    :crawl,
+    min(rank),
+    min(star_count),
+    max(star_count),
+    array_agg(database_id order by rank),
+    array_agg(star_count order by rank)
+from ({_TOP_N}) top_n
+group by (rank - 1) / {_RANKS_PER_ROW};
+
+update crawls
+set state = 'finished',
+    {_VERDICT_ASSIGNMENTS},
+    export_pending = :will_export,
     (ranked, lowest_stars) = (
-        select coalesce(sum(cardinality(star_counts)), 0), min(min_stars) from rankings where crawl_id = :crawl
+        select coalesce(sum(cardinality(star_counts)), 0), min(min_stars)
+        from rankings
+        where crawl_id = :crawl
     )
 where id = :crawl
 """
-_FAIL = f"""
-update crawls set state = 'failed', {_JUDGED},
-    (ranked, lowest_stars) = (select count(*), min(star_count) from ({_RANKED}) ranked)
+
+# Marks the crawl as failed. It records the size of the ranking, but does not store the ranking.
+_FINISH_AS_FAILED = f"""
+update crawls
+set state = 'failed',
+    {_VERDICT_ASSIGNMENTS},
+    (ranked, lowest_stars) = (select count(*), min(star_count) from ({_TOP_N}) top_n)
 where id = :crawl
 """
 
 
 def begin(database: Database, settings: CrawlSettings, endpoint: str, fresh: bool) -> Crawl:
-    """Resume the crawl of this query and target, or start one, and keep every other process off its population."""
-    crawls, query, resumed = CrawlStore(database), str(settings.query), None
-    _hold_population(database, query)
-    for crawl in crawls.open(query):
-        is_stale = _is_stale(database, crawl.progressed_at, settings.stale_after)
-        if is_stale or (fresh and crawl.target == settings.target):
-            _close(database, crawl, "" if fresh else " (GHCRAWL_STALE_HOURS)")
-        elif crawl.target == settings.target:
-            resumed = crawl.id
-    values = {"query": query, "target": settings.target, "gap_percent": settings.gap_percent, "crawl": resumed}
-    commit(
-        database, [Statement(_RESUME if resumed else _START, values | {"endpoint": endpoint, "version": __version__})]
-    )
-    crawl = crawls.latest(1, query)[0]
+    """Resumes the crawl of this query and target, or starts one. No other process can then crawl the same query."""
+    query = str(settings.query)
+    _lock_population(database, query)
+    resumed_id = _choose_crawl_to_resume(database, settings, fresh)
+    parameters = {
+        "crawl": resumed_id,
+        "query": query,
+        "target": settings.target,
+        "gap_percent": settings.gap_percent,
+        "endpoint": endpoint,
+        "version": __version__,
+    }
+    commit(database, [Statement(_RESUME if resumed_id else _START, parameters)])
+    crawl = CrawlStore(database).latest(1, query)[0]
     database.hold(Lock.CRAWL, crawl.id)
     return crawl
 
 
 def take_up(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
-    """Go on with a crawl that was begun, perhaps long ago and by another process."""
+    """Locks and returns a crawl that `begin` returned, perhaps long ago and in another process.
+
+    It raises if the crawl has gone stale, or if nothing is left to do for it.
+    """
     crawls = CrawlStore(database)
-    _hold_population(database, crawls.get(crawl_id).query)
-    crawl = crawls.get(crawl_id)
-    # A crawl that `begin` has just resumed gets its chance to make progress.
+    _lock_population(database, crawls.get(crawl_id).query)
+    crawl = crawls.get(crawl_id)  # Its state may have changed before the lock was granted.
+
+    # The latest attempt counts as activity, so that a crawl that `begin` has just resumed can make progress.
     idle_since = max(crawl.progressed_at, crawl.attempted_at)
-    if crawl.state == "unfinished" and _is_stale(database, idle_since, max(stale_after, _BETWEEN_STEPS)):
-        _close(database, crawl, " (GHCRAWL_STALE_HOURS)")
+    idle_limit = max(stale_after, _IDLE_TIME_BETWEEN_STEPS)
+    if crawl.state == "unfinished" and _is_stale(database, idle_since, idle_limit):
+        _abandon(database, crawl, " (GHCRAWL_STALE_HOURS)")
         raise GhcrawlError(
             f"Crawl {crawl.id} lay idle beyond GHCRAWL_STALE_HOURS: materialize `star_ranges` to start another."
         )
@@ -97,48 +151,69 @@ def take_up(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
     return crawl
 
 
-def _is_stale(database: Database, idle_since: datetime, stale_after: timedelta) -> bool:
-    """A crawl that is dated in the future has no known age."""
-    return abs(database.clock.utcnow() - idle_since) > stale_after
-
-
-def _close(database: Database, crawl: Crawl, reason: str) -> None:
-    commit(database, [Statement(_CLOSE, {"crawl": crawl.id})])
-    if crawl.state == "unfinished":
-        log.info("Unfinished crawl %s is abandoned%s.", crawl.id, reason)
-
-
 def still_unfinished(crawl_id: int) -> Statement:
-    """The first statement of each of a crawl's batches."""
+    """Marks the crawl as active, or fails the batch if the crawl has ended. Each of its batches starts with this."""
     sql = "update crawls set active_at = :now, error = null where id = :crawl and state = 'unfinished'"
-    return Statement(sql, {"crawl": crawl_id}, otherwise=f"Crawl {crawl_id} was ended by another process.")
+    return Statement(sql, {"crawl": crawl_id}, error_if_no_row=f"Crawl {crawl_id} was ended by another process.")
 
 
 def finish(crawl: Crawl, will_export: bool) -> list[Statement]:
-    """Only a crawl that passes keeps a ranking."""
-    values = {
+    """Stores the crawl's verdict and proof and, if it passed its checks, its ranking."""
+    proof = {name: getattr(crawl, name) for name in PROOF_FIGURES}
+    parameters = {
         "crawl": crawl.id,
         "target": crawl.target,
         "will_export": will_export,
         "verdict": crawl.judge(),
-        "proof": to_json({name: getattr(crawl, name) for name in PROOF_FIGURES}).decode(),
+        "proof": to_json(proof).decode(),
         "undecided": crawl.undecided,
     }
     if crawl.disproved:
-        return [Statement(_FAIL, values)]
-    return [keep_overwritten(crawl.id), Statement(_PASS, values)]
+        return [Statement(_FINISH_AS_FAILED, parameters)]
+    return [keep_overwritten(crawl.id), Statement(_FINISH_AS_PASSED, parameters)]
 
 
 def exported(crawl_id: int) -> Statement:
+    """Records that the crawl's export was written."""
     return Statement("update crawls set export_pending = false where id = :crawl", {"crawl": crawl_id})
 
 
 def let_go(database: Database) -> None:
-    """So that whatever the run goes on to, however long it takes, holds up no other crawl."""
+    """Releases the crawl's locks, so that the later steps of a long run do not block the next crawl."""
     database.release(Lock.POPULATION, Lock.CRAWL)
 
 
-def _hold_population(database: Database, query: str) -> None:
-    key = int.from_bytes(hashlib.sha256(query.encode()).digest()[:4]) // 2
+def _choose_crawl_to_resume(database: Database, settings: CrawlSettings, fresh: bool) -> int | None:
+    """Returns the id of the resumable crawl that has the configured query and target, if there is one.
+
+    It first abandons the query's stale crawls, whatever their target. With `fresh`, it abandons those of this target.
+    """
+    resumed_id = None
+    for crawl in CrawlStore(database).resumable(str(settings.query)):
+        is_stale = _is_stale(database, crawl.progressed_at, settings.stale_after)
+        has_same_target = crawl.target == settings.target
+        if is_stale or (fresh and has_same_target):
+            log_suffix = "" if fresh else " (GHCRAWL_STALE_HOURS)"
+            _abandon(database, crawl, log_suffix)
+        elif has_same_target:
+            resumed_id = crawl.id
+    return resumed_id
+
+
+def _is_stale(database: Database, idle_since: datetime, stale_after: timedelta) -> bool:
+    """A time far in the future came from a wrong clock. That crawl's age is unknown, so it counts as stale too."""
+    return abs(database.clock.utcnow() - idle_since) > stale_after
+
+
+def _abandon(database: Database, crawl: Crawl, log_suffix: str) -> None:
+    commit(database, [Statement(_ABANDON, {"crawl": crawl.id})])
+    if crawl.state == "unfinished":
+        log.info("Unfinished crawl %s is abandoned%s.", crawl.id, log_suffix)
+
+
+def _lock_population(database: Database, query: str) -> None:
+    # The lock's key must fit a signed 32-bit integer, so it is the first 31 bits of the query's hash.
+    digest = hashlib.sha256(query.encode()).digest()
+    key = int.from_bytes(digest[:4]) // 2
     if not database.hold(Lock.POPULATION, key):
         raise GhcrawlError("Another crawl of this population is already running; `ghcrawl status` shows it.")

@@ -1,11 +1,19 @@
-"""One finished crawl against an earlier one. Everything is as of those two, so no later crawl changes an answer."""
+"""Compares a finished crawl with an earlier one.
+
+Every value is as of one of those two crawls, so no later crawl changes an answer. In the SQL, `:crawl` is the later
+crawl and `:earlier` the earlier one. The terms are:
+
+- An entrant is within the ranks that the earlier crawl covered, but was not ranked by it.
+- A newcomer is an entrant, unless the earlier crawl may have lacked it only because it could not read it.
+- A blind spot is a span of star counts in which a crawl could not read some repositories.
+"""
 
 from bisect import bisect_right
 from collections.abc import Collection
 from datetime import date
 
 from ghcrawl_dagster.postgres.batches import Statement, array_literal
-from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN
+from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN_ABSENCE
 from ghcrawl_dagster.postgres.questions.gains import Gains
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
@@ -16,76 +24,131 @@ from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
 from ghcrawl_dagster.values.ranges import MAX_STARS
 
 
-def _undecided(crawl: str) -> str:
-    return f"(select database_id from crawl_absences where crawl_id = :{crawl} and {IS_OPEN})"
-
-
-# Only the first crawl that misses a repository looks it up, and that may lie anywhere between the two.
-_GONE = """(
-    select database_id from (
-        select distinct on (database_id) database_id, outcome from crawl_absences join crawls c on c.id = crawl_id
-        join crawls now on now.id = :crawl and now.query = c.query join crawls earlier on earlier.id = :earlier
-        where c.state = 'finished' and c.finished_in > earlier.finished_in and c.finished_in <= now.finished_in
-        order by database_id, c.finished_in desc
-    ) latest where outcome = 'gone'
-)"""
-_SPOTS = "unnest(cast(:spot_lows as bigint[]), cast(:spot_highs as bigint[])) as spot (low, high)"
-# What else is known of a repository that has entered the ranks which the earlier crawl covered.
-_ENTRANT = f"""
-select was_unread, case when not was_unread then nullif(greatest(pairs.star_count - most_before, 0), 0) end as bound
-from (
-    select r.created_at > :earlier_finished_at as is_young, {value_at("star_count", ":earlier_commit")} as known_count
-    from repositories r where r.database_id = pairs.database_id
-) stored, lateral (
-    select
-        pairs.database_id in {_undecided("earlier")} or (
-            not is_young and exists (select from {_SPOTS} where pairs.star_count between low and high)
-        ) as was_unread,
-        case
-            when is_young and known_count is null then 0
-            when not :is_ranked_by_stars_alone or known_count > :earlier_lowest then pairs.star_count
-            else greatest(:earlier_lowest, (select max(high) from {_SPOTS} where low <= pairs.star_count))
-        end as most_before
-) judged
-"""
-# A full join, since PostgreSQL cannot plan that as a nested loop, however it misjudges the size of an unnest.
-_MOVES = f"""
-with pairs as materialized (
-    select database_id, a.rank, a.star_count, b.rank as old_rank, b.star_count as start_count
-    from (select * from crawl_ranks where crawl_id = :crawl) a
-    full join (select * from crawl_ranks where crawl_id = :earlier) b using (database_id)
-), entrants as materialized (
-    select pairs.*, was_unread, bound from pairs, lateral ({_ENTRANT}) entrant where old_rank is null and rank <= :reach
-), moves as (
-    select *, star_count - start_count as gained, :since as since, :until as until, '{OBSERVED}'::text as source,
-        was_unread is false as is_new, database_id in {_GONE} as is_gone,
-        rank is null and old_rank <= :target and database_id not in {_undecided("crawl")} as has_left
-    from (
-        select * from entrants
-        union all select *, null, null from pairs where (old_rank is null and rank <= :reach) is not true
-    ) everyone (database_id, rank, star_count, old_rank, start_count, was_unread, gained_at_least)
-)"""
+def _undecided_in(crawl: str) -> str:
+    """Returns a subquery of the ids whose absence a crawl left open. `crawl` is an SQL expression for its id."""
+    return f"(select database_id from crawl_absences where crawl_id = {crawl} and {IS_OPEN_ABSENCE})"
 
 
 def _names_in(crawl: str) -> str:
-    """The names that one of the two crawls has for the candidates."""
+    """Returns a subquery of the owner and name that a crawl has for each id in the CTE `maybe_renamed`."""
     return f"""(
-        select r.database_id, coalesce(own.owner, {value_at("owner", "c.finished_in")}) as owner,
-            coalesce(own.name, {value_at("name", "c.finished_in")}) as name
-        from candidates join repositories r using (database_id) join crawls c on c.id = :{crawl}
-        {join_former_values("c.finished_in")}
-        left join crawl_readings own on own.crawl_id = c.id and own.database_id = r.database_id
+        select
+            repo.database_id,
+            coalesce(own.owner, {value_at("owner", "crawls.finished_in")}) as owner,
+            coalesce(own.name, {value_at("name", "crawls.finished_in")}) as name
+        from maybe_renamed
+        join repositories repo using (database_id)
+        join crawls on crawls.id = {crawl}
+        {join_former_values("crawls.finished_in")}
+        left join crawl_readings own on own.crawl_id = crawls.id and own.database_id = repo.database_id
     )"""
 
 
-_CHANGES = f"""
-{_MOVES}, candidates as (
-    select database_id from former_details
+# Finds the repositories whose last lookup since the earlier crawl found them deleted or private. The crawls between the
+# two are searched as well, since only the first crawl that misses a repository looks it up.
+_GONE_IDS = """(
+    select database_id
+    from (
+        select distinct on (database_id) database_id, outcome
+        from crawl_absences
+        join crawls lookup_crawl on lookup_crawl.id = crawl_id
+        join crawls later_crawl on later_crawl.id = :crawl and later_crawl.query = lookup_crawl.query
+        join crawls earlier_crawl on earlier_crawl.id = :earlier
+        where lookup_crawl.state = 'finished'
+            and lookup_crawl.finished_in > earlier_crawl.finished_in
+            and lookup_crawl.finished_in <= later_crawl.finished_in
+        order by database_id, lookup_crawl.finished_in desc
+    ) last_lookups
+    where outcome = 'gone'
+)"""
+
+# These are the earlier crawl's blind spots that the later crawl does not have.
+_CLEARED_SPOTS = "unnest(cast(:spot_lows as bigint[]), cast(:spot_highs as bigint[])) as spot (low, high)"
+
+# The earlier crawl may have failed to read an entrant if it left its absence open, or if the entrant already existed
+# and its star count lies in a cleared blind spot.
+_WAS_UNREAD = f"""
+pairs.database_id in {_undecided_in(":earlier")}
+or (not is_young and exists (select from {_CLEARED_SPOTS} where pairs.star_count between low and high))
+"""
+
+# This is the most stars that an entrant can have had at the earlier crawl:
+# 1. It had none if it did not exist yet.
+# 2. It may have had all of its stars if it can have entered without gaining any, or if it was already stored with
+#    enough stars to rank.
+# 3. Otherwise it had at most the earlier crawl's lowest count, or the top of a blind spot that it can have been in.
+_MOST_STARS_BEFORE = f"""
+case
+    when is_young and stored_count is null then 0
+    when not :is_ranked_by_stars_alone or stored_count > :earlier_lowest then pairs.star_count
+    else greatest(:earlier_lowest, (select max(high) from {_CLEARED_SPOTS} where low <= pairs.star_count))
+end
+"""
+
+# For one entrant in `pairs`, finds whether it was unread before and, if not, how many stars it gained at least.
+_ENTRANT_FACTS = f"""
+select
+    was_unread,
+    case when not was_unread then nullif(greatest(pairs.star_count - most_stars_before, 0), 0) end as gained_at_least
+from (
+    select
+        repo.created_at > :earlier_finished_at as is_young,
+        {value_at("star_count", ":earlier_commit")} as stored_count
+    from repositories repo
+    where repo.database_id = pairs.database_id
+) at_earlier_crawl,
+lateral (
+    select {_WAS_UNREAD} as was_unread, {_MOST_STARS_BEFORE} as most_stars_before
+) inferred
+"""
+
+_IS_ENTRANT = "old_rank is null and rank <= :reach"
+
+# Declares the CTE `moves` that `Gains` needs, with a row for each repository that either crawl ranks. `was_unread` is
+# null for all but the entrants.
+#
+# `pairs` uses a full join, which PostgreSQL cannot plan as a nested loop even if it misjudges the size of an unnest.
+_MOVES = f"""
+with pairs as materialized (
+    select database_id, later.rank, later.star_count, earlier.rank as old_rank, earlier.star_count as start_count
+    from (select * from crawl_ranks where crawl_id = :crawl) later
+    full join (select * from crawl_ranks where crawl_id = :earlier) earlier using (database_id)
+), entrants as materialized (
+    select pairs.*, was_unread, gained_at_least
+    from pairs, lateral ({_ENTRANT_FACTS}) facts
+    where {_IS_ENTRANT}
+), moves as (
+    select
+        *,
+        star_count - start_count as gained,
+        :since as since,
+        :until as until,
+        '{OBSERVED}'::text as source,
+        was_unread is false as is_new,
+        database_id in {_GONE_IDS} as is_gone,
+        rank is null and old_rank <= :target and database_id not in {_undecided_in(":crawl")} as has_left
+    from (
+        select * from entrants
+        union all
+        select *, null as was_unread, null as gained_at_least from pairs where ({_IS_ENTRANT}) is not true
+    ) all_pairs
+)"""
+
+# Counts the changes, as JSON with the fields of `Changes`. A `where` clause may follow. To save time, names are only
+# compared for repositories that had a value replaced between the two crawls, or that are in `crawl_readings`.
+_COUNT_CHANGES = f"""
+{_MOVES}, maybe_renamed as (
+    select database_id
+    from former_details
     where replaced_in > (select finished_in from crawls where id = :earlier)
         and replaced_in <= (select finished_in from crawls where id = :crawl)
-    union select database_id from crawl_readings where crawl_id in (:earlier, :crawl)
+    union
+    select database_id
+    from crawl_readings
+    where crawl_id in (:earlier, :crawl)
 ), renamed as (
-    select database_id from ({_names_in("crawl")} except {_names_in("earlier")}) new_names
+    select database_id
+    from ({_names_in(":crawl")} except {_names_in(":earlier")}) new_names
 )
 select jsonb_build_object(
     'since_crawl', :earlier,
@@ -94,37 +157,64 @@ select jsonb_build_object(
     'renamed', count(*) filter (where gained is not null and database_id in (select * from renamed)),
     'dropped', count(*) filter (where has_left and not is_gone),
     'gone', count(*) filter (where has_left and is_gone)
-) from moves
+)
+from moves
 """
-# Reading every day's ranks would take seconds. A count holds until it changes, or a crawl finds the repository absent.
-_CHANGED_COUNTS = """
-select database_id, json_agg(made_in order by made_in), json_agg(star_count order by made_in) from (
-    select database_id, observed_in, star_count from star_history
+
+# For each repository, lists the commits at which its known star count changed, and the count from each one on. The
+# count becomes null when a crawl finds the repository absent. Reading every day's ranks instead would take seconds.
+_COUNT_TIMELINES = """
+select
+    database_id,
+    json_agg(changed_in order by changed_in) as commits,
+    json_agg(star_count order by changed_in) as star_counts
+from (
+    select database_id, observed_in, star_count
+    from star_history
     where database_id = any(cast(:ids as bigint[]))
+
     union all
-    select database_id, finished_in, null from crawl_absences join crawls c on c.id = crawl_id
-    where database_id in (select unnest(cast(:ids as bigint[]))) and outcome <> 'recovered'
-        and query = :query and state = 'finished'
-) changes (database_id, made_in, star_count) group by database_id
+
+    select database_id, finished_in, null
+    from crawl_absences
+    join crawls on crawls.id = crawl_id
+    where database_id in (select unnest(cast(:ids as bigint[])))
+        and outcome <> 'recovered'
+        and query = :query
+        and state = 'finished'
+) changes (database_id, changed_in, star_count)
+group by database_id
 """
-_OWN = "select crawl_id, database_id, star_count from crawl_readings where database_id = any(cast(:ids as bigint[]))"
-_CRAWLS = """
-select id, finished_at::date, finished_in, lowest_stars from crawls
-where query = :query and state = 'finished' and ranked > 0 and finished_at::date >= :first and finished_in <= :last
+
+_OWN_COUNTS = """
+select crawl_id, database_id, star_count
+from crawl_readings
+where database_id = any(cast(:ids as bigint[]))
+"""
+
+_CRAWLS_IN_PERIOD = """
+select id, finished_at::date, finished_in, lowest_stars
+from crawls
+where query = :query
+    and state = 'finished'
+    and ranked > 0
+    and finished_at::date >= :first_day
+    and finished_in <= :last_commit
 order by finished_in
 """
 
 
 class Comparison(Gains):
-    """A newcomer lies within the ranks that the earlier crawl covered. One that it could not read is none."""
+    """The gains, newcomers and departures of the chosen rows of a crawl, since an earlier crawl."""
 
     def __init__(self, chosen: Selection, earlier: Crawl) -> None:
         assert chosen.crawl, "the watch list has no crawls to compare"
         self.crawl = chosen.crawl
         self.earlier = earlier
         self._chosen_earlier = Selection(chosen.database, earlier, chosen.filter)
-        # A spot that is as blind now as it was then has let no repository out.
+        # A blind spot that both crawls have still hides the same repositories, so no entrant came out of it.
         cleared_spots = unexplained(earlier.blind_spots, self.crawl.blind_spots)
+        is_ranked_by_stars_alone = earlier.lowest_stars is not None and _can_enter_only_by_gaining_stars(earlier.query)
         parameters = {
             "crawl": self.crawl.id,
             "target": self.crawl.target,
@@ -135,58 +225,73 @@ class Comparison(Gains):
             "earlier_lowest": earlier.lowest_stars,
             "spot_lows": [spot.lowest_plausible for spot in cleared_spots],
             "spot_highs": [spot.highest_plausible for spot in cleared_spots],
-            "is_ranked_by_stars_alone": earlier.lowest_stars is not None and _only_gains_admit(earlier.query),
+            "is_ranked_by_stars_alone": is_ranked_by_stars_alone,
         }
         super().__init__(chosen, earlier.day, self.crawl.day, _MOVES, **parameters)
 
     def changes(self) -> Changes:
-        """A filter judges those that left by what they were."""
-        now, then = self.chosen, self._chosen_earlier
+        """Counts the changes. The filter judges a repository that has left by its values in the earlier crawl."""
+        later_rows = self.chosen
+        earlier_rows = self._chosen_earlier
         saved = self.crawl.changes
-        if saved and saved.since_crawl == self.earlier.id and not now.filter.conditions:
+        if saved and saved.since_crawl == self.earlier.id and not later_rows.filter.conditions:
             return saved
-        sql = f"{_CHANGES} where case when rank is null then {then.condition} else {now.condition} end"
-        return Changes(**self._database.value(sql, **self._parameters, **now.parameters, **then.parameters))
+        sql = f"""
+            {_COUNT_CHANGES}
+            where case when rank is null then {earlier_rows.filter_sql} else {later_rows.filter_sql} end
+        """
+        parameters = self._parameters | later_rows.filter_parameters | earlier_rows.filter_parameters
+        return Changes(**self._database.value(sql, **parameters))
 
     def save_changes(self) -> Statement:
-        return Statement(f"update crawls set changes = ({_CHANGES}) where id = :crawl", self._parameters)
+        """Stores the unfiltered counts on the crawl's row, where `changes` finds them again."""
+        return Statement(f"update crawls set changes = ({_COUNT_CHANGES}) where id = :crawl", self._parameters)
 
     def newcomers(self, limit: int | None) -> list[Mover]:
-        return self._movers(self.chosen, "is_new", "rank", limit)
+        return self._movers(self.chosen, where="is_new", order_by="rank", limit=limit)
 
     def newly_read(self) -> list[Mover]:
-        """Those that the earlier crawl may have lacked only because it could not read them."""
+        """Returns the entrants that the earlier crawl may have lacked only because it could not read them."""
         if not self.earlier.blind_spots and not self.earlier.missing_names:
             return []
-        return self._movers(self.chosen, "was_unread", "rank", None)
+        return self._movers(self.chosen, where="was_unread", order_by="rank", limit=None)
 
     def departures(self, limit: int) -> list[Mover]:
-        """As they last ranked."""
-        return self._movers(self._chosen_earlier, "has_left", "old_rank", limit)
+        """Returns the repositories that have left the top N, with their values in the earlier crawl."""
+        return self._movers(self._chosen_earlier, where="has_left", order_by="old_rank", limit=limit)
 
     def gone(self) -> set[int]:
-        return {database_id for (database_id,) in self._database.rows(_GONE, **self._parameters)}
+        """Returns the ids of the repositories that were found deleted or private since the earlier crawl."""
+        return {row.database_id for row in self._database.rows(_GONE_IDS, **self._parameters)}
 
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
-        """A crawl knows nothing of a repository below its lowest count."""
+        """Returns each repository's star count on each day that had a crawl, from the day `first` on.
+
+        A count below a crawl's lowest is left out, since that crawl did not observe it.
+        """
         query = self.crawl.query
         ids = array_literal(mover.database_id for mover in movers)
-        crawls = list(map(tuple, self._database.rows(_CRAWLS, query=query, first=first, last=self.crawl.finished_in)))
-        own_counts = {(row.crawl_id, row.database_id): row.star_count for row in self._database.rows(_OWN, ids=ids)}
+        crawl_rows = self._database.rows(
+            _CRAWLS_IN_PERIOD, query=query, first_day=first, last_commit=self.crawl.finished_in
+        )
+        crawls = [tuple(row) for row in crawl_rows]  # Plain tuples unpack faster in the inner loop.
+        own_rows = self._database.rows(_OWN_COUNTS, ids=ids)
+        own_counts = {(row.crawl_id, row.database_id): row.star_count for row in own_rows}
 
-        found: dict[int, Counts] = {}
-        for database_id, commits, counts in self._database.rows(_CHANGED_COUNTS, query=query, ids=ids):
-            found[database_id] = {}
+        counts_by_id: dict[int, Counts] = {}
+        for database_id, commits, star_counts in self._database.rows(_COUNT_TIMELINES, query=query, ids=ids):
+            counts_by_day: Counts = {}
             for crawl_id, day, finished_in, lowest_stars in crawls:
                 changes_by_then = bisect_right(commits, finished_in)
-                stored_count = counts[changes_by_then - 1] if changes_by_then else None
+                stored_count = star_counts[changes_by_then - 1] if changes_by_then else None
                 stars = own_counts.get((crawl_id, database_id), stored_count)
                 if stars is not None and stars >= lowest_stars:
-                    found[database_id][day] = stars
-        return found
+                    counts_by_day[day] = stars
+            counts_by_id[database_id] = counts_by_day
+        return counts_by_id
 
 
-def _only_gains_admit(query: str) -> bool:
-    """Under any other query, a repository can enter by changing its language or the like, without gaining a star."""
+def _can_enter_only_by_gaining_stars(query: str) -> bool:
+    """Under a term such as `language:rust`, or an upper limit on stars, a repository can enter in other ways."""
     population = parse_query(query)
     return not population.terms and population.span.max_stars == MAX_STARS

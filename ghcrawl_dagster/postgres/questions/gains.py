@@ -1,90 +1,137 @@
-"""What the chosen rows gained between two days, by repository and by owner, however that is known."""
+"""Ranks the stars that the chosen repositories gained between two days, by repository and by owner.
+
+This is the part that `Comparison`, for crawls, and `WatchedGains`, for a watch list, have in common.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from datetime import date
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.questions.selection import Selection, among
+from ghcrawl_dagster.postgres.questions.selection import Selection, id_is_in
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.growth import Counts, Mover, OwnerGain
 
-_PERCENT = "round(100.0 * gained / nullif(start_count, 0), 2)::float8 as percent"
-# Growth from zero has no percentage, and is faster than any that has one.
-_BY_PERCENT = "gained::numeric / nullif(start_count, 0) desc nulls first, gained desc"
+_PERCENT_GAINED = "round(100.0 * gained / nullif(start_count, 0), 2)::float8"
+_ORDER_BY_STARS = "gained desc"
+# Growth from zero stars has no percentage, and comes before all growth that has one.
+_ORDER_BY_PERCENT = "gained::numeric / nullif(start_count, 0) desc nulls first, gained desc"
 
 
 class Gains(ABC):
-    """`moves` declares a CTE of that name, with a row for each repository.
+    """A subclass supplies `moves_cte`, a `with` clause that declares `moves` with a row for each repository.
 
-    Its columns are database_id, rank, star_count, start_count, gained, gained_at_least, since, until and source.
+    `moves` must have these columns:
+
+    - `database_id`, `rank` and `star_count`;
+    - `since` and `until`, the two days that the row compares, and `start_count`, its stars on the first of them;
+    - `gained`, which is null if it is not known, and `gained_at_least`, which may then hold a lower bound;
+    - `source`, which says whether the gain comes from observed counts or from past stars.
     """
 
-    def __init__(self, chosen: Selection, since: date, until: date, moves: str, **parameters: object) -> None:
+    def __init__(self, chosen: Selection, since: date, until: date, moves_cte: str, **parameters: object) -> None:
         self.chosen = chosen
         self.since = since
         self.until = until
         self._database = chosen.database
-        self._moves = moves
+        self._moves_cte = moves_cte
         self._parameters = {"since": since, "until": until, **parameters}
 
     @abstractmethod
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
-        """From that day on, each from the source that its gain has."""
+        """Returns each repository's daily star counts from the day `first` on, from the same source as its gain."""
 
     def gainers(self, limit: int | None, by_percent: bool = False) -> list[Mover]:
-        order = _BY_PERCENT if by_percent else "gained desc"
-        return self._with_bursts(self._movers(self.chosen, "gained > 0", f"{order}, rank", limit))
+        order = _ORDER_BY_PERCENT if by_percent else _ORDER_BY_STARS
+        movers = self._movers(self.chosen, where="gained > 0", order_by=f"{order}, rank", limit=limit)
+        return self._with_bursts(movers)
 
     def owners(self, limit: int | None, by_percent: bool = False) -> list[OwnerGain]:
-        """Sums from different sources are never added up, so an owner can have a row for each."""
-        order = _BY_PERCENT if by_percent else "gained desc"
-        known = "filter (where gained is not null)"
-        # A full join, which is never planned as a nested loop; a test of `gained` in `where` would undo it.
+        """Returns the owners that gained most. An owner has a row for each source, since sources are never added up."""
+        order = _ORDER_BY_PERCENT if by_percent else _ORDER_BY_STARS
+        # PostgreSQL never plans a full join as a nested loop. A test of `gained` in the inner `where` would let it
+        # simplify the join, so the aggregates filter out the unknown gains instead.
         sql = f"""
-            {self._moves} select owner, repositories, star_count, gained, {_PERCENT}, since, until, source from (
-                select owner, source, count(gained) as repositories, sum(gained) as gained,
-                    sum(star_count) {known} as star_count, sum(start_count) {known} as start_count,
-                    min(since) {known} as since, max(until) {known} as until
-                from moves full join (select database_id, owner from {self.chosen.everything} r) r using (database_id)
-                where {self.chosen.condition} group by owner, source
-            ) sums where gained > 0 order by {order}, lower(owner collate "C"), source limit :limit
+            {self._moves_cte}
+            select owner, repositories, star_count, gained, {_PERCENT_GAINED} as percent, since, until, source
+            from (
+                select
+                    owner,
+                    source,
+                    count(gained) as repositories,
+                    sum(gained) as gained,
+                    sum(star_count) filter (where gained is not null) as star_count,
+                    sum(start_count) filter (where gained is not null) as start_count,
+                    min(since) filter (where gained is not null) as since,
+                    max(until) filter (where gained is not null) as until
+                from moves
+                full join (select database_id, owner from {self.chosen.all_rows_sql} all_rows) owners
+                    using (database_id)
+                where {self.chosen.filter_sql}
+                group by owner, source
+            ) totals
+            where gained > 0
+            order by {order}, lower(owner collate "C"), source
+            limit :limit
         """
-        rows = self._database.rows(sql, limit=limit, **self._parameters, **self.chosen.parameters)
+        rows = self._database.rows(sql, limit=limit, **self._parameters, **self.chosen.filter_parameters)
         return list(map(OwnerGain._make, rows))
 
-    def _movers(self, chosen: Selection, condition: str, order: str, limit: int | None) -> list[Mover]:
-        """Their names, ranks and stars are those that `chosen` has."""
-        sql = f"""
-            {self._moves} select database_id, gained, {_PERCENT}, since, until, source, gained_at_least from moves
-            where {condition} and {chosen.condition} order by {order} limit :limit
+    def _movers(self, chosen: Selection, where: str, order_by: str, limit: int | None) -> list[Mover]:
+        """Returns the rows of `moves` that match, each with the name, rank and stars that it has in `chosen`."""
+        moves_sql = f"""
+            {self._moves_cte}
+            select database_id, gained, {_PERCENT_GAINED} as percent, since, until, source, gained_at_least
+            from moves
+            where {where} and {chosen.filter_sql}
+            order by {order_by}
+            limit :limit
         """
-        moves = self._database.rows(sql, limit=limit, **self._parameters, **chosen.parameters)
-        sql = f"""
-            select database_id, rank, owner, name, language, star_count, github_id from {chosen.everything} r
-            where {among("ids")}
+        moves = self._database.rows(moves_sql, limit=limit, **self._parameters, **chosen.filter_parameters)
+
+        repositories_sql = f"""
+            select database_id, rank, owner, name, language, star_count, github_id
+            from {chosen.all_rows_sql} all_rows
+            where {id_is_in(":ids")}
         """
+        # There can be a million rows, and reading their columns by position is faster than by name.
         ids = array_literal(move[0] for move in moves)
-        rows = {row[0]: row for row in self._database.rows(sql, ids=ids)}
+        repository_by_id = {row[0]: row for row in self._database.rows(repositories_sql, ids=ids)}
 
         movers = []
         for database_id, gained, percent, since, until, source, gained_at_least in moves:
-            _, rank, owner, name, language, stars, github_id = rows[database_id]
-            ranked = (rank, owner, name, language, stars)
-            movers.append(
-                Mover._make(
-                    (*ranked, gained, percent, github_id, database_id, since, until, source, None, gained_at_least)
-                )
+            _, rank, owner, name, language, star_count, github_id = repository_by_id[database_id]
+            mover = Mover(
+                rank,
+                owner,
+                name,
+                language,
+                star_count,
+                gained,
+                percent,
+                github_id,
+                database_id,
+                since,
+                until,
+                source,
+                gained_at_least=gained_at_least,
             )
+            movers.append(mover)
         return movers
 
     def _with_bursts(self, movers: list[Mover]) -> list[Mover]:
-        large = [mover for mover in movers if (mover.gained or 0) >= bursts.LEAST_STARS]
-        earliest = min((mover.since for mover in large), default=self.since)
-        counts = self.counts(large, date.fromordinal(max(earliest.toordinal() - bursts.USUAL_DAYS, 1)))
-        return [
-            mover._replace(burst=bursts.largest_burst(counts[mover.database_id], mover.since))
-            if mover.database_id in counts
-            else mover
-            for mover in movers
-        ]
+        """Adds the day of its largest burst to each mover that gained enough stars to have one."""
+        large_gainers = [mover for mover in movers if (mover.gained or 0) >= bursts.LEAST_STARS]
+        earliest_start = min((mover.since for mover in large_gainers), default=self.since)
+        # A burst is measured against the days before it. They cannot reach back beyond the first date that Python has.
+        first_ordinal = max(earliest_start.toordinal() - bursts.USUAL_DAYS, date.min.toordinal())
+        counts_by_id = self.counts(large_gainers, date.fromordinal(first_ordinal))
+
+        marked = []
+        for mover in movers:
+            if mover.database_id in counts_by_id:
+                burst_day = bursts.largest_burst(counts_by_id[mover.database_id], mover.since)
+                marked.append(mover._replace(burst=burst_day))
+            else:
+                marked.append(mover)
+        return marked

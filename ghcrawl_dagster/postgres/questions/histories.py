@@ -1,37 +1,135 @@
-"""Questions about one repository."""
+"""Reads the history of one repository: its names, its star counts and its rank in each crawl.
+
+In the SQL, `:id` is the repository's `database_id`.
+"""
 
 from collections.abc import Sequence
 
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN
+from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN_ABSENCE
 from ghcrawl_dagster.postgres.sync.ledger import readings_of
 from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
 from ghcrawl_dagster.values.readings import PAST_STARS
 
-_NAMES_COMPARED = 200_000
-# The stars that a crawl read say which row of ranks to open.
-_PLACES = """
-from crawls c
+_MOST_NAMES_FOR_SUGGESTIONS = 200_000
+
+# Finds the repositories that have or had a name. `named_until` is null for one that has it now.
+_EVER_NAMED = """
+select database_id, owner || '/' || name as full_name
+from (
+    select database_id, null::integer as named_until
+    from repositories
+    where lower(name collate "C") = :name and lower(owner collate "C") = :owner
+
+    union all
+
+    select database_id, replaced_in
+    from former_details
+    where lower(name collate "C") = :name and lower(owner collate "C") = :owner
+) named
+join repositories using (database_id)
+order by named_until desc nulls first, gone_at desc nulls first, updated_in desc
+"""
+
+_CURRENT_VALUES = """
+select
+    github_id, database_id, owner, name, star_count, gone_at, created_at,
+    exists (select from list_members where database_id = :id) as is_watched
+from repositories
+where database_id = :id
+"""
+
+# `former_details` also gains a row when only the language changes, so a row counts only if the next name differs.
+_FORMER_NAMES = """
+select owner, name, replaced_at
+from (
+    select *, lead(owner || '/' || name, 1, :current_name) over (order by replaced_in) as next_name
+    from former_details
+    where database_id = :id
+) versions
+where owner || '/' || name <> next_name
+order by replaced_in
+"""
+
+# Joins each crawl with the repository's star count as of that crawl (`known.star_count`), and with its rank, or null
+# (`ranking.rank`). The star count tells which rows of `rankings` can hold the repository, so only those are searched.
+_CRAWLS_WITH_RANK = """
+crawls
 left join lateral (
     select coalesce(
-        (select star_count from crawl_readings where crawl_id = c.id and database_id = :id),
-        (select star_count from star_history
-         where database_id = :id and observed_in <= c.finished_in order by observed_in desc limit 1)
+        (select star_count from crawl_readings where crawl_id = crawls.id and database_id = :id),
+        (
+            select star_count
+            from star_history
+            where database_id = :id and observed_in <= crawls.finished_in
+            order by observed_in desc
+            limit 1
+        )
     ) as star_count
-) had on true
+) known on true
 left join lateral (
-    select min(first_rank + array_position(database_ids, cast(:id as bigint)) - 1) as rank from rankings
-    where crawl_id = c.id and had.star_count between min_stars and max_stars
-) placed on true
-where c.state = 'finished'
+    select min(first_rank + array_position(database_ids, cast(:id as bigint)) - 1) as rank
+    from rankings
+    where crawl_id = crawls.id and known.star_count between min_stars and max_stars
+) ranking on true
 """
-# The readings that may have stored no change: both ends of a list's runs of days, the latest syncs, and the last crawl
-# of any query that ranked it.
+
+# A crawl observed the repository's star count if it ranked it, if its lookup found that it had left the top N, or if
+# it read it in a range but below the cut-off.
+_WAS_OBSERVED = """
+ranking.rank is not null
+or exists (
+    select from crawl_absences
+    where crawl_id = crawls.id and database_id = :id and outcome = 'left'
+)
+or exists (
+    select from crawl_ranges ranges
+    join crawl_sightings sightings on sightings.crawl_id = crawls.id and sightings.range_number = ranges.number
+    where ranges.crawl_id = crawls.id
+        and known.star_count between min_stars and max_stars
+        and :id = any(database_ids)
+)
+"""
+
+_OBSERVATIONS = f"""
+select
+    crawls.id as crawl,
+    crawls.finished_at,
+    ranking.rank,
+    case when ranking.rank is not null then known.star_count end as star_count,
+    case when {_WAS_OBSERVED} then known.star_count end as observed_star_count,
+    exists (
+        select from crawl_absences
+        where crawl_id = crawls.id and database_id = :id and {IS_OPEN_ABSENCE}
+    ) as is_undecided
+from {_CRAWLS_WITH_RANK}
+where crawls.state = 'finished'
+    and crawls.query = :query
+    and crawls.finished_in <= coalesce(:up_to, crawls.finished_in)
+order by crawls.finished_in
+"""
+
+# `star_history` has no row for a count that was read and had not changed. This finds such readings: the first and last
+# day of each run of days of a watch list, the latest syncs, and the last crawl of any query that ranked the repository.
 _OTHER_READINGS = f"""
-select unnest(array[first_day, last_day])::timestamptz, star_count from list_observations where database_id = :id
-union select started_at, star_count from sync_members join syncs on id = sync_id
-    where database_id = :id and star_count is not null
-union (select c.finished_at, had.star_count {_PLACES} and placed.rank is not null order by c.finished_in desc limit 1)
+select unnest(array[first_day, last_day])::timestamptz, star_count
+from list_observations
+where database_id = :id
+
+union
+
+select started_at, star_count
+from sync_members
+join syncs on syncs.id = sync_id
+where database_id = :id and star_count is not null
+
+union (
+    select crawls.finished_at, known.star_count
+    from {_CRAWLS_WITH_RANK}
+    where crawls.state = 'finished' and ranking.rank is not null
+    order by crawls.finished_in desc
+    limit 1
+)
 """
 
 
@@ -40,100 +138,72 @@ class HistoryStore:
         self._database = database
 
     def ever_named(self, owner: str, name: str) -> dict[int, str]:
-        """Each repository that has had this name, with its present one. Who has it now comes first."""
-        rows = self._database.rows(
-            """
-            select database_id, owner || '/' || name
-            from (
-                select database_id, null::integer as until from repositories
-                where lower(name collate "C") = :name and lower(owner collate "C") = :owner
-                union all
-                select database_id, replaced_in from former_details
-                where lower(name collate "C") = :name and lower(owner collate "C") = :owner
-            ) named join repositories using (database_id)
-            order by until desc nulls first, gone_at desc nulls first, updated_in desc
-            """,
-            owner=owner.lower(),
-            name=name.lower(),
-        )
-        return {database_id: present for database_id, present in rows}  # noqa: C416
+        """Returns the current name of each repository that ever had this name, by id. Its latest holder comes first."""
+        rows = self._database.rows(_EVER_NAMED, owner=owner.lower(), name=name.lower())
+        return {row.database_id: row.full_name for row in rows}
 
     def full_name(self, database_id: int) -> str:
         sql = "select owner || '/' || name from repositories where database_id = :id"
         return str(self._database.value(sql, id=database_id))
 
     def best_known_names(self) -> list[str]:
+        """Returns the names of the most starred repositories, from which to suggest one for a mistyped name."""
         sql = "select array(select owner || '/' || name from repositories order by star_count desc limit :limit)"
-        return list(self._database.value(sql, limit=_NAMES_COMPARED))
+        return list(self._database.value(sql, limit=_MOST_NAMES_FOR_SUGGESTIONS))
 
     def history(self, database_id: int, query: str) -> RepositoryHistory:
-        (present,) = self._database.rows(
-            """
-            select github_id, database_id, owner, name, star_count, gone_at, created_at,
-                exists (select from list_members where database_id = :id) as is_watched
-            from repositories where database_id = :id
-            """,
-            id=database_id,
-        )
-        former = self._database.rows(
-            """
-            select owner, name, replaced_at from (
-                select *, lead(owner || '/' || name, 1, :present) over (order by replaced_in) as next_name
-                from former_details where database_id = :id
-            ) details where owner || '/' || name <> next_name order by replaced_in
-            """,
-            id=database_id,
-            present=f"{present.owner}/{present.name}",
-        )
-        sql = "select observed_at, star_count from star_history where database_id = :id order by observed_in"
-        observed = [ObservedCount(*row) for row in self._database.rows(sql, id=database_id)]
-        sql = "select day, stars from star_arrivals where database_id = :id order by day"
-        arrivals = [Arrivals(*row) for row in self._database.rows(sql, id=database_id)]
-
+        """Returns all that is stored about the repository's names and stars, with its ranks in the query's crawls."""
+        (current,) = self._database.rows(_CURRENT_VALUES, id=database_id)
+        former_names = self._former_names(database_id, f"{current.owner}/{current.name}")
+        count_changes = self._count_changes(database_id)
+        arrivals = self._arrivals(database_id)
         seen_by_crawls = self.observations(database_id, query)
-        sightings = self._sightings(database_id, observed, seen_by_crawls)
+        all_counts = self._all_observed_counts(database_id, count_changes, seen_by_crawls)
         return RepositoryHistory(
-            **present._mapping,
-            last_read_at=sightings[-1].observed_at,
+            **current._mapping,
+            last_read_at=all_counts[-1].observed_at,
             past_stars=readings_of(self._database, PAST_STARS, [database_id]).get(database_id),
-            former_names=[FormerName(*row) for row in former],
+            former_names=former_names,
             history=seen_by_crawls,
-            observed=observed,
+            observed=count_changes,
             arrivals=arrivals,
-            observed_by_day={each.observed_at.date(): each.star_count for each in sightings},
+            observed_by_day={count.observed_at.date(): count.star_count for count in all_counts},
         )
-
-    def _sightings(
-        self, database_id: int, changes: Sequence[ObservedCount], seen_by_crawls: Sequence[Observation]
-    ) -> list[ObservedCount]:
-        """The changes of its count, and the other times at which it is known to have been read, in order."""
-        sightings = [ObservedCount(*row) for row in self._database.rows(_OTHER_READINGS, id=database_id)]
-        for each in seen_by_crawls:
-            if each.observed_star_count is not None:
-                sightings.append(ObservedCount(each.finished_at, each.observed_star_count))
-        return sorted([*sightings, *changes], key=lambda each: each.observed_at)
 
     def observations(self, database_id: int, query: str, up_to: int | None = None) -> list[Observation]:
-        """What each finished crawl of the query saw of it, up to the commit `up_to`."""
-        rows = self._database.rows(
-            f"""
-            select c.id, c.finished_at, placed.rank, case when placed.rank is not null then had.star_count end,
-                case when placed.rank is not null or exists (
-                    select from crawl_absences where crawl_id = c.id and database_id = :id and outcome = 'left'
-                ) or exists (
-                    select from crawl_ranges r join crawl_sightings s on (s.crawl_id, range_number) = (c.id, number)
-                    where r.crawl_id = c.id and had.star_count between min_stars and max_stars
-                        and :id = any(database_ids)
-                ) then had.star_count end,
-                exists (select from crawl_absences where crawl_id = c.id and database_id = :id and {IS_OPEN})
-            {_PLACES} and c.query = :query and c.finished_in <= coalesce(:up_to, c.finished_in) order by c.finished_in
-            """,
-            id=database_id,
-            query=query,
-            up_to=up_to,
-        )
+        """Returns what each finished crawl of the query saw of the repository, up to the commit `up_to`."""
+        rows = self._database.rows(_OBSERVATIONS, id=database_id, query=query, up_to=up_to)
         return [Observation(*row) for row in rows]
 
     def populations_ranking(self, database_id: int) -> list[str]:
-        sql = f"select distinct c.query {_PLACES} and placed.rank is not null order by 1"
-        return [query for (query,) in self._database.rows(sql, id=database_id)]
+        """Returns the queries of the finished crawls that ranked the repository."""
+        sql = f"""
+            select distinct crawls.query
+            from {_CRAWLS_WITH_RANK}
+            where crawls.state = 'finished' and ranking.rank is not null
+            order by crawls.query
+        """
+        return [row.query for row in self._database.rows(sql, id=database_id)]
+
+    def _former_names(self, database_id: int, current_name: str) -> list[FormerName]:
+        rows = self._database.rows(_FORMER_NAMES, id=database_id, current_name=current_name)
+        return [FormerName(*row) for row in rows]
+
+    def _count_changes(self, database_id: int) -> list[ObservedCount]:
+        sql = "select observed_at, star_count from star_history where database_id = :id order by observed_in"
+        return [ObservedCount(*row) for row in self._database.rows(sql, id=database_id)]
+
+    def _arrivals(self, database_id: int) -> list[Arrivals]:
+        sql = "select day, stars from star_arrivals where database_id = :id order by day"
+        return [Arrivals(*row) for row in self._database.rows(sql, id=database_id)]
+
+    def _all_observed_counts(
+        self, database_id: int, count_changes: Sequence[ObservedCount], seen_by_crawls: Sequence[Observation]
+    ) -> list[ObservedCount]:
+        """Returns every star count that is known to have been read, changed or not, in the order of time."""
+        counts = [ObservedCount(*row) for row in self._database.rows(_OTHER_READINGS, id=database_id)]
+        for observation in seen_by_crawls:
+            if observation.observed_star_count is not None:
+                counts.append(ObservedCount(observation.finished_at, observation.observed_star_count))
+        counts.extend(count_changes)
+        return sorted(counts, key=lambda count: count.observed_at)

@@ -1,13 +1,18 @@
-"""What a watch list gained, from its own observed counts or from past stars.
+"""Works out what each member of a watch list gained in a period.
 
-Observed counts win if the list read a repository on both days. Otherwise past stars are used, if they hold every day of
-the period and the observed counts do not contradict them. Failing that, the gain is between the days that were read.
+There are two sources. Observed counts are those that the list's own syncs read. Past stars are today's stargazers,
+counted by the day on which they starred. Each member's gain comes from the first of these that applies:
+
+1. The observed counts, if the list read the repository on both the first and the last day.
+2. Past stars, if they cover the whole period and the observed counts do not contradict them.
+3. The observed counts of the days on which the list did read the repository.
+
+Most of the SQL fragments are lateral subqueries of `_MOVES`, in which `member` is one member of the list.
 """
 
 from collections.abc import Collection
 from datetime import date, timedelta
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from ghcrawl_dagster.postgres.batches import array_literal
@@ -16,110 +21,203 @@ from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover, Period
 from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 
-_RUNS = "list_observations where list_name = :list and database_id = w.database_id"
-# The last reading up to the first day of the period or, if there is none, the first one after it.
-_START = f"""
-(select least(last_day, :since) as day, star_count from {_RUNS} and first_day <= :since order by first_day desc limit 1)
-union all (select first_day, star_count from {_RUNS} and first_day > :since order by first_day limit 1)
-order by day limit 1
+# Finds the list's last count on or before the period's first day or, if there is none, its first count after that day.
+_START_COUNT = """
+(
+    select least(last_day, :since) as day, star_count
+    from list_observations
+    where list_name = :list and database_id = member.database_id and first_day <= :since
+    order by first_day desc
+    limit 1
+)
+union all
+(
+    select first_day, star_count
+    from list_observations
+    where list_name = :list and database_id = member.database_id and first_day > :since
+    order by first_day
+    limit 1
+)
+order by day
+limit 1
 """
-_END = f"""
-select least(last_day, :until) as day, star_count from {_RUNS} and first_day <= :until order by first_day desc limit 1
+
+# Finds the list's last count on or before the period's last day.
+_END_COUNT = """
+select least(last_day, :until) as day, star_count
+from list_observations
+where list_name = :list and database_id = member.database_id and first_day <= :until
+order by first_day desc
+limit 1
 """
-# The first count of the period that anyone observed, with GitHub's day of it.
-_EARLIEST = """
-select star_count, (observed_at at time zone 'America/Los_Angeles')::date as day from star_history
-where database_id = w.database_id and observed_at::date >= :since and observed_in <= :synced_in
-order by observed_in limit 1
+
+# Finds the first count in the period that any crawl or sync stored. Its day is in US Pacific time, as past stars are.
+_EARLIEST_STORED_COUNT = """
+select star_count, (observed_at at time zone 'America/Los_Angeles')::date as day
+from star_history
+where database_id = member.database_id and observed_at::date >= :since and observed_in <= :synced_in
+order by observed_in
+limit 1
 """
-# While only the newest weeks have been read, all older stars count as given on the day before those.
-_DAY_BEFORE_COVERED = "(covers_from at time zone 'America/Los_Angeles')::date - 1"
-_PAST_STARS = f"""(
+
+# While only the newest weeks have been read, the ledger has the number of all older stars. They count as given on the
+# last day that has not been read, so that every total from that day on is right.
+_LAST_UNREAD_DAY = "(covers_from at time zone 'America/Los_Angeles')::date - 1"
+_ALL_PAST_STARS = f"""(
     select database_id, day, stars from star_arrivals
     union all
-    select database_id, {_DAY_BEFORE_COVERED}, earlier_count from readings
+    select database_id, {_LAST_UNREAD_DAY}, earlier_count
+    from readings
     where part = 'past_stars' and covers_from is not null
-) past_stars"""
-# It has no row unless the ledger vouches for the period's last day.
-_PAST = f"""
-select sums.*, read_at >= :synced_at as is_later_than_count, greatest(gained / 10.0, 2) as tolerance
-from readings, lateral (
-    select coalesce(sum(stars) filter (where day <= :past_since), 0) as start_count,
+) all_past_stars"""
+
+# Adds up the past stars. There is no row unless they reach back to the period's start, and were read after its last
+# day had ended.
+#
+# Each `stars_by_*` is the total of past stars up to the day of an observed count. It is lower than that count by the
+# stars that were removed since. `tolerance` is how far the two may differ: a tenth of the gain, and at least two stars.
+_PAST_STARS_TOTALS = f"""
+select
+    totals.*,
+    read_at >= :synced_at as is_as_new_as_sync,
+    greatest(gained / 10.0, 2) as tolerance
+from readings,
+lateral (
+    select
+        coalesce(sum(stars) filter (where day <= :past_since), 0) as start_count,
         coalesce(sum(stars) filter (where day > :past_since and day <= :past_until), 0) as gained,
-        coalesce(sum(stars) filter (where day <= :past_until + 1), 0) as left_of_last_count,
-        coalesce(sum(stars) filter (where day <= first.day), 0) as left_of_first_count,
-        coalesce(sum(stars) filter (where day <= earliest.day), 0) as left_of_earliest_count
-    from {_PAST_STARS} where database_id = w.database_id
-) sums
-where database_id = w.database_id and part = 'past_stars' and read_at >= :past_ended_at and :past_since < :past_until
-    and (covers_from is null or {_DAY_BEFORE_COVERED} <= :past_since)
+        coalesce(sum(stars) filter (where day <= :past_until + 1), 0) as stars_by_last_sync,
+        coalesce(sum(stars) filter (where day <= at_start.day), 0) as stars_by_start,
+        coalesce(sum(stars) filter (where day <= earliest.day), 0) as stars_by_earliest
+    from {_ALL_PAST_STARS}
+    where database_id = member.database_id
+) totals
+where database_id = member.database_id
+    and part = 'past_stars'
+    and read_at >= :past_ended_at
+    and :past_since < :past_until
+    and (covers_from is null or {_LAST_UNREAD_DAY} <= :past_since)
 """
-# Past stars know nothing of a star that was taken back. A few always are, but many would make a loss look like a gain.
-_CONTRADICTIONS = {
-    "they hold more than the list counted": "past.start_count + past.gained - w.star_count > tolerance",
-    "they lack much of what the list counted": "is_later_than_count and w.star_count - left_of_last_count > tolerance",
-    "many were lost since the list first read it": "is_observed and first.star_count - left_of_first_count > tolerance",
-    "more were lost than gained": "earliest.star_count - left_of_earliest_count > greatest(past.gained, tolerance)",
-}
-_IS_CONTRADICTED = " or ".join(f"({condition}) is true" for condition in _CONTRADICTIONS.values())
+
+# Past stars leave out every star that was removed. A few always are, but many could make a loss look like a gain.
+_CONTRADICTIONS = [
+    # There are more past stars than the list's last sync counted.
+    "past.start_count + past.gained - member.star_count > tolerance",
+    # There are far fewer past stars than the list's last sync counted, though they were not read before it.
+    "is_as_new_as_sync and member.star_count - stars_by_last_sync > tolerance",
+    # Many of the stars that the list counted at the start of the period have been removed.
+    "is_observed and at_start.star_count - stars_by_start > tolerance",
+    # More stars are known to have been removed in the period than were given.
+    "earliest.star_count - stars_by_earliest > greatest(past.gained, tolerance)",
+]
+_IS_CONTRADICTED = " or ".join(f"({condition}) is true" for condition in _CONTRADICTIONS)
+
+# Declares the CTE `moves` that `Gains` needs. `is_observed` says that the list's own counts give a gain for at least a
+# part of the period.
 _MOVES = f"""
 with moves as materialized (
-    select w.database_id, w.rank, w.star_count, null::integer as gained_at_least,
+    select
+        member.database_id,
+        member.rank,
+        member.star_count,
+        null::integer as gained_at_least,
         case when uses_past_stars then '{PAST_STARS}' else '{OBSERVED}' end as source,
-        case when uses_past_stars then :past_since when is_observed then first.day else :since end as since,
-        case when uses_past_stars then :past_until when is_observed then last.day else :until end as until,
-        case when uses_past_stars then past.start_count else first.star_count end::integer as start_count,
-        case when uses_past_stars then past.gained
-            when is_observed then last.star_count - first.star_count end::integer as gained
-    from (select database_id, rank, star_count from list_results where list_name = :list) w
-    left join lateral ({_START}) first on true
-    left join lateral ({_END}) last on true
-    left join lateral ({_EARLIEST}) earliest on true
-    left join lateral ({_PAST}) past on true,
-    lateral (select (first.day < last.day and last.day > :since) is true as is_observed) observed,
+        case
+            when uses_past_stars then :past_since
+            when is_observed then at_start.day
+            else :since
+        end as since,
+        case
+            when uses_past_stars then :past_until
+            when is_observed then at_end.day
+            else :until
+        end as until,
+        case
+            when uses_past_stars then past.start_count
+            else at_start.star_count
+        end::integer as start_count,
+        case
+            when uses_past_stars then past.gained
+            when is_observed then at_end.star_count - at_start.star_count
+        end::integer as gained
+    from (select database_id, rank, star_count from list_results where list_name = :list) member
+    left join lateral ({_START_COUNT}) at_start on true
+    left join lateral ({_END_COUNT}) at_end on true
+    left join lateral ({_EARLIEST_STORED_COUNT}) earliest on true
+    left join lateral ({_PAST_STARS_TOTALS}) past on true,
     lateral (
-        select past.gained is not null and not ({_IS_CONTRADICTED})
-            and not (is_observed and first.day = :since and last.day = :until) as uses_past_stars
-    ) chosen
+        select (at_start.day < at_end.day and at_end.day > :since) is true as is_observed
+    ) observed,
+    lateral (
+        select
+            past.gained is not null
+            and not ({_IS_CONTRADICTED})
+            and not (is_observed and at_start.day = :since and at_end.day = :until)
+            as uses_past_stars
+    ) chosen_source
 )"""
-_ARRIVALS = f"""
+
+# For each repository, returns the total of its past stars on a start day, and the stars of each later day that has any.
+# The start day is `:first_day` or, for a younger repository, the day before it was created. It is never
+# before the last day that has not been read.
+_DAILY_PAST_STARS = f"""
 with starts as materialized (
-    select database_id, greatest(created_at::date - 1, :first, {_DAY_BEFORE_COVERED}) as start
-    from repositories join readings using (database_id)
+    select database_id, greatest(created_at::date - 1, :first_day, {_LAST_UNREAD_DAY}) as start_day
+    from repositories
+    join readings using (database_id)
     where part = 'past_stars' and database_id = any(cast(:ids as bigint[]))
 )
-select database_id, start, later.days, later.stars,
-    (select coalesce(sum(stars), 0) from {_PAST_STARS} where database_id = s.database_id and day <= start)
-from starts s, lateral (
-    select array_agg(day - start) as days, array_agg(stars) as stars from star_arrivals
-    where database_id = s.database_id and day > start
+select
+    database_id,
+    start_day,
+    later.day_offsets,
+    later.daily_stars,
+    (
+        select coalesce(sum(stars), 0)
+        from {_ALL_PAST_STARS}
+        where database_id = starts.database_id and day <= start_day
+    ) as start_total
+from starts,
+lateral (
+    select array_agg(day - start_day) as day_offsets, array_agg(stars) as daily_stars
+    from star_arrivals
+    where database_id = starts.database_id and day > start_day
 ) later
 """
-_OBSERVED = """
-select database_id, first_day + later, star_count from list_observations,
-    generate_series(greatest(:first - first_day, 0), least(last_day, :until) - first_day) as later
-where list_name = :list and database_id = any(cast(:ids as bigint[])) order by 2
+
+# Expands each of the list's runs of days into a row for each day from `:first_day` to `:until`.
+_DAILY_OBSERVED_COUNTS = """
+select database_id, first_day + day_offset as day, star_count
+from list_observations,
+    generate_series(greatest(:first_day - first_day, 0), least(last_day, :until) - first_day) as day_offset
+where list_name = :list and database_id = any(cast(:ids as bigint[]))
+order by day
 """
 
 
-def _opened_and_ended(items: str, ended_at: str) -> str:
+def _opened_and_ended(item_table: str, end_column: str) -> str:
+    """Returns a subquery for an array of two counts: the items that were opened, and that ended, in the period."""
     return f"""(
         select array[
             count(*) filter (where created_at::date between :since and :until),
-            count(*) filter (where state <> 'OPEN' and {ended_at}::date between :since and :until)
-        ] from {items} where repository_id = r.github_id and gone_at is null
+            count(*) filter (where state <> 'OPEN' and {end_column}::date between :since and :until)
+        ]
+        from {item_table}
+        where repository_id = repo.github_id and gone_at is null
     )"""
 
 
-_ACTIVITY = f"""
-select database_id,
+_ACTIVITY_COUNTS = f"""
+select
+    database_id,
     {_opened_and_ended("issues", "closed_at")} || {_opened_and_ended("pull_requests", "merged_at")} as counts
-from repositories r where database_id = any(cast(:ids as bigint[]))
+from repositories repo
+where database_id = any(cast(:ids as bigint[]))
 """
 
 
 class GainGroup(NamedTuple):
-    """How many gains have this source and period. A source of None stands for those that are not known."""
+    """The number of members whose gain has this source and period. The source is None if their gain is unknown."""
 
     source: str | None
     since: date
@@ -129,7 +227,11 @@ class GainGroup(NamedTuple):
 
 class WatchedGains(Gains):
     def __init__(self, chosen: Selection, observed: Period, past: Period) -> None:
-        """`observed` is in UTC days. `past` is as long, and ends with the last day of GitHub's that had ended."""
+        """`observed` is the period in UTC days.
+
+        `past` is the period for past stars, in US Pacific days. It is equally long, and ends with the last such day
+        that had ended when the list was synced.
+        """
         assert chosen.watch_list, "a crawl's gains are a comparison"
         self.watch_list = chosen.watch_list
         self.past = past
@@ -144,34 +246,58 @@ class WatchedGains(Gains):
         super().__init__(chosen, observed.since, observed.until, _MOVES, **parameters)
 
     def members(self, limit: int) -> list[Mover]:
-        """Gainers or not."""
-        return self._with_bursts(self._movers(self.chosen, "true", "gained desc nulls last, rank", limit))
+        """Returns the members by their gain, including those that gained nothing or whose gain is unknown."""
+        movers = self._movers(self.chosen, where="true", order_by="gained desc nulls last, rank", limit=limit)
+        return self._with_bursts(movers)
 
     @cached_property
     def groups(self) -> list[GainGroup]:
-        """The largest first."""
+        """The members grouped by the source and period of their gain, the largest group first."""
         sql = f"""
-            {self._moves} select case when gained is not null then source end, since, until, count(*) from moves
-            where {self.chosen.condition} group by 1, 2, 3 order by 4 desc, 1, 2, 3
+            {self._moves_cte}
+            select case when gained is not null then source end as known_source, since, until, count(*) as size
+            from moves
+            where {self.chosen.filter_sql}
+            group by known_source, since, until
+            order by size desc, known_source, since, until
         """
-        return list(map(GainGroup._make, self._database.rows(sql, **self._parameters, **self.chosen.parameters)))
+        rows = self._database.rows(sql, **self._parameters, **self.chosen.filter_parameters)
+        return list(map(GainGroup._make, rows))
 
     def activity(self, ids: Collection[int]) -> dict[int, list[int]]:
-        """The stored issues that were opened and closed in the period, and the pull requests opened and merged."""
-        rows = self._database.rows(_ACTIVITY, ids=array_literal(ids), **self._parameters)
+        """Returns four counts for the period, by id: issues opened and closed, and pull requests opened and merged."""
+        rows = self._database.rows(_ACTIVITY_COUNTS, ids=array_literal(ids), **self._parameters)
         return {row.database_id: row.counts for row in rows}
 
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
-        found: dict[int, Counts] = {mover.database_id: {} for mover in movers}
-        past_ids = array_literal(mover.database_id for mover in movers if mover.source == PAST_STARS)
-        for database_id, start, days, arrived, before in self._database.rows(_ARRIVALS, ids=past_ids, first=first):
-            later = dict(zip(days or (), arrived or (), strict=True))
-            daily = (later.get(n, 0) for n in range(1, (self.past.until - start).days + 1))
-            totals = enumerate(accumulate(daily, initial=before))
-            found[database_id] = {start + timedelta(days=n): total for n, total in totals}
+        past_stars_ids = [mover.database_id for mover in movers if mover.source == PAST_STARS]
+        observed_ids = [mover.database_id for mover in movers if mover.source == OBSERVED]
+        counts_by_id: dict[int, Counts] = {mover.database_id: {} for mover in movers}
+        counts_by_id.update(self._past_stars_totals(past_stars_ids, first))
+        counts_by_id.update(self._observed_counts(observed_ids, first))
+        return counts_by_id
 
-        observed_ids = array_literal(mover.database_id for mover in movers if mover.source == OBSERVED)
-        observed = self._database.rows(_OBSERVED, ids=observed_ids, first=first, **self._parameters)
-        for database_id, day, stars in observed:
-            found[database_id][day] = stars
-        return found
+    def _past_stars_totals(self, ids: list[int], first_day: date) -> dict[int, Counts]:
+        """Returns each repository's running total of past stars on every day up to the end of the period."""
+        totals_by_id = {}
+        for row in self._database.rows(_DAILY_PAST_STARS, ids=array_literal(ids), first_day=first_day):
+            start_day = row.start_day
+            stars_by_offset = dict(zip(row.day_offsets or (), row.daily_stars or (), strict=True))
+            total = row.start_total
+            totals_by_day = {start_day: total}
+            last_offset = (self.past.until - start_day).days
+            for offset in range(1, last_offset + 1):
+                total += stars_by_offset.get(offset, 0)
+                totals_by_day[start_day + timedelta(days=offset)] = total
+            totals_by_id[row.database_id] = totals_by_day
+        return totals_by_id
+
+    def _observed_counts(self, ids: list[int], first_day: date) -> dict[int, Counts]:
+        """Returns each repository's star count on the days on which the list read it."""
+        counts_by_id: dict[int, Counts] = {database_id: {} for database_id in ids}
+        rows = self._database.rows(
+            _DAILY_OBSERVED_COUNTS, ids=array_literal(ids), first_day=first_day, **self._parameters
+        )
+        for database_id, day, star_count in rows:
+            counts_by_id[database_id][day] = star_count
+        return counts_by_id

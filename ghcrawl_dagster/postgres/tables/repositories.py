@@ -1,4 +1,8 @@
-"""Repositories, and how they have changed."""
+"""The table of repositories, and the two tables that record how they changed.
+
+A column whose name ends in `_in` holds the number of a commit, which `batches.commit` explains. `upsert.py` explains
+the `info` of a column or a table.
+"""
 
 from typing import Any
 
@@ -11,46 +15,57 @@ repositories = table(
     "The latest known values of every repository that was ever read. No row is deleted.",
     column("github_id", String(255), "GitHub's node id, in the new format", primary_key=True),
     column("owner", String(255), "The owner's login"),
-    column("name", String(255), "Not unique: names move between repositories"),
+    column("name", String(255), "The name without the owner. Not unique, since a name can pass to another repository"),
     column("star_count", Integer, "Stars"),
     column("crawled_at", Time, "When this database first saw the repository", info={"first": ":now"}),
     column("updated_at", Time, "When one of its values last changed in this database", info={"always": ":now"}),
     column("database_id", BigInteger, "GitHub's numeric id", unique=True),
     column("created_at", Time, "When the repository was created"),
     column("language", String(255), "The primary language, if any", nullable=True),
-    column("is_archived", Boolean, "Whether it is archived"),
+    column("is_archived", Boolean, "Whether the repository is archived"),
     column("gone_at", Time, "When it was found deleted or private; null again if it comes back", nullable=True),
-    column("updated_in", Integer, "Internal: the commit that last changed it", info={"always": ":commit"}),
+    column("updated_in", Integer, "Internal: the commit that last changed the row", info={"always": ":commit"}),
     info={"key": ["database_id"]},
 )
 
-EXPORTED = [each for each in repositories.c if each.name not in ("gone_at", "updated_in")]
-# Whatever else is exported has its old values kept, so that a past export can be written again.
-KEPT = [each for each in EXPORTED if not each.info and each.name not in ("github_id", "database_id", "star_count")]
+EXPORTED = [declared for declared in repositories.c if declared.name not in ("gone_at", "updated_in")]
 
 
-def kept_columns() -> list[Column[Any]]:
-    """Copies of those columns, for another table."""
-    return [column(each.name, each.type, str(each.comment), nullable=bool(each.nullable)) for each in KEPT]
+def _is_versioned(exported: Column[Any]) -> bool:
+    """The ids never change, the star count has its own history, and the upsert computes the columns with `info`."""
+    return not exported.info and exported.name not in ("github_id", "database_id", "star_count")
 
 
-# It has no primary key: a plain index on the id, whose repeats PostgreSQL folds, is a fifth of the size.
+# `former_details` keeps the old values of these columns, so that a past export can be written again.
+VERSIONED = [exported for exported in EXPORTED if _is_versioned(exported)]
+VERSIONED_NAMES = [versioned.name for versioned in VERSIONED]
+
+
+def copy_versioned_columns() -> list[Column[Any]]:
+    """Returns new columns like those of `VERSIONED`, since SQLAlchemy lets a column belong to only one table."""
+    return [
+        column(original.name, original.type, str(original.comment), nullable=bool(original.nullable))
+        for original in VERSIONED
+    ]
+
+
+# This table has no primary key. PostgreSQL deduplicates a plain index on the id, which makes it a fifth of the size.
 star_history = table(
     "star_history",
-    "Each change of a star count that was observed, up or down.",
+    "Each observed change of a repository's star count, up or down.",
     column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), index=True),
     column("observed_at", Time, "When the new count was read"),
     column("star_count", Integer, "The new count"),
-    column("observed_in", Integer, "The commit that stored it: the true order, whatever a clock said"),
+    column("observed_in", Integer, "The commit that stored it. This gives the true order even if a clock was wrong"),
 )
 
 former_details = table(
     "former_details",
-    "A repository's values as they were before one of them was replaced.",
+    "A repository's earlier values. A row is added each time that one of them changes.",
     column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
     column("held_from", Time, "When these values were first read"),
-    column("replaced_at", Time, "When others were"),
-    *kept_columns(),
-    column("held_in", Integer, "Internal: the commit that replaced the values before these, or 0"),
-    column("replaced_in", Integer, "Internal: the commit that replaced these", primary_key=True),
+    column("replaced_at", Time, "When newer values replaced them"),
+    *copy_versioned_columns(),
+    column("held_in", Integer, "Internal: the commit that stored these values, or 0 if they were the first"),
+    column("replaced_in", Integer, "Internal: the commit that replaced these values", primary_key=True),
 )

@@ -1,4 +1,4 @@
-"""The views. They are made anew after every migration, so none appears in one."""
+"""Declares the views. They are created again after every migration, so no migration mentions one."""
 
 from typing import Any
 
@@ -11,127 +11,157 @@ from ghcrawl_dagster.postgres.views import monthly
 from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
 
 views = MetaData()
-# The ranks that a finished crawl covers. One that ran out of repositories covers them all.
-REACH = "case when exhausted and ranked < target then 2147483647 else target end"
+
+_LARGEST_INTEGER = 2**31 - 1
+# A finished crawl's reach is how many ranks it covers: its target, or every rank if it ran out of repositories.
+REACH = f"case when exhausted and ranked < target then {_LARGEST_INTEGER} else target end"
 
 
-def view(name: str, description: str, source: str, *columns: Column[Any]) -> Table:
-    """`source` is what follows the select list."""
-    selected = ", ".join(f"{each.info['sql']} as {each.name}" for each in columns)
-    return Table(name, views, *columns, comment=description, info={"sql": f"select {selected} {source}"})
+def _view(name: str, description: str, source: str, *columns: Column[Any]) -> Table:
+    """Declares a view. `source` is the SQL that follows the select list."""
+    select_list = ", ".join(f"{selected.info['sql']} as {selected.name}" for selected in columns)
+    return Table(name, views, *columns, comment=description, info={"sql": f"select {select_list} {source}"})
 
 
-def shown(name: str, kind: Any, description: str, sql: str, **options: Any) -> Column[Any]:
-    return column(name, kind, description, info={"sql": sql}, **options)
+def _view_column(name: str, sql_type: Any, description: str, sql: str, **options: Any) -> Column[Any]:
+    return column(name, sql_type, description, info={"sql": sql}, **options)
+
+
+def _view_column_like(original: Column[Any], sql: str) -> Column[Any]:
+    return _view_column(original.name, original.type, str(original.comment), sql, nullable=original.nullable)
 
 
 def _as_of_the_crawl(exported: Column[Any]) -> Column[Any]:
+    """Returns the column of `crawl_results` that shows a column of `repositories` as the crawl read it."""
     name = exported.name
-    sql = value_at(name, "c.finished_in")
+    stored_value = value_at(name, "crawls.finished_in")
     if name in ("database_id", "star_count"):
-        sql = f"k.{name}"
+        sql = f"ranks.{name}"
     elif name in OWN_COLUMNS:
-        sql = f"case when own.database_id is null then {sql} else own.{name} end"
-    return shown(name, exported.type, str(exported.comment), sql, nullable=exported.nullable)
+        sql = f"case when own.database_id is null then {stored_value} else own.{name} end"
+    else:
+        sql = stored_value
+    return _view_column_like(exported, sql)
 
 
-view(
+def _as_of_the_sync(exported: Column[Any]) -> Column[Any]:
+    """Returns the column of `list_results` that shows a column of `repositories` as of the list's last sync."""
+    if exported.name == "star_count":
+        return _view_column_like(exported, "members.star_count")
+    return _view_column_like(exported, value_at(exported.name, "lists.synced_in"))
+
+
+_view(
     "crawl_ranks",
     "Internal: `rankings` with a row for each rank.",
-    "from rankings k, unnest(k.database_ids, k.star_counts) with ordinality as e (database_id, star_count, place)",
-    shown("crawl_id", Integer, "The crawl", "k.crawl_id"),
-    shown("rank", Integer, "From 1", "(k.first_rank + e.place - 1)::integer"),
-    shown("database_id", BigInteger, "The repository", "e.database_id"),
-    shown("star_count", Integer, "Its stars", "e.star_count"),
+    """
+    from rankings,
+        unnest(rankings.database_ids, rankings.star_counts) with ordinality as entry (database_id, star_count, place)
+    """,
+    _view_column("crawl_id", Integer, "The crawl", "rankings.crawl_id"),
+    _view_column("rank", Integer, "The rank, from 1", "(rankings.first_rank + entry.place - 1)::integer"),
+    _view_column("database_id", BigInteger, "The repository", "entry.database_id"),
+    _view_column("star_count", Integer, "Its star count in that crawl", "entry.star_count"),
 )
 
 # These are the export's columns too, and `rank` comes last. Their order is a promise that a test holds, so a column
 # that is added to `repositories` must be listed after `rank`, here and in `list_results`.
-crawl_results = view(
+crawl_results = _view(
     "crawl_results",
     "Each finished crawl's top N, exactly as exported.",
     f"""
-    from crawl_ranks k
-    join crawls c on c.id = k.crawl_id
-    join repositories r on r.database_id = k.database_id
-    {join_former_values("c.finished_in")}
-    left join crawl_readings own on own.crawl_id = k.crawl_id and own.database_id = k.database_id
+    from crawl_ranks ranks
+    join crawls on crawls.id = ranks.crawl_id
+    join repositories repo on repo.database_id = ranks.database_id
+    {join_former_values("crawls.finished_in")}
+    left join crawl_readings own on own.crawl_id = ranks.crawl_id and own.database_id = ranks.database_id
     """,
-    shown("crawl_id", Integer, "The crawl", "k.crawl_id", primary_key=True),
+    _view_column("crawl_id", Integer, "The crawl", "ranks.crawl_id", primary_key=True),
     *map(_as_of_the_crawl, EXPORTED),
-    shown("rank", Integer, "The place in this crawl, from 1, with no ties", "k.rank", primary_key=True),
+    _view_column("rank", Integer, "The rank in this crawl, from 1, with no ties", "ranks.rank", primary_key=True),
 )
-EXPORT_COLUMNS = list(crawl_results.c)[1:]
+EXPORT_COLUMNS = [selected for selected in crawl_results.c if selected.name != "crawl_id"]
 
-
-def _as_of_the_sync(exported: Column[Any]) -> Column[Any]:
-    sql = "m.star_count" if exported.name == "star_count" else value_at(exported.name, "l.synced_in")
-    return shown(exported.name, exported.type, str(exported.comment), sql, nullable=exported.nullable)
-
-
-view(
+_RANK_IN_LIST = """
+row_number() over (
+    partition by members.list_name
+    order by members.star_count desc, repo.created_at, repo.database_id
+)::integer
+"""
+_view(
     "list_results",
     "Internal: each list's members as its last sync read them, ranked within the list.",
     f"""
-    from list_members m
-    join watch_lists l on l.name = m.list_name
-    join repositories r on r.database_id = m.database_id
-    {join_former_values("l.synced_in")}
+    from list_members members
+    join watch_lists lists on lists.name = members.list_name
+    join repositories repo on repo.database_id = members.database_id
+    {join_former_values("lists.synced_in")}
     """,
-    shown("list_name", Text, "The list", "m.list_name"),
+    _view_column("list_name", Text, "The list", "members.list_name"),
     *map(_as_of_the_sync, EXPORTED),
-    shown(
-        "rank",
-        Integer,
-        "The place in this list, from 1, with no ties",
-        "row_number() over (partition by m.list_name order by m.star_count desc, r.created_at, r.database_id)::integer",
-    ),
+    _view_column("rank", Integer, "The rank in this list, from 1, with no ties", _RANK_IN_LIST),
 )
 
-
-view(
+_view(
     "monthly_activity",
-    "Each repository's issues and pull requests by UTC month, without what is gone. A month with no event has no row.",
+    "Each repository's issues and pull requests by UTC month. Rows that are gone from GitHub are not counted, and a "
+    "month with no event has no row.",
     monthly.grouped_events(monthly.STORED_BOTS),
-    *(shown(*each, primary_key=True) for each in monthly.KEY_COLUMNS),
-    *(shown(*each) for each in monthly.FIGURES),
+    *(_view_column(*key, primary_key=True) for key in monthly.KEY_COLUMNS),
+    *(_view_column(*figure) for figure in monthly.FIGURES),
 )
 
-view(
+_view(
     "daily_crawls",
-    "The crawl that stands for a query on a UTC day: the one that covers the most ranks, and of those the last.",
+    "One finished crawl for each query and UTC day: the one that covers the most ranks or, in a tie, the latest.",
     f"""
     from (
-        select distinct on (query, day) *, (finished_at at time zone 'UTC')::date as day from crawls
-        where state = 'finished' order by query, day, {REACH} desc, finished_in desc
-    ) c
+        select distinct on (query, day) *, (finished_at at time zone 'UTC')::date as day
+        from crawls
+        where state = 'finished'
+        order by query, day, {REACH} desc, finished_in desc
+    ) chosen
     """,
-    shown("query", Text, "The population; empty for all of GitHub", "c.query"),
-    shown("day", Date, "The UTC day on which it finished", "c.day"),
-    shown("crawl_id", Integer, "The crawl", "c.id"),
-    shown("target", Integer, "Its N", "c.target"),
+    _view_column("query", Text, "The normalized search query; empty for all of GitHub", "chosen.query"),
+    _view_column("day", Date, "The UTC day on which the crawl finished", "chosen.day"),
+    _view_column("crawl_id", Integer, "The crawl", "chosen.id"),
+    _view_column("target", Integer, "N: how many repositories the crawl was to rank", "chosen.target"),
 )
 
-# Grouped and not joined: PostgreSQL misjudges the size of an unnest, and might compare every rank with every other.
-view(
+# The ranks of the two crawls are paired by grouping, and not by a join. PostgreSQL misjudges the size of an unnest, so
+# it might plan a join that compares every rank with every other.
+_view(
     "daily_gains",
-    "Observed: each repository's change in stars between two neighbouring rows of `daily_crawls` that both rank it.",
+    "Each repository's observed change in stars from one row of `daily_crawls` to the next, if both crawls rank it.",
     """
     from (
-        select *, lag(crawl_id) over days as previous_id, lag(day) over days as previous_day
-        from daily_crawls window days as (partition by query order by day)
-    ) d, lateral (
-        select database_id, max(star_count) filter (where crawl_id = d.crawl_id) as stars,
-            max(star_count) filter (where crawl_id = d.previous_id) as previous_stars
-        from crawl_ranks where crawl_id in (d.crawl_id, d.previous_id) group by database_id having count(*) = 2
-    ) g left join repositories r using (database_id)
+        select *, lag(crawl_id) over by_day as previous_id, lag(day) over by_day as previous_day
+        from daily_crawls
+        window by_day as (partition by query order by day)
+    ) days,
+    lateral (
+        select
+            database_id,
+            max(star_count) filter (where crawl_id = days.crawl_id) as stars,
+            max(star_count) filter (where crawl_id = days.previous_id) as previous_stars
+        from crawl_ranks
+        where crawl_id in (days.crawl_id, days.previous_id)
+        group by database_id
+        having count(*) = 2
+    ) counts
+    left join repositories repo using (database_id)
     """,
-    shown("query", Text, "The population; empty for all of GitHub", "d.query"),
-    shown("day", Date, "The UTC day", "d.day"),
-    shown("previous_day", Date, "The last day before it that had a crawl", "d.previous_day"),
-    shown("database_id", BigInteger, "The repository", "g.database_id"),
-    shown("owner", Text, "Its present owner", "r.owner"),
-    shown("name", Text, "Its present name", "r.name"),
-    shown("star_count", Integer, "Its stars on the day", "g.stars"),
-    shown("gained", Integer, "Since the previous day; negative for a loss", "g.stars - g.previous_stars"),
+    _view_column("query", Text, "The normalized search query; empty for all of GitHub", "days.query"),
+    _view_column("day", Date, "The UTC day", "days.day"),
+    _view_column("previous_day", Date, "The last earlier day that had a crawl", "days.previous_day"),
+    _view_column("database_id", BigInteger, "The repository", "counts.database_id"),
+    _view_column("owner", Text, "Its current owner", "repo.owner"),
+    _view_column("name", Text, "Its current name", "repo.name"),
+    _view_column("star_count", Integer, "Its star count on `day`", "counts.stars"),
+    _view_column(
+        "gained",
+        Integer,
+        "Stars gained since `previous_day`; negative for a loss",
+        "counts.stars - counts.previous_stars",
+    ),
 )
