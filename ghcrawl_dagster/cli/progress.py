@@ -5,10 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich import progress as bars
+import rich.progress
 from rich.console import Console
 
 from ghcrawl_dagster.values.usage import Progress
+
+_SPEED_WINDOW_S = 120  # The remaining time is estimated from the speed in this many last seconds.
 
 
 class _MessageFormatter(logging.Formatter):
@@ -19,23 +21,28 @@ class _MessageFormatter(logging.Formatter):
 
 @contextmanager
 def showing_progress(level: int = logging.INFO) -> Iterator[Callable[[Progress], None] | None]:
-    """Yields the callback that draws the bar, if there is a terminal."""
+    """Print log messages from `level` up. Yield a callback that updates the bar, or None if there is no terminal."""
+    # With soft_wrap, rich leaves a long message on one line.
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    bar = bars.Progress(
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(bar_width=24),
-        bars.TimeRemainingColumn(),
-        bars.TextColumn("{task.fields[points]}"),
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}"),
+        rich.progress.BarColumn(bar_width=24),
+        rich.progress.TimeRemainingColumn(),
+        rich.progress.TextColumn("{task.fields[points]}"),
         console=console,
         transient=True,
-        speed_estimate_period=120,
+        speed_estimate_period=_SPEED_WINDOW_S,
         disable=not console.is_terminal,
     )
-    task = bar.add_task("Starting", total=None, points="", what="")
+    task = bar.add_task("Starting", total=None, points="")
+    counted_items = ""
 
-    def draw(progress: Progress) -> None:
-        if bar.tasks[0].fields["what"] != progress.what:
-            bar.reset(task, completed=progress.done, points="", what=progress.what)  # forgets the speed
+    def update_bar(progress: Progress) -> None:
+        nonlocal counted_items
+        if progress.what != counted_items:
+            # A new stage has begun. The reset drops the last stage's speed, which would spoil the remaining time.
+            counted_items = progress.what
+            bar.reset(task, completed=progress.done, points="")
         bar.update(
             task,
             description=f"{progress.done:,} of {progress.expected:,} {progress.what}",
@@ -46,7 +53,7 @@ def showing_progress(level: int = logging.INFO) -> Iterator[Callable[[Progress],
 
     # The order matters. While the bar is shown, rich replaces sys.stderr with a stream that prints above the bar.
     with bar, _logging_to_stderr(level):
-        yield draw if console.is_terminal else None
+        yield update_bar if console.is_terminal else None
 
 
 @contextmanager

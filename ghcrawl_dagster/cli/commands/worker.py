@@ -8,7 +8,10 @@ from ghcrawl_dagster.errors import GhcrawlError
 
 @click.command()
 def worker() -> None:
-    """Read ranges for crawls that have GHCRAWL_BROKER_URL set."""
+    """Run a Celery worker that reads star ranges for crawls.
+
+    Set GHCRAWL_BROKER_URL to the same Redis server for the worker and for the crawl.
+    """
     from ghcrawl_dagster.defs.workers import require_broker, serve_as_worker
     from ghcrawl_dagster.postgres.access import open_database
 

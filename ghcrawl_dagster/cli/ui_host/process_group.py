@@ -1,4 +1,4 @@
-"""Programs whose processes all end with this one, however that ends."""
+"""Starts programs in a process group that ends together with this process, even if this process is killed."""
 
 import os
 import signal
@@ -8,34 +8,48 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-Start = Callable[[Sequence[str]], "subprocess.Popen[bytes]"]
-_WIND_DOWN_S = 15
-# The group's leader. Its input closes when we are done or dead, even after `kill -9`.
-_WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; echo; read -r _; kill -s KILL 0")
+StartProgram = Callable[[Sequence[str]], "subprocess.Popen[bytes]"]
+_SHUTDOWN_TIMEOUT_S = 15
+# A watchdog leads the group. Its stdin is a pipe from this process, so the pipe closes when this process is done or
+# dead, even after `kill -9`.
+_WATCHDOG_SCRIPT = """
+    trap '' HUP INT TERM  # Survive the signals that ask the group to stop.
+    echo                  # Report that the trap is set.
+    read -r _             # Wait until stdin closes.
+    kill -s KILL 0        # Kill every process in the group.
+"""
 
 
 @contextmanager
-def process_group(variables: Mapping[str, str], folder: Path) -> Iterator[Start]:
-    """Yields a function that starts a program in the group."""
+def process_group(variables: Mapping[str, str], folder: Path) -> Iterator[StartProgram]:
+    """Yield a function that starts a program in the group, with this environment and this working directory."""
     programs: list[subprocess.Popen[bytes]] = []
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG_SCRIPT], stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+    )
+    group_id = watchdog.pid
 
     def start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
-        program = subprocess.Popen(
-            command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, process_group=warden.pid
-        )
+        program = subprocess.Popen(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, process_group=group_id)
         programs.append(program)
         return program
 
-    with subprocess.Popen(_WARDEN, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0) as warden:
-        assert warden.stdout
-        warden.stdout.readline()
+    # Leaving this block closes the watchdog's stdin, so the watchdog kills whatever still runs.
+    with watchdog:
+        assert watchdog.stdout
+        watchdog.stdout.readline()  # Wait until the watchdog is ready.
         try:
             yield start
         finally:
-            os.killpg(warden.pid, signal.SIGINT)
-            deadline = time.monotonic() + _WIND_DOWN_S
-            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):  # a second Ctrl-C will not wait
-                for program in programs:
-                    program.wait(deadline - time.monotonic())
+            _ask_to_stop(group_id, programs)
     for program in programs:
         program.wait()
+
+
+def _ask_to_stop(group_id: int, programs: Sequence["subprocess.Popen[bytes]"]) -> None:
+    """Interrupt the group, and wait until its programs end, the time is up, or the user presses Ctrl-C again."""
+    os.killpg(group_id, signal.SIGINT)
+    deadline = time.monotonic() + _SHUTDOWN_TIMEOUT_S
+    with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+        for program in programs:
+            program.wait(deadline - time.monotonic())

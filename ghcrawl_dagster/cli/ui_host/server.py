@@ -1,7 +1,8 @@
-"""The parts of `dagster dev`, put together so that no other user of this machine can reach any of them.
+"""Runs Dagster's webserver, code server and daemon so that no other user of this machine can reach them.
 
-`dagster dev` has no place for a guard, and a proxy before it would leave its own port open. So the webserver runs in
-this process, which alone knows the secret. The code server and the daemon are Dagster's own programs.
+`dagster dev` starts the same three, but it accepts no middleware that could check the secret, and a proxy in front of
+it would leave its port open. So the webserver runs in this process, which is the only one that knows the secret. The
+code server and the daemon are Dagster's own programs.
 """
 
 import json
@@ -31,29 +32,28 @@ from ghcrawl_dagster.cli.ui_host.guard import Guard
 from ghcrawl_dagster.cli.ui_host.process_group import process_group
 from ghcrawl_dagster.errors import GhcrawlError
 
-# The location that workspace.yaml names. Dagster stores the switches of the schedule and the sensor under this name.
-_LOCATION = "ghcrawl_dagster.definitions"
-_POLL_S = 0.1
-_WIND_DOWN_S = 3
+# This is the same name as in the project's workspace.yaml. Dagster stores under it whether the schedule and the sensor
+# are turned on.
+_LOCATION_NAME = "ghcrawl_dagster.definitions"
+_POLL_INTERVAL_S = 0.1
+_SHUTDOWN_TIMEOUT_S = 3
 
 
 @contextmanager
 def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str, str]) -> Iterator[Callable[[], None]]:
-    """Yields a function that raises if one of the parts has ended."""
-    # Dagster's gRPC servers ask for no password, and make their sockets in TMPDIR. Only we can enter this folder.
-    with tempfile.TemporaryDirectory(prefix="ghcrawl-ui-", ignore_cleanup_errors=True) as folder:
-        code_socket = Path(folder, "code")
-        workspace = Path(folder, "workspace.yaml")
-        location = {"grpc_server": {"socket": str(code_socket), "location_name": _LOCATION}}
-        workspace.write_text(json.dumps({"load_from": [location]}))  # JSON is YAML
-        private_variables = {**variables, "TMPDIR": folder, ui_definitions.USER_FOLDER_VARIABLE: str(Path.cwd())}
-        private_variables.pop("DAGSTER_CODE_SERVER_PORT", None)  # It would open a port in place of the socket.
+    """Start the three parts of Dagster. Yield a function that raises an error if one of them has ended."""
+    # Dagster's gRPC servers ask for no password, so their sockets go into a folder that only this user can enter.
+    # The programs also start in that folder, where they find no `.env` (see ui_definitions.py).
+    with tempfile.TemporaryDirectory(prefix="ghcrawl-ui-", ignore_cleanup_errors=True) as folder_name:
+        folder = Path(folder_name)
+        code_socket = folder / "code"
+        workspace = _write_workspace(folder, code_socket)
 
-        with process_group(private_variables, Path(folder)) as start:
+        with process_group(_program_variables(variables, folder), folder) as start:
             code_server = start(_code_server_command(code_socket))
             while not code_socket.exists():
                 _require_running(code_server, "code server")
-                time.sleep(_POLL_S)
+                time.sleep(_POLL_INTERVAL_S)
             daemon = start(_daemon_command(workspace))
 
             with _webserver(listener, secret, workspace) as webserver:
@@ -67,9 +67,30 @@ def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str
                 yield require_running
 
 
+def _write_workspace(folder: Path, code_socket: Path) -> Path:
+    """Write the file that tells the webserver and the daemon where the code server listens."""
+    location = {"grpc_server": {"socket": str(code_socket), "location_name": _LOCATION_NAME}}
+    workspace = folder / "workspace.yaml"
+    workspace.write_text(json.dumps({"load_from": [location]}))  # JSON is valid YAML.
+    return workspace
+
+
+def _program_variables(variables: Mapping[str, str], private_folder: Path) -> dict[str, str]:
+    """The environment of the code server and the daemon."""
+    environment = dict(variables)
+    environment["TMPDIR"] = str(private_folder)  # Dagster makes further sockets in TMPDIR.
+    environment[ui_definitions.USER_FOLDER_VARIABLE] = str(Path.cwd())
+    environment.pop("DAGSTER_CODE_SERVER_PORT", None)  # This would open a TCP port instead of the socket.
+    return environment
+
+
 def _code_server_command(code_socket: Path) -> list[str]:
     return [
-        *(sys.executable, "-m", "dagster", "code-server", "start"),
+        sys.executable,
+        "-m",
+        "dagster",
+        "code-server",
+        "start",
         f"--module-name={ui_definitions.__name__}",
         f"--working-directory={Path.cwd()}",  # Dagster only imports from this folder, and does not change to it.
         f"--socket={code_socket}",
@@ -85,12 +106,14 @@ def _daemon_command(workspace: Path) -> list[str]:
 
 
 def _require_running(program: "subprocess.Popen[bytes]", name: str) -> None:
-    if (status := program.poll()) is not None:
+    status = program.poll()
+    if status is not None:
         raise GhcrawlError(f"Dagster's {name} ended by itself, with status {status}; its log is above.")
 
 
 @contextmanager
 def _webserver(listener: socket.socket, secret: str, workspace: Path) -> Iterator[threading.Thread]:
+    """Serve Dagster's web app behind the guard, and yield the thread that runs it."""
     with dg.DagsterInstance.get() as instance:
         instance.optimize_for_webserver(
             webserver_defaults.DEFAULT_DB_STATEMENT_TIMEOUT,
@@ -99,12 +122,13 @@ def _webserver(listener: socket.socket, secret: str, workspace: Path) -> Iterato
         )
         target = WorkspaceFileTarget(paths=[str(workspace)])
         with WorkspaceProcessContext(instance, target, version=dg.__version__) as context:
+            app = create_app_from_workspace_process_context(context)
             config = uvicorn.Config(
-                Guard(create_app_from_workspace_process_context(context), secret),
-                log_level="warning",  # Below this, it logs each address, and so the secret.
+                Guard(app, secret),
+                log_level="warning",  # At a lower level, uvicorn logs each URL, which would reveal the secret.
                 lifespan="off",
                 proxy_headers=False,
-                timeout_graceful_shutdown=_WIND_DOWN_S,
+                timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT_S,
             )
             server = uvicorn.Server(config)
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -113,4 +137,4 @@ def _webserver(listener: socket.socket, secret: str, workspace: Path) -> Iterato
                 yield thread
             finally:
                 server.should_exit = True
-                thread.join(2 * _WIND_DOWN_S)
+                thread.join(2 * _SHUTDOWN_TIMEOUT_S)
