@@ -17,25 +17,21 @@ file_argument = click.argument("file", default="ghcrawl.dump")
 @click.command()
 @file_argument
 def backup(file: str) -> None:
-    """Save all crawls and history to FILE.
+    """Save all crawls and their history to FILE.
 
-    The file is in pg_dump's custom format. Its default name is ghcrawl.dump, and - is stdout. A file that exists is
+    The file is in pg_dump's custom format. Its default name is ghcrawl.dump; use - for stdout. An existing file is
     replaced only if it is an older backup of the same history.
     """
-    if file != "-":
-        path = usable_path(file, "backup")
-        _save(path)
-        say(f"Saved {path} ({path.stat().st_size / 1e6:.1f} MB).")
+    if file == "-":
+        _save_to_stdout()
         return
-    if sys.stdout.isatty():
-        raise GhcrawlError("A backup is binary: send it to a pipe or a file, or name a FILE.")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "ghcrawl.dump")
-        _save(path)
-        _send(path)
+    path = usable_path(file, "backup")
+    _save_to_file(path)
+    megabytes = path.stat().st_size / 1e6
+    say(f"Saved {path} ({megabytes:.1f} MB).")
 
 
-def _save(path: Path) -> None:
+def _save_to_file(path: Path) -> None:
     from ghcrawl_dagster.postgres.access import connect, lacks_private_server
     from ghcrawl_dagster.postgres.admin import backups
 
@@ -48,12 +44,22 @@ def _save(path: Path) -> None:
         backups.backup(database, path)
 
 
-def _send(path: Path) -> None:
-    """Part of a backup is worth nothing, so a reader that stops early is a failure."""
+def _save_to_stdout() -> None:
+    if sys.stdout.isatty():
+        raise GhcrawlError("A backup is binary: send it to a pipe or a file, or name a FILE.")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "ghcrawl.dump")
+        _save_to_file(path)
+        _copy_to_stdout(path)
+
+
+def _copy_to_stdout(path: Path) -> None:
+    """Copy the backup to stdout. Part of a backup is useless, so it is an error if the reader stops early."""
     try:
-        # A buffer of its own is dropped with the error, where that of stdout would fail again as Python exits.
-        with path.open("rb") as saved, open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            shutil.copyfileobj(saved, output)
+        # This opens stdout a second time, so that unwritten data is dropped after an error. Data that was left in
+        # the buffer of sys.stdout would cause a second error when Python exits.
+        with path.open("rb") as saved, open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+            shutil.copyfileobj(saved, stdout)
     except OSError as error:
         raise GhcrawlError(f"The backup was not written whole: {error.strerror}.") from None
 

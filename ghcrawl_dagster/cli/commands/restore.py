@@ -16,32 +16,43 @@ from ghcrawl_dagster.files import usable_path
 
 @click.command()
 @file_argument
-@click.option("--force", is_flag=True, help="Replace the database's crawls. Those that FILE lacks are saved first.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Replace the crawls that the database already holds. If FILE lacks any, they are saved to a file first.",
+)
 def restore(file: str, force: bool) -> None:
-    """Load a backup from FILE, all or nothing.
+    """Load a backup from FILE.
 
-    The default name is ghcrawl.dump, and - is stdin.
+    Either the whole backup is loaded, or nothing changes. The default name is ghcrawl.dump; use - for stdin.
     """
-    if file != "-":
-        path = usable_path(file, "restore")
-        _load(path, force, copy_folder=path.parent if os.access(path.parent, os.W_OK) else Path())
-    elif sys.stdin.isatty():
+    if file == "-":
+        _restore_from_stdin(force)
+        say("Restored the backup; `ghcrawl status` lists its crawls.")
+        return
+    path = usable_path(file, "restore")
+    is_folder_writable = os.access(path.parent, os.W_OK)
+    _restore_from_file(path, force, safety_copy_folder=path.parent if is_folder_writable else Path())
+    say(f"Restored {path}; `ghcrawl status` lists its crawls.")
+
+
+def _restore_from_stdin(force: bool) -> None:
+    if sys.stdin.isatty():
         raise GhcrawlError("Send a backup to stdin, or name a FILE.")
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "stdin")
-            with path.open("wb") as received:
-                shutil.copyfileobj(sys.stdin.buffer, received)
-            _load(path, force, copy_folder=Path())
-    say(f"Restored {'the backup' if file == '-' else path}; `ghcrawl status` lists its crawls.")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stdin")
+        with path.open("wb") as received:
+            shutil.copyfileobj(sys.stdin.buffer, received)
+        _restore_from_file(path, force, safety_copy_folder=Path())
 
 
-def _load(path: Path, force: bool, copy_folder: Path) -> None:
+def _restore_from_file(path: Path, force: bool, safety_copy_folder: Path) -> None:
+    """Load the backup. If `force` would lose crawls, they are first saved to a file in `safety_copy_folder`."""
     from ghcrawl_dagster.postgres.access import connect
     from ghcrawl_dagster.postgres.admin import backups
 
     with connect(settings_from(), clock()) as database:
-        backups.restore(database, path, force, copy_folder, say)
+        backups.restore(database, path, force, safety_copy_folder, say)
 
 
 COMMANDS = (restore,)

@@ -7,7 +7,7 @@ from ghcrawl_dagster.cli.common import say, settings_from
 
 @click.command("setup-db")
 def setup_db() -> None:
-    """Create the schema, or bring it up to date."""
+    """Create the database schema, or bring it up to date."""
     from ghcrawl_dagster.postgres.access import open_database
 
     with open_database(settings_from()) as database:

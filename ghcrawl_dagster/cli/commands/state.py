@@ -1,4 +1,7 @@
-"""Commands for the history that the workflow keeps on GitHub."""
+"""`ghcrawl state`: commands for the history that the workflow keeps on GitHub.
+
+A state is a backup of the database, stored as a file of a draft release. The hidden commands are the workflow's steps.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -21,123 +24,132 @@ _repository_argument = click.argument("repository", metavar="OWNER/NAME")
 
 @click.group()
 def state() -> None:
-    """Get or replace the history that the workflow keeps on GitHub."""
+    """Download or replace the history that the workflow keeps on GitHub."""
 
 
 @state.command()
 @_repository_argument
-@click.option("--file", "wanted", metavar="NAME", help="An older file of the release in place of the newest.")
+@click.option(
+    "--file", "file_name", metavar="NAME", help="Download this file of the release instead of the newest one."
+)
 @click.option("--force", is_flag=True, help="Replace the crawls that the database already holds.")
-@click.option("--download-only", is_flag=True, help="Leave the database alone.")
+@click.option("--download-only", is_flag=True, help="Download the file, but do not restore it.")
 @click.pass_context
-def pull(context: click.Context, repository: str, wanted: str | None, force: bool, download_only: bool) -> None:
-    """Download a repository's newest state to this folder, and restore it.
+def pull(context: click.Context, repository: str, file_name: str | None, force: bool, download_only: bool) -> None:
+    """Download the workflow's newest backup to this folder, and restore it.
 
     The token must have write access to the repository, or GitHub hides the draft release.
     """
     from ghcrawl_dagster.state import transfer
 
-    with _api_of(repository) as api:
-        path = transfer.pull(api, wanted)
-    say(f"Downloaded {path} ({path.stat().st_size / 1e6:.1f} MB).")
+    with _open_api(repository) as api:
+        path = transfer.pull(api, file_name)
+    megabytes = path.stat().st_size / 1e6
+    say(f"Downloaded {path} ({megabytes:.1f} MB).")
     if not download_only:
         context.invoke(restore_backup, file=path, force=force)
 
 
 @state.command()
 @_repository_argument
-@click.option("--force", is_flag=True, help="Go on from this database even if it lacks data of the newest state.")
+@click.option("--force", is_flag=True, help="Upload this database even if it lacks data that the newest backup has.")
 def push(repository: str, force: bool) -> None:
-    """Make this database the state that the next run goes on from.
+    """Upload this database, so that the workflow's next run resumes from it.
 
-    The states that are there already are kept.
+    The backups that are already in the release are kept.
     """
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.state import transfer
 
-    with _api_of(repository) as api, open_database(settings_from()) as database:
+    with _open_api(repository) as api, open_database(settings_from()) as database:
         name = transfer.push(database, api, force, warn=say)
     say(f"Stored {name}; the next run goes on from it.")
 
 
 @state.command(hidden=True)
 def restore() -> None:
-    """The workflow's step before the crawl."""
-    with _steps() as steps:
-        _report("State", steps.restore())
+    """Restore the newest state. The workflow runs this before the crawl."""
+    with _open_steps() as steps:
+        _report_outcome(steps.restore())
 
 
 @state.command(hidden=True)
 def store() -> None:
-    """The workflow's step after the crawl."""
-    with _steps() as steps:
-        _report("State", steps.store())
+    """Store the database as a new state. The workflow runs this after the crawl."""
+    with _open_steps() as steps:
+        _report_outcome(steps.store())
 
 
 @state.command("retire-artifacts", hidden=True)
 def retire_artifacts() -> None:
-    """The workflow's step that copies the newest old artifact, and names those that may then be deleted."""
+    """Copy the newest state artifact to the release, and list the artifacts that the workflow may then delete."""
     from ghcrawl_dagster.state.artifacts import retire_old_states
 
-    with _reporting_errors():
+    with _adding_errors_to_summary():
         run = read_actions_run(settings_from().variables)
-        with _api_of(run.repository) as api:
+        with _open_api(run.repository) as api:
             artifact_ids = retire_old_states(api, run)
-    with run.output_file.open("a", encoding="utf-8") as output:
-        output.write(f"ids={' '.join(map(str, artifact_ids))}\n")
+    # A later step of the workflow reads the ids from this step's outputs.
+    ids = " ".join(str(artifact_id) for artifact_id in artifact_ids)
+    with run.output_file.open("a", encoding="utf-8") as outputs:
+        outputs.write(f"ids={ids}\n")
 
 
 @contextmanager
-def _api_of(typed: str) -> Iterator["RepositoryApi"]:
+def _open_api(repository: str) -> Iterator["RepositoryApi"]:
     from ghcrawl_dagster.state.rest import RepositoryApi
 
-    with closing(RepositoryApi(settings_from(), _repository_name(typed), clock(), say)) as api:
+    with closing(RepositoryApi(settings_from(), _repository_name(repository), clock(), say)) as api:
         yield api
 
 
-def _repository_name(typed: str) -> str:
-    name = read_name(typed)
+def _repository_name(repository: str) -> str:
+    """Turn a name or an address into `owner/name`."""
+    name = read_name(repository)
     if not (name.name and name.is_valid):
         raise GhcrawlError("Give the repository that runs the workflow as OWNER/NAME, or as its address.")
     return str(name)
 
 
 @contextmanager
-def _steps() -> Iterator["StateSteps"]:
+def _open_steps() -> Iterator["StateSteps"]:
     from ghcrawl_dagster.postgres.access import open_database
     from ghcrawl_dagster.state.steps import StateSteps
 
-    with _reporting_errors():
+    with _adding_errors_to_summary():
         settings = settings_from()
         run = read_actions_run(settings.variables)
-        with _api_of(run.repository) as api, open_database(settings, clock()) as database:
+        with _open_api(run.repository) as api, open_database(settings, clock()) as database:
             yield StateSteps(run, api, database, _warn)
 
 
 @contextmanager
-def _reporting_errors() -> Iterator[None]:
+def _adding_errors_to_summary() -> Iterator[None]:
+    """Add an error to the summary of the workflow's run, and raise it again."""
     try:
         yield
     except GhcrawlError as error:
-        _summarize("Error", str(error))
+        _add_to_summary("Error", str(error))
         raise
 
 
-def _report(label: str, text: str) -> None:
+def _report_outcome(text: str) -> None:
     say(text)
-    _summarize(label, text)
+    _add_to_summary("State", text)
 
 
 def _warn(text: str) -> None:
-    click.echo(f"::warning::{text.replace('%', '%25')}")  # Actions shows such a line at the top of the run's page.
-    _summarize("Warning", text)
+    # GitHub Actions shows a `::warning::` line at the top of the run's page. It reads `%` as the start of an escape.
+    escaped_text = text.replace("%", "%25")
+    click.echo(f"::warning::{escaped_text}")
+    _add_to_summary("Warning", text)
 
 
-def _summarize(label: str, text: str) -> None:
+def _add_to_summary(label: str, text: str) -> None:
     from ghcrawl_dagster.report.summary import append_markdown
 
     if path := settings_from().step_summary:
-        with suppress(OSError):  # The summary must not cost a state.
+        with suppress(OSError):  # A summary that cannot be written must not stop a state from being stored.
             append_markdown(path, {label: text})
 
 
