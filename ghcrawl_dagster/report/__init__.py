@@ -1,1 +1,1 @@
-"""What leaves the database: exports, the HTML report and the summary of a crawl."""
+"""Turns stored data into exports, charts, the HTML report and summaries."""

@@ -1,4 +1,8 @@
-"""Works out the basis of each kind of answer, from a crawl's verdict, a list's last sync and the ledger."""
+"""Builds the `Basis` of each kind of answer, from a crawl's verdict, a watch list's last sync and the ledger.
+
+The module's name is meant to be read with the function's, as in `basis_of.crawl(...)`. In each function, `made_up` says
+that the data came from the simulator.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,15 +23,19 @@ from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading
 from ghcrawl_dagster.values.wording import duration, population
 
-_NAMED = 5
+_MAX_LISTED = 5  # A basis lists this many problems or names, and only counts the rest.
 
 
 def rows(chosen: Selection, made_up: bool, now: datetime | None = None, details: bool = False) -> Basis:
-    """With `now`, it also says how old they are and what has happened since. Without, it never changes."""
+    """The basis of the chosen rows of a crawl or a watch list.
+
+    With `now`, it also says how old the rows are and which crawls came later. Without `now`, a crawl's basis is the
+    same on any day. `details` says that the answer includes the columns of details.
+    """
     if isinstance(chosen.result, Crawl):
         basis = crawl(chosen.result, made_up)
         if now:
-            basis = replace(basis, notices=_since_the_crawl(CrawlStore(chosen.database), chosen.result, now))
+            basis = replace(basis, notices=_crawl_notices(CrawlStore(chosen.database), chosen.result, now))
     else:
         basis = watch_list(chosen.database, chosen.result, made_up, now)
 
@@ -42,28 +50,32 @@ def rows(chosen: Selection, made_up: bool, now: datetime | None = None, details:
             f"The details of {chosen.without_details:,} of the {chosen.unfiltered_size:,} repositories were not read "
             "or are too old, and are empty."
         )
-    subject = f"{basis.subject}, narrowed to `{chosen.filter.text}`" if chosen.filter.text else basis.subject
+    subject = basis.subject
+    if chosen.filter.text:
+        subject += f", narrowed to `{chosen.filter.text}`"
     return replace(basis, subject=subject, missing=missing)
 
 
 def crawl(finished: Crawl, made_up: bool) -> Basis:
-    reasons = {
+    """The basis of a finished crawl, with the repositories that its ranking may lack."""
+    count_by_reason = {
         "counted by GitHub but never returned": finished.missing,
         "closed to the token that read them": finished.unreadable,
         "known before but no longer found by search": finished.undecided,
     }
+    total = sum(count_by_reason.values())
     missing = []
-    if total := sum(reasons.values()):
-        listed = "; ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-        missing.append(f"Up to {total:,} may be missing from the ranking ({listed}).")
+    if total:
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in count_by_reason.items() if count)
+        missing.append(f"Up to {total:,} may be missing from the ranking ({reasons}).")
     if finished.missing_names:
         missing.append(finished.describe_missing_names())
     return Basis(
-        f"{finished.extent} of {population(finished.query)}",
-        MADE_UP if made_up else finished.endpoint,
-        finished.verdict,
-        finished.started_at,
-        finished.finished_at,
+        subject=f"{finished.extent} of {population(finished.query)}",
+        source=MADE_UP if made_up else finished.endpoint,
+        verdict=finished.verdict,
+        started_at=finished.started_at,
+        finished_at=finished.finished_at,
         crawl=finished.id,
         query=finished.query,
         missing=missing,
@@ -71,25 +83,27 @@ def crawl(finished: Crawl, made_up: bool) -> Basis:
 
 
 def watch_list(database: Database, synced: WatchList, made_up: bool, now: datetime | None) -> Basis:
-    missing = list(synced.problems[:_NAMED])
-    if synced.problem_count > _NAMED:
-        missing.append(f"{synced.problem_count - _NAMED:,} more entries could not be read.")
+    """The basis of a watch list as it was last synced. With `now`, it also says if that was long ago."""
+    missing = list(synced.problems[:_MAX_LISTED])
+    if synced.problem_count > _MAX_LISTED:
+        missing.append(f"{synced.problem_count - _MAX_LISTED:,} more entries could not be read.")
 
     notices = []
     if synced.name == UNNAMED:
         notices.append("This is the list that an earlier release synced last, whichever file that was.")
     if now and now - synced.synced_at > CURRENT_FOR:
         notices.append(f"It was last synced on {synced.day}, {_age(synced.synced_at, now)} ago.")
-    (latest,) = SyncStore(database).latest(1, "list", synced.name)
-    if latest.state != "finished":
-        which = f"Sync {latest.id}" if latest.id == synced.sync_id else f"A later sync, {latest.id},"
-        happened = f"failed: {latest.error}" if latest.error else f"is {latest.state}."
-        notices.append(f"{which} {happened}")
+    (latest_sync,) = SyncStore(database).latest(1, "list", synced.name)
+    if latest_sync.state != "finished":
+        is_same_sync = latest_sync.id == synced.sync_id
+        sync_name = f"Sync {latest_sync.id}" if is_same_sync else f"A later sync, {latest_sync.id},"
+        outcome = f"failed: {latest_sync.error}" if latest_sync.error else f"is {latest_sync.state}."
+        notices.append(f"{sync_name} {outcome}")
     return Basis(
-        describe_list(synced.name),
-        _source(database, made_up),
-        INCOMPLETE if missing else COMPLETE,
-        synced.synced_at,
+        subject=describe_list(synced.name),
+        source=_source(database, made_up),
+        verdict=INCOMPLETE if missing else COMPLETE,
+        started_at=synced.synced_at,
         sync=synced.sync_id,
         list_name=synced.name or None,
         missing=missing,
@@ -98,50 +112,56 @@ def watch_list(database: Database, synced: WatchList, made_up: bool, now: dateti
 
 
 def comparison(basis: Basis, compared: Comparison) -> Basis:
-    """`basis` is that of the later crawl's rows."""
-    later, earlier = compared.crawl, compared.earlier
+    """Extend the basis of the later crawl's rows with what the comparison of two crawls lacks."""
+    later = compared.crawl
+    earlier = compared.earlier
     missing = list(basis.missing)
-    notices = list(basis.notices)
     if earlier.reach < (later.rows or 0):
         missing.append(
             f"Crawl {earlier.id} covers only the top {earlier.target:,}, so nothing below that has a known gain."
         )
     if newly_read := compared.newly_read():
-        names = _some_of([f"{mover.owner}/{mover.name}" for mover in newly_read])
+        names = _list_some([f"{mover.owner}/{mover.name}" for mover in newly_read])
         missing.append(
             f"Crawl {earlier.id} may have been unable to read these, so they have no known gain and are not counted as "
             f"newcomers: {names}."
         )
+
+    notices = list(basis.notices)
     if earlier.day == later.day:
         notices.append(f"No earlier day has a crawl, so this compares two crawls of {later.day}.")
-    return replace(basis, missing=missing, notices=notices, compared_with=crawl(earlier, basis.source == MADE_UP))
+    earlier_basis = crawl(earlier, made_up=basis.source == MADE_UP)
+    return replace(basis, missing=missing, notices=notices, compared_with=earlier_basis)
 
 
 def watched_gains(basis: Basis, gains: WatchedGains) -> Basis:
-    """`basis` is that of the list's rows."""
-    groups = gains.groups
-    unknown = sum(group.size for group in groups if not group.source)
-    other_days = sum(
-        group.size
-        for group in groups
-        if group.source == OBSERVED and (group.since, group.until) != (gains.since, gains.until)
-    )
+    """Extend the basis of a watch list's rows with how many gains are unknown or cover other days."""
+    unknown_count = 0
+    other_period_count = 0
+    for group in gains.groups:
+        has_other_period = group.since != gains.since or group.until != gains.until
+        if not group.source:
+            unknown_count += group.size
+        elif group.source == OBSERVED and has_other_period:
+            other_period_count += group.size
+
     missing = list(basis.missing)
-    if unknown:
+    if unknown_count:
         missing.append(
-            f"No gain is known yet for {unknown:,} of {gains.chosen.size:,}, which were not read on two days, "
+            f"No gain is known yet for {unknown_count:,} of {gains.chosen.size:,}, which were not read on two days, "
             "and whose past stars are missing, old or at odds with the observed counts."
         )
-    if other_days:
+    if other_period_count:
         missing.append(
-            f"{other_days:,} of {gains.chosen.size:,} were not read on both {gains.since} and {gains.until}, so their "
-            "gains are between the days that were read."
+            f"{other_period_count:,} of {gains.chosen.size:,} were not read on both {gains.since} and {gains.until}, "
+            "so their gains are between the days that were read."
         )
     return replace(basis, missing=missing)
 
 
 def activity(database: Database, name: str, reading: Reading, made_up: bool, now: datetime) -> Basis:
-    missing = _shortfalls("The copy of its activity", reading, now)
+    """The basis of one repository's issues and pull requests. `reading` is their row in the ledger."""
+    missing = _reading_problems("The copy of its activity", reading, now)
     if reading.covers_from:
         missing.append(
             f"Only the items updated since {reading.covers_from:%Y-%m-%d} were read, so earlier months are partial."
@@ -150,72 +170,95 @@ def activity(database: Database, name: str, reading: Reading, made_up: bool, now
     if reading.read_in_full_at:
         notices.append(f"It was last read in full on {reading.read_in_full_at:%Y-%m-%d}.")
     return Basis(
-        f"the activity of {name}",
-        _source(database, made_up),
-        INCOMPLETE if missing else COMPLETE,
-        reading.read_at,
+        subject=f"the activity of {name}",
+        source=_source(database, made_up),
+        verdict=INCOMPLETE if missing else COMPLETE,
+        started_at=reading.read_at,
         missing=missing,
         notices=notices,
     )
 
 
-def history(database: Database, found: RepositoryHistory, made_up: bool, now: datetime) -> Basis:
-    name = f"{found.owner}/{found.name}"
+def history(database: Database, repository: RepositoryHistory, made_up: bool, now: datetime) -> Basis:
+    """The basis of one repository's stars over time."""
+    name = f"{repository.owner}/{repository.name}"
     missing = []
-    if found.gone_at:
-        missing.append(f"{name} was found deleted or private on {found.gone_at:%Y-%m-%d}.")
-    elif now - found.last_read_at > CURRENT_FOR:
-        missing.append(f"{name} was last read {_age(found.last_read_at, now)} ago.")
-    if found.past_stars and not found.gone_at:
-        missing += _shortfalls(f"The record of the past stars of {name}", found.past_stars, now)
-    verdict = INCOMPLETE if missing else COMPLETE
-    return Basis(f"the stars of {name}", _source(database, made_up), verdict, found.last_read_at, missing=missing)
+    if repository.gone_at:
+        missing.append(f"{name} was found deleted or private on {repository.gone_at:%Y-%m-%d}.")
+    else:
+        if now - repository.last_read_at > CURRENT_FOR:
+            missing.append(f"{name} was last read {_age(repository.last_read_at, now)} ago.")
+        if repository.past_stars:
+            missing += _reading_problems(f"The record of the past stars of {name}", repository.past_stars, now)
+    return Basis(
+        subject=f"the stars of {name}",
+        source=_source(database, made_up),
+        verdict=INCOMPLETE if missing else COMPLETE,
+        started_at=repository.last_read_at,
+        missing=missing,
+    )
 
 
-def _shortfalls(what: str, reading: Reading, now: datetime) -> list[str]:
-    found = []
+def _reading_problems(subject: str, reading: Reading, now: datetime) -> list[str]:
+    """Sentences about `subject` that say if its row in the ledger is incomplete or stale."""
+    problems = []
     if not reading.is_complete:
-        found.append(f"{what} is not complete: {reading.problem}.")
+        problems.append(f"{subject} is not complete: {reading.problem}.")
     if reading.read_at and reading.is_stale(now):
-        found.append(f"{what} ends on {reading.read_at:%Y-%m-%d}, {_age(reading.read_at, now)} ago.")
-    return found
+        problems.append(f"{subject} ends on {reading.read_at:%Y-%m-%d}, {_age(reading.read_at, now)} ago.")
+    return problems
 
 
-def _since_the_crawl(crawls: CrawlStore, finished: Crawl, now: datetime) -> list[str]:
-    later = crawls.after(finished)
-    unfinished = [each for each in later if each.state != "finished"]
-    smaller = [each for each in later if each.state == "finished"]
+def _crawl_notices(crawls: CrawlStore, finished: Crawl, now: datetime) -> list[str]:
+    """Sentences that say if the crawl is old, why no later crawl is used, and if an earlier one was larger."""
+    later_crawls = crawls.after(finished)  # The latest comes first.
+    unfinished_crawls = [later for later in later_crawls if later.state != "finished"]
+    # A later crawl that finished must be smaller, or it would have been chosen instead of this one.
+    smaller_crawls = [later for later in later_crawls if later.state == "finished"]
+    earlier_crawls = crawls.earlier(finished)
     finished_at = finished.finished_at or now
 
-    found = []
-    if unfinished or now - finished_at > CURRENT_FOR:
-        found.append(f"It is {_age(finished_at, now)} old.")
-    if unfinished:
-        last = unfinished[0]
-        happened = "failed its proof" if last.state == "failed" else f"is {state_of(last)}"
-        others = f", and {len(unfinished) - 1} more did not finish" if len(unfinished) > 1 else ""
-        found.append(f"Since then, crawl {last.id} ({last.day}) {happened}{others}.")
-    if smaller:
-        found.append(
-            f"Crawl {smaller[0].id} is later, but covers only the top {smaller[0].target:,}, so crawl {finished.id} "
+    notices = []
+    if unfinished_crawls or now - finished_at > CURRENT_FOR:
+        notices.append(f"It is {_age(finished_at, now)} old.")
+    if unfinished_crawls:
+        notices.append(_describe_unfinished(unfinished_crawls))
+    if smaller_crawls:
+        smaller = smaller_crawls[0]
+        notices.append(
+            f"Crawl {smaller.id} is later, but covers only the top {smaller.target:,}, so crawl {finished.id} "
             "stands for the day."
         )
-    before = next(iter(crawls.earlier(finished)), None)
-    if before and before.reach > finished.reach:
-        found.append(
-            f"This covers only the top {finished.target:,}; crawl {before.id} ({before.day}) has {before.rows:,}."
+    if earlier_crawls and earlier_crawls[0].reach > finished.reach:
+        previous = earlier_crawls[0]
+        notices.append(
+            f"This covers only the top {finished.target:,}; crawl {previous.id} ({previous.day}) has {previous.rows:,}."
         )
-    return found
+    return notices
+
+
+def _describe_unfinished(crawls: Sequence[Crawl]) -> str:
+    latest, *others = crawls
+    outcome = "failed its proof" if latest.state == "failed" else f"is {state_of(latest)}"
+    if others:
+        outcome += f", and {len(others)} more did not finish"
+    return f"Since then, crawl {latest.id} ({latest.day}) {outcome}."
 
 
 def _source(database: Database, made_up: bool) -> str:
-    return MADE_UP if made_up else stored_endpoint(database) or ""
+    if made_up:
+        return MADE_UP
+    return stored_endpoint(database) or ""
 
 
 def _age(moment: datetime, now: datetime) -> str:
-    return duration(max((now - moment).total_seconds(), 0))
+    seconds = (now - moment).total_seconds()
+    return duration(max(seconds, 0))
 
 
-def _some_of(names: Sequence[str]) -> str:
-    more = f", and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def _list_some(names: Sequence[str]) -> str:
+    """The first few names, followed by the number of the others."""
+    text = ", ".join(names[:_MAX_LISTED])
+    if len(names) > _MAX_LISTED:
+        text += f", and {len(names) - _MAX_LISTED:,} more"
+    return text
