@@ -1,7 +1,8 @@
-"""Where an export goes when no output is named.
+"""Chooses the file for an export when the user names none.
 
-The default name belongs to the crawl that the variables configure. Any other export takes it only while that replaces
-nothing but an earlier file of the same choice of rows, and otherwise gets a name of its own.
+The default name, such as repositories.csv, is meant for the crawl that the environment variables configure. Any other
+export may use it only if no such file exists, or if the file is an earlier export of the same kind. Otherwise the
+export gets a name that describes it, such as repositories-top-500.csv.
 """
 
 import hashlib
@@ -18,77 +19,113 @@ from ghcrawl_dagster.report.samples import Sample
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.crawls import ALL
 
-_LONGEST_SLUG = 60
+_MAX_SLUG_LENGTH = 60
+_HASH_LENGTH = 6
 
 
 @dataclass(frozen=True)
-class _Choice:
-    """Which rows a file holds, whatever their day. A watch list has no query and no target."""
+class _SampleOptions:
+    size: int
+    seed: int
+    strata: str | None
 
-    query: str | None
-    target: int | None
-    list_name: str | None
-    filter: str
-    sample: tuple[object, ...] | None  # its size, its seed and its strata
+
+@dataclass(frozen=True)
+class _ExportOptions:
+    """The options that decide which rows an export holds, on whatever day. Equal options make the same kind of export.
+
+    A crawl has a query and a target, and a watch list has a name.
+    """
+
+    query: str | None = None
+    target: int | None = None
+    list_name: str | None = None
+    filter: str = ""
+    sample: _SampleOptions | None = None
 
 
 def output_for(settings: Settings, chosen: Selection, sample: Sample | None = None, is_past: bool = False) -> Path:
-    default = settings.output
-    if settings.variables.given("GHCRAWL_OUTPUT") or not os.path.lexists(default):
-        return default
-    choice = _choice_of(chosen, sample)
-    manifest = read_manifest(default)
-    past_crawl = chosen.crawl.id if chosen.crawl and is_past else None
-    if past_crawl:
-        may_replace = choice == _choice_in(manifest) and past_crawl == manifest.get("crawl")
+    """The file to which the chosen rows are exported. `is_past` says that `--as-of` selected the crawl."""
+    path = settings.output
+    if settings.variables.given("GHCRAWL_OUTPUT") or not os.path.lexists(path):
+        return path
+
+    options = _options_of(chosen, sample)
+    manifest = read_manifest(path)
+    existing_options = _options_in_manifest(manifest)
+    past_crawl_id = chosen.crawl.id if chosen.crawl and is_past else None
+    if past_crawl_id:
+        may_replace = options == existing_options and past_crawl_id == manifest.get("crawl")
     else:
-        may_replace = choice in (_configured_choice(settings, chosen), _choice_in(manifest))
-    if not manifest and settings.watch_list and settings.watch_list.resolve() == default.resolve():
-        may_replace = False  # The file is no export, but the user's own list.
-    return default if may_replace else default.with_stem(f"{default.stem}-{_describe(choice, past_crawl)}")
+        may_replace = options in (_configured_options(settings, chosen), existing_options)
+    if not manifest and _is_watch_list(path, settings):
+        may_replace = False  # The file is not an export, but the user's own list.
+
+    if may_replace:
+        return path
+    return path.with_stem(f"{path.stem}-{_describe(options, past_crawl_id)}")
 
 
-def _choice_of(chosen: Selection, sample: Sample | None) -> _Choice:
-    drawn = _sample_key(sample.record if sample else None)
-    if chosen.crawl:
-        return _Choice(chosen.crawl.query, chosen.crawl.target, None, chosen.filter.text, drawn)
-    list_name = chosen.watch_list.name if chosen.watch_list else None
-    return _Choice(None, None, list_name or None, chosen.filter.text, drawn)
+def _is_watch_list(path: Path, settings: Settings) -> bool:
+    watch_list = settings.watch_list
+    return watch_list is not None and watch_list.resolve() == path.resolve()
 
 
-def _configured_choice(settings: Settings, chosen: Selection) -> _Choice:
+def _options_of(selection: Selection, sample: Sample | None) -> _ExportOptions:
+    filter_text = selection.filter.text
+    sample_options = _sample_options(sample.record if sample else None)
+    if crawl := selection.crawl:
+        return _ExportOptions(query=crawl.query, target=crawl.target, filter=filter_text, sample=sample_options)
+    list_name = selection.watch_list.name if selection.watch_list else None
+    return _ExportOptions(list_name=list_name or None, filter=filter_text, sample=sample_options)
+
+
+def _configured_options(settings: Settings, selection: Selection) -> _ExportOptions:
+    """The options of the daily export, which come from the environment and not from this command's flags."""
     configured = settings.without_flags
-    query = CrawlStore(chosen.database).population_of(configured.query_text)
-    return _Choice(query, configured.target, None, "", None)
+    query = CrawlStore(selection.database).population_of(configured.query_text)
+    return _ExportOptions(query=query, target=configured.target)
 
 
-def _choice_in(manifest: dict[str, Any]) -> _Choice | None:
-    if "population" not in manifest:  # There is none, or it is that of `trending` or `sql`.
+def _options_in_manifest(manifest: dict[str, Any]) -> _ExportOptions | None:
+    if "population" not in manifest:  # The manifest is missing, or `trending` or `sql` wrote it.
         return None
-    list_name = manifest.get("basis", {}).get("list")
-    drawn = _sample_key(manifest.get("sample"))
-    return _Choice(manifest.get("query"), manifest.get("target"), list_name, manifest.get("filter", ""), drawn)
+    return _ExportOptions(
+        query=manifest.get("query"),
+        target=manifest.get("target"),
+        list_name=manifest.get("basis", {}).get("list"),
+        filter=manifest.get("filter", ""),
+        sample=_sample_options(manifest.get("sample")),
+    )
 
 
-def _sample_key(record: dict[str, Any] | None) -> tuple[object, ...] | None:
-    return (record["size"], record["seed"], record["strata"]) if record else None
+def _sample_options(record: dict[str, Any] | None) -> _SampleOptions | None:
+    if not record:
+        return None
+    return _SampleOptions(record["size"], record["seed"], record["strata"])
 
 
-def _describe(choice: _Choice, past_crawl: int | None) -> str:
-    if past_crawl:
-        words = ["crawl", str(past_crawl)]
-    elif choice.target is None:
-        words = ["watched", _slug(choice.list_name or "")]
+def _describe(options: _ExportOptions, past_crawl_id: int | None) -> str:
+    """The part of a file name that describes an export, such as `top-500-sample-40-seed-7`."""
+    if past_crawl_id:
+        parts = ["crawl", str(past_crawl_id)]
+    elif options.target is None:
+        parts = ["watched", _slug(options.list_name or "")]
     else:
-        words = [_slug(choice.query or ""), "all" if choice.target == ALL else f"top-{choice.target}"]
-    words.append(_slug(choice.filter))
-    if choice.sample:
-        size, seed, strata = choice.sample
-        words += [f"sample-{size}-seed-{seed}", str(strata or "")]
-    return "-".join(filter(None, words))
+        extent = "all" if options.target == ALL else f"top-{options.target}"
+        parts = [_slug(options.query or ""), extent]
+    parts.append(_slug(options.filter))
+    if options.sample:
+        parts.append(f"sample-{options.sample.size}-seed-{options.sample.seed}")
+        parts.append(options.sample.strata or "")
+    return "-".join(part for part in parts if part)
 
 
 def _slug(text: str) -> str:
-    """A digest follows whatever had to be changed, so that `c++` and `c#` never share a file."""
-    slug = "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:_LONGEST_SLUG]
-    return slug if slug == text else f"{slug}-{hashlib.sha256(text.encode()).hexdigest()[:6]}".lstrip("-")
+    """Make text fit for a file name. If that changes it, add a hash, so that `c++` and `c#` never share a file."""
+    words = re.findall(r"[a-z0-9]+", text.lower())
+    slug = "-".join(words)[:_MAX_SLUG_LENGTH]
+    if slug == text:
+        return slug
+    short_hash = hashlib.sha256(text.encode()).hexdigest()[:_HASH_LENGTH]
+    return f"{slug}-{short_hash}" if slug else short_hash

@@ -1,4 +1,4 @@
-"""Chosen rows as a file, with a manifest beside it."""
+"""Exports the rows of a crawl or a watch list to a file, with a manifest beside it."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -29,40 +29,47 @@ def export(
     sample: Sample | None = None,
     exact: bool = False,
 ) -> dict[str, Any]:
-    """Returns the manifest."""
-    size = len(sample.ids) if sample else chosen.size
-    require_exportable(path, size)
-    about: dict[str, Any] = {
+    """Write the chosen rows, or only those of `sample`, to `path`. Return the manifest."""
+    row_count = len(sample.ids) if sample else chosen.size
+    require_exportable(path, row_count)
+    metadata = _manifest_metadata(chosen, basis, sample)
+    rows = chosen.rows(details=details, only=sample.ids if sample else None)
+    return write_with_manifest(path, chosen.fields(details), _checking_row_count(rows, row_count), metadata, exact)
+
+
+def _manifest_metadata(selection: Selection, basis: Basis, sample: Sample | None) -> dict[str, Any]:
+    """The part of the manifest that says where the rows came from and how they were selected."""
+    metadata: dict[str, Any] = {
         "source": basis.source,
         "tie_rule": "most stars first, then the earlier creation time, then the lower numeric id",
         "basis": basis.record(),
     }
-    if chosen.crawl:
-        about["population"] = "public repositories that are not forks, narrowed by the query"
-        about["ghcrawl_version"] = chosen.crawl.version
-        about |= crawl_record(chosen.crawl)
+    if selection.crawl:
+        metadata["population"] = "public repositories that are not forks, narrowed by the query"
+        metadata["ghcrawl_version"] = selection.crawl.version
+        metadata |= crawl_record(selection.crawl)
     else:
-        about["population"] = "the watch list"
-        about["synced_at"] = basis.started_at and iso(basis.started_at)
-    if sample or chosen.filter.conditions:
-        about |= {
-            "chosen_from": chosen.unfiltered_size,
-            "filter": chosen.filter.text,
-            "unjudged": chosen.unjudged,
-            "sample": sample and sample.record,
-        }
-    rows = chosen.rows(details=details, only=sample.ids if sample else None)
-    return write_with_manifest(path, chosen.fields(details), _all_of(rows, size), about, exact)
+        metadata["population"] = "the watch list"
+        metadata["synced_at"] = iso(basis.started_at) if basis.started_at else None
+    if sample or selection.filter.conditions:
+        metadata["chosen_from"] = selection.unfiltered_size
+        metadata["filter"] = selection.filter.text
+        metadata["unjudged"] = selection.unjudged
+        metadata["sample"] = sample.record if sample else None
+    return metadata
 
 
-def _all_of(rows: Iterable[Row], expected: int) -> Iterator[Row]:
-    """Fails after the last row if some are missing, which is before the file takes the place of an earlier one."""
-    found = 0
+def _checking_row_count(rows: Iterable[Row], expected: int) -> Iterator[Row]:
+    """Yield the rows, and then raise an error if their number is wrong.
+
+    The error comes while the new file is still a draft, so an earlier export is left in place.
+    """
+    count = 0
     for row in rows:
-        found += 1
+        count += 1
         yield row
-    if found != expected:
+    if count != expected:
         raise GhcrawlError(
-            f"The export should have {expected:,} rows, but the database gave {found:,}. Either another command "
+            f"The export should have {expected:,} rows, but the database gave {count:,}. Either another command "
             "changed them meanwhile, so try again, or rows were deleted by hand, so restore a backup."
         )

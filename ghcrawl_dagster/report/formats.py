@@ -1,11 +1,11 @@
-"""Export formats, chosen by a file's suffix. Equal rows give equal bytes in each."""
+"""Writes rows in the format that a file's suffix names. In every format, the same rows give the same bytes."""
 
 import csv
 import gzip
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from functools import partial
@@ -16,37 +16,81 @@ from typing import Any, BinaryIO, TextIO, cast
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import OUTPUT_SETTING
-from ghcrawl_dagster.values.tabular import LARGEST_EXACT_FLOAT, Field, Rows, digits
+from ghcrawl_dagster.values.tabular import LARGEST_EXACT_FLOAT, Field, Kind, Rows, digits
 
-# A writer returns the number of cells that it escaped as formulas. Only a CSV has any.
+# A writer returns the number of cells that it escaped because they looked like formulas. Only CSV escapes any.
 Writer = Callable[[Sequence[Field], Rows, BinaryIO], int]
-_BATCH_ROWS, _ROW_GROUP_BYTES = 2_000, 16 * 2**20
+
+_PARQUET_BATCH_ROWS = 2_000
+_PARQUET_ROW_GROUP_BYTES = 16 * 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-# An owner, a repository's name, owner/name or a node id. None of these can call a function or open a link.
+# This matches an owner, a repository's name, owner/name or a node id. In a spreadsheet, none of these can call a
+# function or open a link, so they are never escaped.
 _GITHUB_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?", re.ASCII)
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
+def writer_for(path: Path, rows: int = 0, exact: bool = False) -> Writer:
+    """The writer for the format of `path`. Raises an error if there is none, or if it cannot hold this many rows.
+
+    `exact` matters only for CSV, because the other formats store whether a cell is text.
+    """
+    _require_utf8_name(path)
+    writers: dict[str, Writer] = {
+        ".csv": partial(write_csv, exact=exact),
+        ".csv.gz": partial(_write_gzipped_csv, exact=exact),
+        ".jsonl": _write_json_lines,
+        ".parquet": _write_parquet,
+        ".xlsx": _write_xlsx,
+    }
+    name = path.name.lower()
+    if name.endswith(".xlsx"):
+        _require_fits_in_sheet(rows)
+    for suffix, writer in writers.items():
+        if name.endswith(suffix):
+            return writer
+    raise GhcrawlError(f"{OUTPUT_SETTING}: '{path}' must be a file that ends in one of {', '.join(writers)}.")
+
+
+def _require_utf8_name(path: Path) -> None:
+    """Refuse a path that is not valid UTF-8, because the manifest and the database could not store it."""
+    try:
+        str(path).encode("utf-8")
+    except UnicodeEncodeError:
+        raise GhcrawlError(f"{OUTPUT_SETTING}: the name '{one_line(path)}' is not UTF-8.") from None
+
+
+def _require_fits_in_sheet(row_count: int) -> None:
+    from ghcrawl_dagster.report.xlsx import SHEET_ROWS
+
+    if row_count > SHEET_ROWS:
+        raise GhcrawlError(f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, not {row_count:,}. Use .csv.gz.")
+
+
 def write_csv(fields: Sequence[Field], rows: Rows, file: BinaryIO, exact: bool = False) -> int:
-    """Unless `exact` is set, puts an apostrophe before text that a spreadsheet would run as a formula."""
+    """Write CSV. Unless `exact` is set, text that a spreadsheet would run as a formula gets an apostrophe before it."""
     escaped_cells = 0
 
-    def escaped(cell: object) -> object:
+    def escape_formula(cell: object) -> object:
         nonlocal escaped_cells
         if exact or not _looks_like_a_formula(cell):
             return cell
         escaped_cells += 1
         return f"'{cell}"
 
-    header = [escaped(field.name) for field in fields]
-    lines = _converted(
-        fields, rows, text=escaped, texts=_to_json, decimal=digits, boolean=lambda cell: "true" if cell else "false"
+    header = [escape_formula(field.name) for field in fields]
+    csv_rows = _convert_cells(
+        fields, rows, {"text": escape_formula, "texts": _to_json, "decimal": digits, "boolean": _true_or_false}
     )
-    with _as_text(file) as text:
-        # Before Python 3.13, a lone CR is quoted only if it is part of the line's ending.
-        writer = csv.writer(SimpleNamespace(write=lambda line: text.write(f"{line[:-2]}\n")), lineterminator="\r\n")
+    with _as_text(file) as text_file:
+        # Before Python 3.13, the csv module quotes a cell with a lone CR only if CR is part of the line terminator.
+        # So it is told to end lines with CRLF, and each CRLF is changed to LF on its way to the file.
+        def write_with_lf(line: str) -> None:
+            text_file.write(line.removesuffix("\r\n") + "\n")
+
+        writer = csv.writer(SimpleNamespace(write=write_with_lf), lineterminator="\r\n")
         writer.writerow(header)
-        writer.writerows(lines)
+        writer.writerows(csv_rows)
     return escaped_cells
 
 
@@ -54,22 +98,29 @@ def _looks_like_a_formula(cell: object) -> bool:
     return isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not _GITHUB_NAME.fullmatch(cell)
 
 
+def _true_or_false(cell: bool) -> str:
+    return "true" if cell else "false"
+
+
 def _write_gzipped_csv(fields: Sequence[Field], rows: Rows, file: BinaryIO, exact: bool) -> int:
-    with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as packed:
-        return write_csv(fields, rows, cast(BinaryIO, packed), exact)
+    # The gzip header gets no file name and no time, so that the same rows give the same bytes.
+    with gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0, compresslevel=6) as gzip_file:
+        return write_csv(fields, rows, cast(BinaryIO, gzip_file), exact)
 
 
 def _write_json_lines(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> int:
-    header = [field.name for field in fields]
+    names = [field.name for field in fields]
     has_decimals = any(field.kind == "decimal" for field in fields)
     encode = _to_json_with_decimals if has_decimals else _to_json
-    with _as_text(file) as text:
-        text.writelines(encode(dict(zip(header, row, strict=True))) + "\n" for row in rows)
+    with _as_text(file) as text_file:
+        for row in rows:
+            record = dict(zip(names, row, strict=True))
+            text_file.write(encode(record) + "\n")
     return 0
 
 
 def _to_json_with_decimals(record: dict[str, object]) -> str:
-    """JSON's numbers can have any length, but Python's encoder writes only those of a float."""
+    """Encode a record with each Decimal as a number with all its digits. JSON allows that, but `json` cannot do it."""
     members = []
     for name, cell in record.items():
         value = digits(cell) if isinstance(cell, Decimal) else _to_json(cell)
@@ -81,26 +132,43 @@ def _write_parquet(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> int:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    sent = {"texts": pa.list_(pa.string()), "integer": pa.int64(), "number": pa.float64(), "boolean": pa.bool_()}
-    sent |= {"decimal": pa.float64(), "date": pa.date32()}
-    stored = {**sent, "time": pa.timestamp("us", "UTC"), "local_time": pa.timestamp("us")}
-    as_sent, schema = (pa.schema((n, types.get(kind, pa.string())) for n, kind in fields) for types in (sent, stored))
-    rest = iter(_converted(fields, rows, decimal=_as_parquet_float))
-    group = []
+    # Times arrive as ISO 8601 text. So each batch is first built with text in those columns, and then cast.
+    input_schema = _arrow_schema(fields, times_as_text=True)
+    file_schema = _arrow_schema(fields, times_as_text=False)
+    remaining_rows = iter(_convert_cells(fields, rows, {"decimal": _as_parquet_float}))
+    row_group = []
     try:
-        with ParquetWriter(file, schema, compression="zstd") as writer:
-            while batch := list(islice(rest, _BATCH_ROWS)):
-                group.append(pa.record_batch(list(zip(*batch, strict=True)), schema=as_sent).cast(schema))
-                if sum(each.nbytes for each in group) >= _ROW_GROUP_BYTES:
-                    writer.write_table(pa.Table.from_batches(group))
-                    group = []
-            if group:
-                writer.write_table(pa.Table.from_batches(group))
+        with ParquetWriter(file, file_schema, compression="zstd") as writer:
+            while batch_rows := list(islice(remaining_rows, _PARQUET_BATCH_ROWS)):
+                columns = list(zip(*batch_rows, strict=True))
+                row_group.append(pa.record_batch(columns, schema=input_schema).cast(file_schema))
+                if sum(batch.nbytes for batch in row_group) >= _PARQUET_ROW_GROUP_BYTES:
+                    writer.write_table(pa.Table.from_batches(row_group))
+                    row_group = []
+            if row_group:
+                writer.write_table(pa.Table.from_batches(row_group))
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise GhcrawlError(
             f"{OUTPUT_SETTING}: Parquet cannot hold a value; cast it to text: {one_line(error)}"
         ) from None
     return 0
+
+
+def _arrow_schema(fields: Sequence[Field], times_as_text: bool) -> Any:
+    import pyarrow as pa
+
+    arrow_types = {
+        "text": pa.string(),
+        "texts": pa.list_(pa.string()),
+        "integer": pa.int64(),
+        "number": pa.float64(),
+        "decimal": pa.float64(),
+        "boolean": pa.bool_(),
+        "date": pa.date32(),
+        "time": pa.string() if times_as_text else pa.timestamp("us", "UTC"),
+        "local_time": pa.string() if times_as_text else pa.timestamp("us"),
+    }
+    return pa.schema([(field.name, arrow_types[field.kind]) for field in fields])
 
 
 def _as_parquet_float(number: Decimal) -> float:
@@ -115,46 +183,32 @@ def _as_parquet_float(number: Decimal) -> float:
 def _write_xlsx(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> int:
     from ghcrawl_dagster.report.xlsx import write_sheet
 
-    write_sheet([field.name for field in fields], _converted(fields, rows, texts=_to_json, date=str), file)
+    header = [field.name for field in fields]
+    sheet_rows = _convert_cells(fields, rows, {"texts": _to_json, "date": str})
+    write_sheet(header, sheet_rows, file)
     return 0
 
 
-def _converted(fields: Sequence[Field], rows: Rows, **by_kind: Callable[[Any], object]) -> Rows:
-    converters = [(place, by_kind[field.kind]) for place, field in enumerate(fields) if field.kind in by_kind]
+def _convert_cells(fields: Sequence[Field], rows: Rows, converters: Mapping[Kind, Callable[[Any], object]]) -> Rows:
+    """Yield the rows with each cell passed through the converter for its column's kind. Nulls stay as they are."""
+    column_converters = []
+    for column, field in enumerate(fields):
+        if field.kind in converters:
+            column_converters.append((column, converters[field.kind]))
+
     for row in rows:
         cells = list(row)
-        for place, convert in converters:
-            if cells[place] is not None:
-                cells[place] = convert(cells[place])
+        for column, convert in column_converters:
+            if cells[column] is not None:
+                cells[column] = convert(cells[column])
         yield cells
-
-
-def writer_for(path: Path, rows: int = 0, exact: bool = False) -> Writer:
-    """`exact` matters only to a CSV: the other formats tell text from a formula by themselves."""
-    if str(path).encode(errors="replace").decode() != str(path):  # the manifest and the database must hold it
-        raise GhcrawlError(f"{OUTPUT_SETTING}: the name '{one_line(path)}' is not UTF-8.")
-    writers: dict[str, Writer] = {
-        ".csv": partial(write_csv, exact=exact),
-        ".csv.gz": partial(_write_gzipped_csv, exact=exact),
-        ".jsonl": _write_json_lines,
-        ".parquet": _write_parquet,
-        ".xlsx": _write_xlsx,
-    }
-    writer = next((writer for suffix, writer in writers.items() if path.name.lower().endswith(suffix)), None)
-    if not writer:
-        raise GhcrawlError(f"{OUTPUT_SETTING}: '{path}' must be a file that ends in one of {', '.join(writers)}.")
-    if writer is _write_xlsx:
-        from ghcrawl_dagster.report.xlsx import SHEET_ROWS
-
-        if rows > SHEET_ROWS:
-            raise GhcrawlError(f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, not {rows:,}. Use .csv.gz.")
-    return writer
 
 
 @contextmanager
 def _as_text(file: BinaryIO) -> Iterator[TextIO]:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    """Wrap a binary file so that UTF-8 text can be written to it. The file is left open afterwards."""
+    text_file = io.TextIOWrapper(file, encoding="utf-8", newline="")
     try:
-        yield text
+        yield text_file
     finally:
-        text.detach()  # flushes, and leaves the file to its owner
+        text_file.detach()  # This flushes the text without closing the file.

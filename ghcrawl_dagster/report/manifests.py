@@ -1,4 +1,7 @@
-"""A file of rows, and beside it the manifest that describes it. No manifest outlives the file that it describes."""
+"""Writes a file of rows, and beside it a JSON manifest that describes it.
+
+An old manifest is never left beside a new file, even if the process is killed.
+"""
 
 import hashlib
 import json
@@ -19,13 +22,14 @@ def manifest_path(path: Path) -> Path:
 
 
 def require_exportable(path: Path, rows: int = 0) -> None:
-    writer_for(path, rows)
+    """Raise an error unless a file with this many rows, and its manifest, can be written at `path`."""
+    writer_for(path, rows)  # This raises for an unknown format, or for too many rows.
     require_writable(path, OUTPUT_SETTING)
     require_writable(manifest_path(path), OUTPUT_SETTING)
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
-    """Empty if the file has none that can be read."""
+    """The manifest of the file at `path`, or an empty one if it is missing or cannot be read."""
     try:
         manifest = json.loads(manifest_path(path).read_bytes())
     except (OSError, ValueError):
@@ -34,37 +38,43 @@ def read_manifest(path: Path) -> dict[str, Any]:
 
 
 def write_with_manifest(
-    path: Path, fields: Sequence[Field], rows: Rows, about: Mapping[str, Any], exact: bool
+    path: Path, fields: Sequence[Field], rows: Rows, metadata: Mapping[str, Any], exact: bool
 ) -> dict[str, Any]:
-    """Returns the manifest, which also holds `about`."""
-    require_writable(path, OUTPUT_SETTING)  # so that a fault of the folder is told of the file, and not of its manifest
+    """Write the rows to `path`, and a manifest that includes `metadata`. Return the manifest."""
+    # Check the file first, so that an error about its folder names the file and not the manifest.
+    require_writable(path, OUTPUT_SETTING)
     write = writer_for(path, exact=exact)
-    written = 0
+    row_count = 0
 
-    def counted() -> Rows:
-        nonlocal written
+    def counted_rows() -> Rows:
+        nonlocal row_count
         for row in rows:
-            written += 1
+            row_count += 1
             yield row
 
-    beside = manifest_path(path)
-    with replacing(beside, OUTPUT_SETTING) as manifest_draft, replacing(path, OUTPUT_SETTING) as draft:
+    manifest_file = manifest_path(path)
+    # At the end of this block, the file is replaced first and the manifest second.
+    with replacing(manifest_file, OUTPUT_SETTING) as manifest_draft, replacing(path, OUTPUT_SETTING) as draft:
         with draft.open("wb") as file:
-            escaped_cells = write(fields, counted(), file)
-        with draft.open("rb") as finished:
-            digest = hashlib.file_digest(finished, "sha256").hexdigest()
+            escaped_cells = write(fields, counted_rows(), file)
         manifest = {
             "file": path.name,
-            "sha256": digest,
+            "sha256": _sha256_of(draft),
             "ghcrawl_version": __version__,
-            **about,
-            "rows": written,
+            **metadata,
+            "rows": row_count,
             "columns": [field.name for field in fields],
             "escaped_formulas": escaped_cells,
         }
         manifest_draft.write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-        # The two files cannot be replaced at once, so a kill between them must leave no manifest rather than the old.
-        if beside.exists():
-            shutil.copymode(beside, manifest_draft)
-            beside.resolve().unlink()
+        # The two files cannot be replaced at once. So the old manifest is deleted now, and a kill between the two
+        # steps leaves no manifest instead of a wrong one. The new manifest keeps the old one's permissions.
+        if manifest_file.exists():
+            shutil.copymode(manifest_file, manifest_draft)
+            manifest_file.resolve().unlink()
     return manifest
+
+
+def _sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
