@@ -1,4 +1,4 @@
-"""Which stored repository a user means."""
+"""Finds the stored repository that a user means by a name or a URL."""
 
 from collections.abc import Sequence
 
@@ -9,15 +9,16 @@ from ghcrawl_dagster.postgres.questions.histories import HistoryStore
 from ghcrawl_dagster.suggestions import did_you_mean
 
 
-def named(store: HistoryStore, typed: str) -> int:
-    """Its numeric id. A name means whoever has it now, or else who had it last."""
+def find_database_id(store: HistoryStore, typed: str) -> int:
+    """The numeric id of the repository that has this name now, or else of the one that had it last."""
     wanted = read_name(one_line(typed))
-    if not (found := store.ever_named(wanted.owner, wanted.name)):
+    latest_names = store.ever_named(wanted.owner, wanted.name)
+    if not latest_names:
         raise _unknown(wanted, store.best_known_names())
-    meant, *others = found
-    for other in others:
-        say(f"Another repository has had this name too; its last known name is {found[other]}.")
-    return meant
+    database_id, *other_ids = latest_names
+    for other_id in other_ids:
+        say(f"Another repository has had this name too; its last known name is {latest_names[other_id]}.")
+    return database_id
 
 
 def _unknown(wanted: Name, names: Sequence[str]) -> GhcrawlError:

@@ -1,6 +1,7 @@
 """`ghcrawl activity`."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 import click
@@ -22,7 +23,8 @@ from ghcrawl_dagster.values.days import months_before
 from ghcrawl_dagster.values.readings import ACTIVITY
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
-_MONTHS_SHOWN = 24
+_DEFAULT_MONTHS = 24
+_SECONDS_PER_HOUR = 3600
 
 
 @click.command()
@@ -30,17 +32,18 @@ _MONTHS_SHOWN = 24
 @click.option(
     "--months",
     type=LIMIT,
-    help=f"How many calendar months, up to that of the last reading.  [default: {_MONTHS_SHOWN}; all with --json]",
+    help="Show this many calendar months, ending with the month of the last sync.  "
+    f"[default: {_DEFAULT_MONTHS}; all with --json]",
 )
-@click.option("--bots", metavar="LOGINS", help="Ordinary accounts to count as bots.  [env: GHCRAWL_BOTS]")
+@click.option("--bots", metavar="LOGINS", help="Count these ordinary accounts as bots.  [env: GHCRAWL_BOTS]")
 @json_option
 @demo_option
 def activity(repository: str, months: int | None, bots: str | None, as_json: bool, demo: bool) -> None:
-    """One repository's issues, pull requests and people, month by month.
+    """Show a repository's issues, pull requests and people by month.
 
-    The times are medians. `ghcrawl sync --activity` fetches the data.
+    The times to a first reply and to a merge are medians. Run `ghcrawl sync --activity` first to fetch the data.
     """
-    from ghcrawl_dagster.cli.which_repository import named
+    from ghcrawl_dagster.cli.which_repository import find_database_id
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.postgres.sync.activity import ActivityStore
@@ -50,44 +53,55 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
     settings = settings_from(demo, bots=bots)
     now = clock().utcnow()
     with open_for_question(settings) as database:
-        database_id = named(HistoryStore(database), repository)
-        name = HistoryStore(database).full_name(database_id)
+        store = HistoryStore(database)
+        database_id = find_database_id(store, repository)
+        name = store.full_name(database_id)
         reading = readings_of(database, ACTIVITY, [database_id]).get(database_id)
         if not reading:
             raise GhcrawlError(f"Its activity was never read: `ghcrawl sync --activity {name}` does that.")
         basis = basis_of.activity(database, name, reading, demo, now)
         all_rows = ActivityStore(database).months(database_id, BOTS.read(settings.variables))
 
-    rows = all_rows
-    if months or not as_json:
-        months = months or _MONTHS_SHOWN
-        last_day = (reading.read_at or now).date()
-        first_month = months_before(last_day, months - 1).replace(day=1)
-        rows = [row for row in all_rows if row.month >= first_month]
+    if months is None and not as_json:
+        months = _DEFAULT_MONTHS
+    last_day = (reading.read_at or now).date()
+    rows = _last_months(all_rows, months, last_day) if months else all_rows
+
     say_basis(basis)
     if as_json:
         print_json([dict(row._mapping) | {"basis": basis.record()} for row in rows])
     elif rows:
-        _print_months(rows)
+        print_table(_HEADER, [_table_row(row) for row in rows], ["Month"])
     elif all_rows:
         say(f"Nothing happened in the last {months} months. The last event was in {all_rows[-1].month:%Y-%m}.")
     else:
         say("No issue or pull request of it is stored.")
 
 
-def _print_months(rows: Sequence[Any]) -> None:
+def _last_months(rows: Sequence[Any], months: int, last_day: date) -> list[Any]:
+    """The rows of the last `months` calendar months, of which the month of `last_day` is one."""
+    first_month = months_before(last_day, months - 1).replace(day=1)
+    return [row for row in rows if row.month >= first_month]
+
+
+def _table_row(row: Any) -> list[str]:
+    return [
+        f"{row.month:%Y-%m}",
+        f"{row.issues_opened:,}",
+        f"{row.issues_closed:,}",
+        f"{row.pull_requests_opened:,}",
+        f"{row.pull_requests_merged:,}",
+        _format_hours(row.median_reply_hours),
+        _format_hours(row.median_merge_hours),
+        f"{row.participants:,}",
+        f"{row.bots:,}",
+    ]
+
+
+def _format_hours(hours: float | None) -> str:
     from ghcrawl_dagster.values.wording import duration
 
-    def time(hours: float | None) -> str:
-        return "" if hours is None else duration(hours * 3600)
-
-    cells = []
-    for row in rows:
-        counts = (row.issues_opened, row.issues_closed, row.pull_requests_opened, row.pull_requests_merged)
-        times = (time(row.median_reply_hours), time(row.median_merge_hours))
-        people = (f"{row.participants:,}", f"{row.bots:,}")
-        cells.append([f"{row.month:%Y-%m}", *(f"{count:,}" for count in counts), *times, *people])
-    print_table(_HEADER, cells, ["Month"])
+    return "" if hours is None else duration(hours * _SECONDS_PER_HOUR)
 
 
 COMMANDS = (activity,)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 import click
 
@@ -21,28 +22,36 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.values.growth import Observation, RepositoryHistory
 
-_BARS = "▁▂▃▄▅▆▇█"
-_MOST_ROWS = 30
+if TYPE_CHECKING:
+    from ghcrawl_dagster.postgres.questions.histories import HistoryStore
+
+_SPARKLINE_BARS = "▁▂▃▄▅▆▇█"
+_SPARKLINE_CRAWLS = 60
+_MAX_SUGGESTED_QUERIES = 3
+_MAX_OBSERVED_ROWS = 10
+_MAX_PAST_STARS_ROWS = 30
+_LONGEST_BAR = 24
+# These are the periods by which past stars can be grouped, shortest first. Each function names the period of a day.
 _GRAINS: dict[str, Callable[[date], str]] = {
     "Day": lambda day: f"{day}",
     "Week of": lambda day: f"{day - timedelta(days=day.weekday())}",
     "Month": lambda day: f"{day:%Y-%m}",
-    "Quarter": lambda day: f"{day.year} Q{(day.month + 2) // 3}",
+    "Quarter": lambda day: f"{day.year} Q{(day.month - 1) // 3 + 1}",
     "Year": lambda day: f"{day.year}",
 }
 
 
 @click.command()
-@click.argument("repository", metavar="OWNER/NAME")
+@click.argument("name", metavar="OWNER/NAME")
 @query_option
 @json_option
 @demo_option
-def history(repository: str, query: str | None, as_json: bool, demo: bool) -> None:
-    """One repository's stars and rank over time.
+def history(name: str, query: str | None, as_json: bool, demo: bool) -> None:
+    """Show a repository's stars and rank over time.
 
-    It takes a name in any case, an earlier name, or a URL.
+    Give its name in upper or lower case, an earlier name, or its URL.
     """
-    from ghcrawl_dagster.cli.which_repository import named
+    from ghcrawl_dagster.cli.which_repository import find_database_id
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
     from ghcrawl_dagster.postgres.questions.histories import HistoryStore
@@ -51,89 +60,138 @@ def history(repository: str, query: str | None, as_json: bool, demo: bool) -> No
     settings = settings_from(demo, query=query)
     with open_for_question(settings) as database:
         store = HistoryStore(database)
-        found = store.history(named(store, repository), CrawlStore(database).population_of(settings.query_text))
-        if not any(seen.rank for seen in found.history):
-            if elsewhere := " or ".join(
-                f"--query '{each}'" for each in store.populations_ranking(found.database_id)[:3]
-            ):
-                say(f"No finished crawl of this query has ranked it. Those of {elsewhere} have.")
-            elif not found.is_watched and not found.arrivals:
-                say("No finished crawl of this query has ranked it.")
-        basis = basis_of.history(database, found, demo, clock().utcnow())
+        database_id = find_database_id(store, name)
+        population = CrawlStore(database).population_of(settings.query_text)
+        repository = store.history(database_id, population)
+        if not any(observation.rank for observation in repository.history):
+            _say_never_ranked(store, repository)
+        basis = basis_of.history(database, repository, demo, clock().utcnow())
+
     say_basis(basis)
     if as_json:
-        print_json(_record(found) | {"basis": basis.record()})
+        print_json(_json_record(repository) | {"basis": basis.record()})
     else:
-        _print_history(found)
+        _print_history(repository)
 
 
-def _record(found: RepositoryHistory) -> dict[str, object]:
-    record = asdict(found)
-    del record["past_stars"], record["observed_by_day"]
-    read_at = found.past_stars and found.past_stars.read_at
-    return record | {"arrivals_read_on": read_at and read_at.date(), "gone": found.gone_at is not None}
+def _say_never_ranked(store: "HistoryStore", repository: RepositoryHistory) -> None:
+    """Explain why no rank is shown, and suggest the queries whose crawls have ranked the repository."""
+    other_queries = store.populations_ranking(repository.database_id)[:_MAX_SUGGESTED_QUERIES]
+    if other_queries:
+        suggestions = " or ".join(f"--query '{query}'" for query in other_queries)
+        say(f"No finished crawl of this query has ranked it. Those of {suggestions} have.")
+    elif not repository.is_watched and not repository.arrivals:
+        say("No finished crawl of this query has ranked it.")
 
 
-def _print_history(found: RepositoryHistory) -> None:
-    lines = {"Repository": f"{found.owner}/{found.name}" + " (watched)" * found.is_watched}
-    lines["Stars"] = f"{found.star_count:,}"
-    if line := _sparkline([seen.observed_star_count for seen in found.history[-60:]]):
-        lines["Trend"] = line
-    if found.former_names:
-        lines["Formerly"] = ", ".join(f"{n.owner}/{n.name} (until {n.until:%Y-%m-%d})" for n in found.former_names)
-    if found.gone_at:
-        lines["Gone"] = f"since {found.gone_at:%Y-%m-%d}: deleted or made private"
+def _json_record(repository: RepositoryHistory) -> dict[str, object]:
+    record = asdict(repository)
+    del record["past_stars"]
+    del record["observed_by_day"]
+    read_at = repository.past_stars.read_at if repository.past_stars else None
+    record["arrivals_read_on"] = read_at.date() if read_at else None
+    record["gone"] = repository.gone_at is not None
+    return record
+
+
+def _print_history(repository: RepositoryHistory) -> None:
+    _print_overview(repository)
+    if repository.arrivals:
+        _print_past_stars(repository)
+    was_crawled = any(observation.observed_star_count is not None for observation in repository.history)
+    if repository.is_watched or not was_crawled:
+        _print_observed_changes(repository)
+    if was_crawled:
+        _print_crawls(repository.history)
+
+
+def _print_overview(repository: RepositoryHistory) -> None:
+    title = f"{repository.owner}/{repository.name}"
+    if repository.is_watched:
+        title += " (watched)"
+    lines = {"Repository": title, "Stars": f"{repository.star_count:,}"}
+
+    recent_counts = [observation.observed_star_count for observation in repository.history[-_SPARKLINE_CRAWLS:]]
+    if sparkline := _sparkline(recent_counts):
+        lines["Trend"] = sparkline
+    if repository.former_names:
+        lines["Formerly"] = ", ".join(
+            f"{former.owner}/{former.name} (until {former.until:%Y-%m-%d})" for former in repository.former_names
+        )
+    if repository.gone_at:
+        lines["Gone"] = f"since {repository.gone_at:%Y-%m-%d}: deleted or made private"
     print_labelled(lines)
-    if found.arrivals:
-        _print_arrivals(found)
-    in_crawls = any(seen.observed_star_count is not None for seen in found.history)
-    if found.is_watched or not in_crawls:
-        click.echo("\nObserved: the latest changes of the count that GitHub showed.")
-        changes = [[f"{each.observed_at:%Y-%m-%d %H:%M}", f"{each.star_count:,}"] for each in found.observed[-10:]]
-        print_table(["Read (UTC)", "Stars"], changes, ["Read (UTC)"])
-    if in_crawls:
-        rows = [
-            [
-                str(seen.crawl),
-                f"{seen.finished_at:%Y-%m-%d %H:%M}",
-                "-" if seen.observed_star_count is None else f"{seen.observed_star_count:,}",
-                _rank(seen),
-            ]
-            for seen in found.history
-        ]
-        click.echo("\nObserved by each crawl:")
-        print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])
 
 
-def _rank(seen: Observation) -> str:
-    if seen.rank:
-        return f"{seen.rank:,}"
-    return "could not be read" if seen.is_undecided else "not in the top N"
+def _sparkline(counts: Sequence[int | None]) -> str:
+    """A line with a small bar for each count, and a dot for each unknown one. It is empty if none is known."""
+    known_counts = [count for count in counts if count is not None]
+    if not known_counts:
+        return ""
+    lowest = min(known_counts)
+    spread = max(max(known_counts) - lowest, 1)
+    top_level = len(_SPARKLINE_BARS) - 1
+
+    line = ""
+    for count in counts:
+        if count is None:
+            line += "·"
+        else:
+            level = (count - lowest) * top_level // spread
+            line += _SPARKLINE_BARS[level]
+    return line
 
 
-def _print_arrivals(found: RepositoryHistory) -> None:
-    by_day: Counter[date] = Counter({each.day: each.stars for each in found.arrivals})
-    for grain, period_of in _GRAINS.items():  # noqa: B007 - the first that fits, or else the last
-        periods: Counter[str] = Counter()
-        for day in found.past_totals:
-            periods[period_of(day)] += by_day[day]
-        if len(periods) <= _MOST_ROWS:
+def _print_past_stars(repository: RepositoryHistory) -> None:
+    # Use the shortest period that keeps the table short. If none does, the loop ends with years.
+    for grain in _GRAINS:
+        stars_by_period = _past_stars_by_period(repository, grain)
+        if len(stars_by_period) <= _MAX_PAST_STARS_ROWS:
             break
-    totals = {period_of(day): total for day, total in found.past_totals.items()}
-    most = max(periods.values())
-    rows = [
-        [period, f"+{stars:,}", f"{total:,}", "█" * round(24 * stars / most)]
-        for (period, stars), total in zip(periods.items(), totals.values(), strict=True)
-    ]
+
+    most_stars = max(stars_by_period.values())
+    # While the older days have not been read, the total does not start at zero.
+    total = max(repository.past_totals.values()) - stars_by_period.total()
+    rows = []
+    for period, stars in stars_by_period.items():
+        total += stars
+        bar = "█" * round(_LONGEST_BAR * stars / most_stars)
+        rows.append([period, f"+{stars:,}", f"{total:,}", bar])
     click.echo("\nPast stars: today's stargazers by when they starred, not the counts that were shown then.")
     print_table([grain, "Starred", "Total", ""], rows, [grain, ""])
 
 
-def _sparkline(counts: Sequence[int | None]) -> str:
-    if not (known := [count for count in counts if count is not None]):
-        return ""
-    low, spread = min(known), max(known) - min(known) or 1
-    return "".join("·" if count is None else _BARS[(count - low) * (len(_BARS) - 1) // spread] for count in counts)
+def _past_stars_by_period(repository: RepositoryHistory, grain: str) -> Counter[str]:
+    """The stars that each period brought, in order of time. A period that brought none is included."""
+    period_of = _GRAINS[grain]
+    stars_by_day = {arrival.day: arrival.stars for arrival in repository.arrivals}
+    stars_by_period: Counter[str] = Counter()
+    for day in repository.past_totals:
+        stars_by_period[period_of(day)] += stars_by_day.get(day, 0)
+    return stars_by_period
+
+
+def _print_observed_changes(repository: RepositoryHistory) -> None:
+    latest_changes = repository.observed[-_MAX_OBSERVED_ROWS:]
+    rows = [[f"{change.observed_at:%Y-%m-%d %H:%M}", f"{change.star_count:,}"] for change in latest_changes]
+    click.echo("\nObserved: the latest changes of the count that GitHub showed.")
+    print_table(["Read (UTC)", "Stars"], rows, ["Read (UTC)"])
+
+
+def _print_crawls(observations: Sequence[Observation]) -> None:
+    rows = []
+    for observation in observations:
+        finished_at = f"{observation.finished_at:%Y-%m-%d %H:%M}"
+        stars = "-" if observation.observed_star_count is None else f"{observation.observed_star_count:,}"
+        rows.append([str(observation.crawl), finished_at, stars, _describe_rank(observation)])
+    click.echo("\nObserved by each crawl:")
+    print_table(["Crawl", "Finished (UTC)", "Stars", "Rank"], rows, ["Finished (UTC)"])
+
+
+def _describe_rank(observation: Observation) -> str:
+    if observation.rank:
+        return f"{observation.rank:,}"
+    return "could not be read" if observation.is_undecided else "not in the top N"
 
 
 COMMANDS = (history,)
