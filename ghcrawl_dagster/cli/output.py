@@ -1,4 +1,4 @@
-"""`--output` for the answer to a question: a file in one of the formats with its manifest, or CSV on stdout."""
+"""Handles `--output` for rows: it writes a file with its manifest, or CSV on stdout."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,25 +10,30 @@ from ghcrawl_dagster.report.manifests import require_exportable, write_with_mani
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 
-def require_usable(output: str) -> None:
-    """Before the question is asked."""
+def require_usable_output(output: str) -> None:
+    """Refuse a file that cannot be written. Call this first, so that no query is run for nothing."""
     if output != "-":
         require_exportable(usable_path(output, "--output"))
 
 
 def write_rows(
-    output: str, fields: Sequence[Field], rows: Rows, about: Mapping[str, object], exact: bool = False
+    output: str, fields: Sequence[Field], rows: Rows, metadata: Mapping[str, object], exact: bool = False
 ) -> None:
-    """`about` goes into the manifest."""
+    """Write the rows to a file, with `metadata` in its manifest. If `output` is `-`, write CSV to stdout."""
     if output == "-":
-        say_if_escaped(write_csv(fields, rows, sys.stdout.buffer, exact))
+        write_csv_to_stdout(fields, rows, exact)
         return
     path = usable_path(output, "--output")
-    manifest = write_with_manifest(path, fields, rows, about, exact)
+    manifest = write_with_manifest(path, fields, rows, metadata, exact)
     say(f"Wrote {manifest['rows']:,} rows to {path}.")
     say_if_escaped(manifest["escaped_formulas"])
 
 
-def say_if_escaped(cells: int) -> None:
-    if cells:
-        say(f"Put ' before the text of {cells:,} cells, which a spreadsheet would otherwise run as formulas.")
+def write_csv_to_stdout(fields: Sequence[Field], rows: Rows, exact: bool) -> None:
+    escaped_cells = write_csv(fields, rows, sys.stdout.buffer, exact)
+    say_if_escaped(escaped_cells)
+
+
+def say_if_escaped(escaped_cells: int) -> None:
+    if escaped_cells:
+        say(f"Put ' before the text of {escaped_cells:,} cells, which a spreadsheet would otherwise run as formulas.")

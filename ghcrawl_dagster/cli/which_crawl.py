@@ -1,4 +1,4 @@
-"""Which crawl a user means."""
+"""Finds the crawl that a user means by `--as-of` and `--since`."""
 
 import re
 from datetime import date, timedelta
@@ -12,68 +12,97 @@ from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.days import months_before, parse_day
 from ghcrawl_dagster.values.wording import population
 
+_MAX_SUGGESTED_QUERIES = 3
+# A crawl's number has at most seven digits, so that 20260131 is read as a date.
+_CRAWL_NUMBER = re.compile(r"#?(?P<number>[0-9]{1,7})")
+_SPAN = re.compile(r"(?P<count>[0-9]{1,4}) ?(?P<unit>d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)( ago)?")
 
-def latest(crawls: CrawlStore, settings: Settings) -> Crawl:
+
+def crawl_as_of(crawls: CrawlStore, settings: Settings, as_of: str | None) -> Crawl:
+    """The finished crawl that `--as-of` names by its number or by a UTC day. The default is the latest."""
+    if as_of is None:
+        return _latest_crawl(crawls, settings)
+    if match := _CRAWL_NUMBER.fullmatch(as_of.strip()):
+        return _crawl_by_number(crawls, settings, int(match["number"]))
+    day = _read_day(as_of, "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`")
+    return _crawl_by_day(crawls, settings, day)
+
+
+def _latest_crawl(crawls: CrawlStore, settings: Settings) -> Crawl:
     query = crawls.population_of(settings.query_text)
     if crawl := crawls.of_day(query):
         return crawl
-    others = [f"--query '{other}'" for other in crawls.populations()]
-    hint = f"Finished crawls have {' or '.join(others[:3])}." if others else "Run `ghcrawl crawl` first."
+
+    suggestions = [f"--query '{other_query}'" for other_query in crawls.populations()]
     if settings.demo:
         hint = "Run `ghcrawl demo` first."
+    elif suggestions:
+        hint = f"Finished crawls have {' or '.join(suggestions[:_MAX_SUGGESTED_QUERIES])}."
+    else:
+        hint = "Run `ghcrawl crawl` first."
     raise GhcrawlError(f"No crawl of {population(query)} has finished. {hint}")
 
 
-def as_of(crawls: CrawlStore, settings: Settings, text: str | None) -> Crawl:
-    """A crawl's number, or the crawl that stands for a UTC day."""
-    if text is None:
-        return latest(crawls, settings)
-    if number := re.fullmatch(r"#?([0-9]{1,7})", text.strip()):
-        crawl = require_finished(crawls.get(int(number[1])))
-        if settings.query_text and crawls.population_of(settings.query_text) != crawl.query:
-            raise GhcrawlError(
-                f"--as-of: crawl {crawl.id} is of {population(crawl.query)}, and not of the query that is given. "
-                "Give a date, or leave out GHCRAWL_QUERY (--query)."
-            )
-        return crawl
-    day = _date(text, "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`")
-    last = latest(crawls, settings)
-    nearest = crawls.of_day(last.query, day) or crawls.first_like(last) or last
+def _crawl_by_number(crawls: CrawlStore, settings: Settings, number: int) -> Crawl:
+    crawl = require_finished(crawls.get(number))
+    if settings.query_text and crawls.population_of(settings.query_text) != crawl.query:
+        raise GhcrawlError(
+            f"--as-of: crawl {crawl.id} is of {population(crawl.query)}, and not of the query that is given. "
+            "Give a date, or leave out GHCRAWL_QUERY (--query)."
+        )
+    return crawl
+
+
+def _crawl_by_day(crawls: CrawlStore, settings: Settings, day: date) -> Crawl:
+    latest = _latest_crawl(crawls, settings)
+    # If no crawl finished on that day, the error suggests the last one before it, or else the first one.
+    nearest = crawls.of_day(latest.query, day) or crawls.first_like(latest) or latest
     if nearest.day != day:
         raise GhcrawlError(f"--as-of: no crawl finished on {day} (UTC); crawl {nearest.id} did on {nearest.day}.")
     return nearest
 
 
-def baseline(crawls: CrawlStore, now: Crawl, since: str | None) -> Crawl | None:
-    """What to compare `now` with: a crawl up to that day or, if the history is shorter, its first.
+def baseline(crawls: CrawlStore, crawl: Crawl, since: str | None) -> Crawl | None:
+    """The earlier crawl to compare `crawl` with, or None if there is none.
 
-    The default is the last earlier day or, if there is none, the crawl before.
+    With `--since`, it is the last crawl on or before that day, or the first crawl if the history is shorter.
+    Without it, it is the crawl of the last earlier day, or else an earlier crawl of the same day.
     """
     if since is None:
-        return crawls.baseline(now, now.day - timedelta(days=1)) or crawls.baseline(now)
-    day = since_day(since, now.day)
-    if (first := crawls.first_like(now)) and day >= now.day:
-        raise GhcrawlError(f"--since must lie before the day of the latest crawl, {now.day}.")
-    return crawls.baseline(now, day) or first
+        day_before = crawl.day - timedelta(days=1)
+        return crawls.baseline(crawl, day_before) or crawls.baseline(crawl)
+
+    day = since_day(since, crawl.day)
+    first_crawl = crawls.first_like(crawl)
+    if first_crawl and day >= crawl.day:
+        raise GhcrawlError(f"--since must lie before the day of the latest crawl, {crawl.day}.")
+    return crawls.baseline(crawl, day) or first_crawl
 
 
-def since_day(since: str, last: date) -> date:
-    """A date, or a span back from `last`. Months and years are the calendar's."""
-    span = re.fullmatch(
-        r"([0-9]{1,4}) ?(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)( ago)?", since.strip().lower()
-    )
+def since_day(since: str, last_day: date) -> date:
+    """The day that `--since` names. A span such as `3mo` counts back from `last_day`, in calendar months and years."""
+    span = _SPAN.fullmatch(since.strip().lower())
     if not span:
-        return _date(since, "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31")
-    count, unit = int(span[1]), span[2][0]
-    if unit in "dw":
-        return last - timedelta(days=count * (7 if unit == "w" else 1))
-    return months_before(last, count * 12 if unit == "y" else count)
+        return _read_day(since, "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31")
+
+    count = int(span["count"])
+    unit = span["unit"]
+    if unit.startswith("d"):
+        return last_day - timedelta(days=count)
+    if unit.startswith("w"):
+        return last_day - timedelta(weeks=count)
+    if unit.startswith("m"):
+        return months_before(last_day, count)
+    return months_before(last_day, 12 * count)
 
 
-def _date(text: str, usage: str) -> date:
+def _read_day(text: str, usage: str) -> date:
+    """Read a date, `today` or `yesterday`. For any other text, raise an error that starts with `usage`."""
     word = text.strip().lower()
-    if word in ("today", "yesterday"):
-        return clock().utcnow().date() - timedelta(days=word == "yesterday")
+    if word == "today":
+        return clock().utcnow().date()
+    if word == "yesterday":
+        return clock().utcnow().date() - timedelta(days=1)
     try:
         return parse_day(word)
     except ValueError:

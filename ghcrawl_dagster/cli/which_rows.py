@@ -1,4 +1,4 @@
-"""Which rows a user means, and what their gains are counted from. `export`, `trending` and `report` share this."""
+"""Selects the rows that a user asks for, and the period of their gains. `export`, `trending` and `report` use this."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,17 +14,19 @@ from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection, stored_languages
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.sync.lists import ListStore
-from ghcrawl_dagster.query.filters import Condition, languages_meant, read_filter
+from ghcrawl_dagster.query.filters import Condition, Filter, languages_meant, read_filter
 from ghcrawl_dagster.settings import Settings
 from ghcrawl_dagster.values.growth import Period
 from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.pacific_days import last_ended_day
 
-_UNJUDGED_PERCENT = 5
-_WATCHED_SPAN = "7d"
+# A filter on details is refused if a larger share of the rows has no current details.
+_MAX_PERCENT_WITHOUT_DETAILS = 5
+_DEFAULT_WATCHED_SPAN = "7d"
 
 
-def wants_a_list(watched: bool, watch: str | None, query: str | None) -> bool:
+def wants_watch_list(watched: bool, watch: str | None, query: str | None) -> bool:
+    """Whether `--watched` or `--watch` asks for a watch list instead of a crawl. Neither goes with `--query`."""
     if not watched and not watch:
         return False
     if query:
@@ -32,7 +34,7 @@ def wants_a_list(watched: bool, watch: str | None, query: str | None) -> bool:
     return True
 
 
-def chosen(
+def select_rows(
     database: Database,
     settings: Settings,
     filters: Sequence[str],
@@ -42,26 +44,22 @@ def chosen(
     details: bool = False,
     language: str = "",
 ) -> Selection:
-    languages = cache(partial(stored_languages, database))
-    wanted = read_filter(" ".join(filters), languages)
-    if as_of and (watched or details or wanted.needs_details):
+    """The rows of a crawl or of the watch list that match `--filter` and `--language`."""
+    # The languages are queried only if a filter names one, and then only once.
+    load_languages = cache(partial(stored_languages, database))
+    row_filter = read_filter(" ".join(filters), load_languages)
+    if as_of and (watched or details or row_filter.needs_details):
         what = "The watch list is" if watched else "Details are"
         raise GhcrawlError(f"--as-of: {what} kept only as last read, and not for a past crawl. Leave out --as-of.")
-    result = _watch_list(database, settings) if watched else which_crawl.as_of(CrawlStore(database), settings, as_of)
-    if language.strip():
-        only = Condition("language", languages_meant(language, languages(), "--language"))
-        text = f"{wanted.text} language:{str(only.values[0]).lower()}".strip()
-        wanted = replace(wanted, text=text, conditions=[*wanted.conditions, only])
 
-    selection = Selection(database, result, wanted)
-    command = "`ghcrawl sync`" if watched else "`ghcrawl crawl --details`"
-    if wanted.needs_details and selection.unjudged > selection.candidates * _UNJUDGED_PERCENT / 100:
-        raise GhcrawlError(
-            f"--filter needs details, and those of {selection.unjudged:,} of {selection.candidates:,} rows were not "
-            f"read or are too old. Run {command}."
-        )
-    if details and selection.without_details == selection.unfiltered_size > 0:
-        raise GhcrawlError(f"That needs details, and these repositories' were not read or are too old. Run {command}.")
+    crawl_or_list = (
+        _watch_list(database, settings) if watched else which_crawl.crawl_as_of(CrawlStore(database), settings, as_of)
+    )
+    if language.strip():
+        row_filter = _with_language(row_filter, language, load_languages())
+
+    selection = Selection(database, crawl_or_list, row_filter)
+    _require_enough_details(selection, details)
     return selection
 
 
@@ -72,22 +70,52 @@ def _watch_list(database: Database, settings: Settings) -> WatchList:
     return watch_list
 
 
+def _with_language(row_filter: Filter, language: str, known_languages: list[str]) -> Filter:
+    """The filter with `--language` added as its last condition."""
+    condition = Condition("language", languages_meant(language, known_languages, "--language"))
+    language_name = str(condition.values[0]).lower()
+    text = f"{row_filter.text} language:{language_name}".strip()
+    return replace(row_filter, text=text, conditions=[*row_filter.conditions, condition])
+
+
+def _require_enough_details(selection: Selection, exports_details: bool) -> None:
+    """Refuse a filter on details if too many rows lack them, and refuse `--details` if every row lacks them."""
+    command = "`ghcrawl sync`" if selection.watch_list else "`ghcrawl crawl --details`"
+    if selection.filter.needs_details:
+        tolerated_rows = selection.candidates * _MAX_PERCENT_WITHOUT_DETAILS / 100
+        if selection.unjudged > tolerated_rows:
+            raise GhcrawlError(
+                f"--filter needs details, and those of {selection.unjudged:,} of {selection.candidates:,} rows were "
+                f"not read or are too old. Run {command}."
+            )
+    has_rows = selection.unfiltered_size > 0
+    if exports_details and has_rows and selection.without_details == selection.unfiltered_size:
+        raise GhcrawlError(f"That needs details, and these repositories' were not read or are too old. Run {command}.")
+
+
 def comparison(selection: Selection, since: str | None) -> Comparison | None:
-    """None if there is no crawl to compare with."""
-    earlier = selection.crawl and which_crawl.baseline(CrawlStore(selection.database), selection.crawl, since)
+    """Compare the selected crawl with an earlier one. Returns None for a watch list, or if there is no earlier one."""
+    if not selection.crawl:
+        return None
+    earlier = which_crawl.baseline(CrawlStore(selection.database), selection.crawl, since)
     return Comparison(selection, earlier) if earlier else None
 
 
 def watched_gains(selection: Selection, since: str | None, strict: bool = True) -> WatchedGains:
-    """A week unless told. If not `strict`, also in place of a period that has no day."""
-    assert selection.watch_list, "a crawl's gains are a comparison"
-    until = selection.watch_list.day
-    since = since or _WATCHED_SPAN
-    if which_crawl.since_day(since, until) >= until:
+    """The gains of a watch list from `since` to its last sync. The default period is a week.
+
+    A `since` on or after the day of that sync is an error if `strict`. Otherwise the default period is used.
+    """
+    assert selection.watch_list, "the gains of a crawl come from comparison()"
+    sync_day = selection.watch_list.day
+    since = since or _DEFAULT_WATCHED_SPAN
+    if which_crawl.since_day(since, sync_day) >= sync_day:
         if strict:
-            raise GhcrawlError(f"--since must lie before the day of the latest sync, {until}.")
-        since = _WATCHED_SPAN
-    past_until = last_ended_day(selection.watch_list.synced_at)
-    observed = Period(which_crawl.since_day(since, until), until)
-    past = Period(which_crawl.since_day(since, past_until), past_until)
-    return WatchedGains(selection, observed, past)
+            raise GhcrawlError(f"--since must lie before the day of the latest sync, {sync_day}.")
+        since = _DEFAULT_WATCHED_SPAN
+
+    observed_period = Period(which_crawl.since_day(since, sync_day), sync_day)
+    # Past stars are counted by US Pacific days, so their period ends with the last such day that had ended.
+    last_pacific_day = last_ended_day(selection.watch_list.synced_at)
+    past_stars_period = Period(which_crawl.since_day(since, last_pacific_day), last_pacific_day)
+    return WatchedGains(selection, observed_period, past_stars_period)

@@ -1,6 +1,5 @@
 """`ghcrawl export`."""
 
-import sys
 from collections.abc import Sequence
 
 import click
@@ -20,20 +19,30 @@ from ghcrawl_dagster.cli.common import (
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.query.counts import parse_count
 
-as_of_option = click.option("--as-of", help="A UTC date, or a crawl's number.  [default: the latest finished crawl]")
+as_of_option = click.option(
+    "--as-of", help="Use the crawl of this UTC date, or with this number.  [default: the latest finished crawl]"
+)
 
 
 @click.command()
 @as_of_option
-@click.option("--output", help="A .csv, .csv.gz, .jsonl, .parquet or .xlsx file, or - for CSV.  [env: GHCRAWL_OUTPUT]")
+@click.option(
+    "--output",
+    help="Write the rows to this .csv, .csv.gz, .jsonl, .parquet or .xlsx file. Use - for CSV on stdout.  "
+    "[env: GHCRAWL_OUTPUT]",
+)
 @filter_option
 @watched_option
 @watch_option
-@click.option("--details", is_flag=True, help="Append the details, with the time that they were read.")
-@click.option("--sample", metavar="N", help="A uniform sample of so many rows.")
-@click.option("--seed", type=int, help="The same seed draws the same sample.  [default: 0]")
+@click.option("--details", is_flag=True, help="Add the columns of details, and the time at which they were read.")
+@click.option("--sample", "sample_size", metavar="N", help="Write a uniform random sample of N rows.")
 @click.option(
-    "--strata", type=click.Choice(["language", "stars"], case_sensitive=False), help="Sample each in proportion."
+    "--seed", type=int, help="Draw the sample with this seed. The same seed gives the same rows.  [default: 0]"
+)
+@click.option(
+    "--strata",
+    type=click.Choice(["language", "stars"], case_sensitive=False),
+    help="Sample each language, or each power of ten of stars, in proportion to its size.",
 )
 @exact_option
 @query_option
@@ -45,54 +54,60 @@ def export(
     watched: bool,
     watch: str | None,
     details: bool,
-    sample: str | None,
+    sample_size: str | None,
     seed: int | None,
     strata: str | None,
     exact: bool,
     query: str | None,
     demo: bool,
 ) -> None:
-    """Write a finished crawl's top N or the watch list, with a manifest."""
+    """Export a crawl's top N, or the watch list, with a manifest."""
     from ghcrawl_dagster.cli import which_rows
-    from ghcrawl_dagster.cli.output import say_if_escaped
+    from ghcrawl_dagster.cli.output import say_if_escaped, write_csv_to_stdout
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.default_name import output_for
-    from ghcrawl_dagster.report.export import export
-    from ghcrawl_dagster.report.formats import write_csv
+    from ghcrawl_dagster.report.export import export as export_to_file
     from ghcrawl_dagster.report.manifests import manifest_path
-    from ghcrawl_dagster.report.samples import draw
+    from ghcrawl_dagster.report.samples import draw_sample
 
-    if sample is None and (strata or seed is not None):
+    if sample_size is None and (strata or seed is not None):
         raise GhcrawlError("--seed and --strata belong to a sample: add one, such as --sample 400.")
-    size = None if sample is None else _sample_size(sample)
-    watched = which_rows.wants_a_list(watched, watch, query)
+    size = None if sample_size is None else _read_sample_size(sample_size)
+    seed = seed or 0
+    watched = which_rows.wants_watch_list(watched, watch, query)
     settings = settings_from(demo, query=query, output=output, watch=watch)
+
     with open_for_question(settings) as database:
-        chosen = which_rows.chosen(database, settings, filters, watched, as_of, details=details)
-        basis = basis_of.rows(chosen, demo, None if as_of else clock().utcnow(), details)
-        drawn = draw(chosen, size, seed or 0, strata) if size else None
+        selection = which_rows.select_rows(database, settings, filters, watched, as_of, details=details)
+        # The basis of a past crawl leaves out its age, so that its manifest is the same on any day.
+        now = None if as_of else clock().utcnow()
+        basis = basis_of.rows(selection, demo, now, details)
+        sample = draw_sample(selection, size, seed, strata) if size else None
         say_basis(basis)
-        if drawn:
-            say(f"Drew {size:,} of the {chosen.size:,} rows of {basis.subject}, with seed {seed or 0}.")
+        if sample:
+            say(f"Drew {size:,} of the {selection.size:,} rows of {basis.subject}, with seed {seed}.")
+
         if str(settings.output) == "-":
-            rows = chosen.rows(details=details, only=drawn.ids if drawn else None)
-            say_if_escaped(write_csv(chosen.fields(details), rows, sys.stdout.buffer, exact))
+            rows = selection.rows(details=details, only=sample.ids if sample else None)
+            write_csv_to_stdout(selection.fields(details), rows, exact)
             return
-        path = output_for(settings, chosen, drawn, is_past=bool(as_of))
-        manifest = export(chosen, path, basis, details, drawn, exact)
-    source = f"crawl {chosen.crawl.id}" if chosen.crawl else basis.subject
+        path = output_for(settings, selection, sample, is_past=bool(as_of))
+        manifest = export_to_file(selection, path, basis, details, sample, exact)
+
+    source = f"crawl {selection.crawl.id}" if selection.crawl else basis.subject
     say(f"Wrote {manifest['rows']:,} rows of {source} to {path}, and {manifest_path(path)}.")
     say_if_escaped(manifest["escaped_formulas"])
 
 
-def _sample_size(typed: str) -> int:
+def _read_sample_size(text: str) -> int:
     try:
-        if size := parse_count(typed):
-            return size
+        size = parse_count(text)
     except ValueError:
-        pass
-    raise GhcrawlError(f"--sample takes a number of rows, such as 400, not '{one_line(typed)}'.")
+        size = 0
+    if not size:
+        raise GhcrawlError(f"--sample takes a number of rows, such as 400, not '{one_line(text)}'.")
+    return size
 
 
 COMMANDS = (export,)
