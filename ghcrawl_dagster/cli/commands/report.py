@@ -47,7 +47,7 @@ def report(
     query: str | None,
     demo: bool,
 ) -> None:
-    """Write a report on what changed, as one HTML file that works offline."""
+    """Write an HTML report on what changed, which works offline."""
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of

@@ -24,7 +24,7 @@ _repository_argument = click.argument("repository", metavar="OWNER/NAME")
 
 @click.group()
 def state() -> None:
-    """Download or replace the history that the workflow keeps on GitHub."""
+    """Download or replace the workflow's history on GitHub."""
 
 
 @state.command()
@@ -36,7 +36,7 @@ def state() -> None:
 @click.option("--download-only", is_flag=True, help="Download the file, but do not restore it.")
 @click.pass_context
 def pull(context: click.Context, repository: str, file_name: str | None, force: bool, download_only: bool) -> None:
-    """Download the workflow's newest backup to this folder, and restore it.
+    """Download the workflow's newest backup here, and restore it.
 
     The token must have write access to the repository, or GitHub hides the draft release.
     """
@@ -54,7 +54,7 @@ def pull(context: click.Context, repository: str, file_name: str | None, force: 
 @_repository_argument
 @click.option("--force", is_flag=True, help="Upload this database even if it lacks data that the newest backup has.")
 def push(repository: str, force: bool) -> None:
-    """Upload this database, so that the workflow's next run resumes from it.
+    """Upload this database for the workflow's next run to resume from.
 
     The backups that are already in the release are kept.
     """
