@@ -1,4 +1,4 @@
-"""Calls to one repository's REST API, with paging and retries.
+"""Calls GitHub's REST API for one repository, with paging and retries.
 
 This uses requests directly. PyGithub holds a whole download in memory and sets no timeout on an upload, and a state
 can have 2 GiB.
@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -28,13 +29,17 @@ from ghcrawl_dagster.settings.network import read_proxy
 Model = TypeVar("Model", bound=BaseModel)
 Result = TypeVar("Result")
 
-_TIMEOUTS_S = (30, 120)  # to connect, and for each silence after that
-_LONGEST_WAIT_S = 60
-_RATE_LIMIT_PATIENCE_S = 3_900  # GitHub's limits are renewed every hour.
+_CONNECT_TIMEOUT_S = 30
+_READ_TIMEOUT_S = 120  # This limits each pause in the data, not the whole transfer.
+_LONGEST_BACKOFF_S = 60
+_RATE_LIMIT_PATIENCE_S = 3_900  # This is a little over an hour, because GitHub resets its limits every hour.
+_DEFAULT_RATE_LIMIT_WAIT_S = 60
+_RESET_MARGIN_S = 5  # This allows for a difference between GitHub's clock and ours.
+_DOWNLOAD_CHUNK_BYTES = 2**20
 
 
 class TransientError(Exception):
-    """A failure that another try may mend. `wait_s` is set if a rate limit says when to make that try."""
+    """A failure that a retry may fix. `wait_s` is set if a rate limit says how long to wait before the retry."""
 
     def __init__(self, message: str, wait_s: float | None = None) -> None:
         super().__init__(message)
@@ -42,13 +47,19 @@ class TransientError(Exception):
 
 
 class RefusedError(GhcrawlError):
+    """GitHub rejected the request with a 4xx status, so sending it again would not help."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
 class RepositoryApi:
-    """`get`, `get_all` and `delete` retry by themselves. Wrap `send` and `download` in `retrying`."""
+    """A client for the paths below /repos/OWNER/NAME.
+
+    `get`, `get_all` and `delete` retry by themselves. `send` and `download` make one attempt, so the caller wraps them
+    in `retrying`.
+    """
 
     def __init__(self, settings: Settings, repository: str, clock: Clock, say: Callable[[str], None]) -> None:
         self.repository = repository
@@ -61,7 +72,7 @@ class RepositoryApi:
 
         # The session drops the token when a redirect leads to another host, as every download's does.
         self._session = requests.Session()
-        self._session.trust_env = False  # or a ~/.netrc would take the token's place
+        self._session.trust_env = False  # Otherwise a login in ~/.netrc would replace the token.
         self._session.mount("https://", Adapter(secure=root.startswith("https:")))
         if proxy := read_proxy(root):
             self._session.proxies["https"] = proxy.url
@@ -76,60 +87,77 @@ class RepositoryApi:
         return self.retrying(lambda: self.send(model, "GET", path))
 
     def get_all(self, model: type[Model], path: str, key: str | None = None, **parameters: str) -> list[Model]:
-        """Every page of a list. `key` names the list if the answer wraps it in an object."""
+        """Returns the items of every page of a list. `key` names the list if the response wraps it in an object."""
 
         def read_page(url: str, query: dict[str, str] | None) -> tuple[list[Model], str | None]:
-            with self._exchange("GET", url, params=query) as response:
+            with self._request("GET", url, params=query) as response:
                 body = response.json()
-                items = body.get(key) if key and isinstance(body, dict) else body
-                if not isinstance(items, list):
+                if key and isinstance(body, dict):
+                    body = body.get(key)
+                if not isinstance(body, list):
                     raise TransientError("an answer that is not the list that was asked for")
-                return [model.model_validate(item) for item in items], response.links.get("next", {}).get("url")
+                page = [model.model_validate(item) for item in body]
+                next_link = response.links.get("next", {})
+                return page, next_link.get("url")
 
-        found, next_url = self.retrying(partial(read_page, path, {"per_page": "100", **parameters}))
+        first_query = {"per_page": "100", **parameters}
+        items, next_url = self.retrying(partial(read_page, path, first_query))
         while next_url:
-            page, next_url = self.retrying(partial(read_page, next_url, None))
-            found += page
-        return found
+            # The link to the next page already holds the query.
+            page, next_url = self.retrying(partial(read_page, next_url, query=None))
+            items += page
+        return items
 
     def delete(self, path: str) -> None:
         def attempt() -> None:
-            with self._exchange("DELETE", path):
+            with self._request("DELETE", path):
                 pass
 
         try:
             self.retrying(attempt)
         except RefusedError as error:
-            if error.status != 404:  # An earlier try may have worked, and only its answer was lost.
+            # A 404 counts as success, because an earlier attempt may have worked and only its response was lost.
+            if error.status != HTTPStatus.NOT_FOUND:
                 raise
 
     def send(self, model: type[Model], method: str, path: str, **options: Any) -> Model:
-        with self._exchange(method, path, **options) as response:
+        with self._request(method, path, **options) as response:
             return model.model_validate(response.json())
 
     def download(self, path: str, target: Path, accept: str = "application/vnd.github+json") -> None:
-        with self._exchange("GET", path, headers={"Accept": accept}) as response, target.open("wb") as file:
-            for chunk in response.iter_content(2**20):
+        with self._request("GET", path, headers={"Accept": accept}) as response, target.open("wb") as file:
+            for chunk in response.iter_content(_DOWNLOAD_CHUNK_BYTES):
                 file.write(chunk)
 
     def retrying(self, attempt: Callable[[], Result]) -> Result:
-        """Tries for as long as a crawl would sit out an outage, and waits for a rate limit to end."""
+        """Calls `attempt` until it raises no `TransientError`, and returns its result.
+
+        It gives up after GHCRAWL_OUTAGE_S seconds, as a crawl does. For a rate limit it waits longer, until that ends.
+        """
         started_at = self._clock.now()
-        backoff = tenacity.wait_exponential(max=_LONGEST_WAIT_S)
+        backoff = tenacity.wait_exponential(max=_LONGEST_BACKOFF_S)
 
-        def wait(state: tenacity.RetryCallState) -> float:
-            return _failure(state).wait_s or backoff(state)
+        def wait_s(retry: tenacity.RetryCallState) -> float:
+            return _last_error(retry).wait_s or backoff(retry)
 
-        def is_hopeless(state: tenacity.RetryCallState) -> bool:
-            patience_s = _RATE_LIMIT_PATIENCE_S if _failure(state).wait_s else self._github.outage_s
-            return self._clock.now() + wait(state) - started_at > patience_s
+        def should_give_up(retry: tenacity.RetryCallState) -> bool:
+            is_rate_limit = bool(_last_error(retry).wait_s)
+            patience_s = _RATE_LIMIT_PATIENCE_S if is_rate_limit else self._github.outage_s
+            next_attempt_at = self._clock.now() + wait_s(retry)
+            return next_attempt_at - started_at > patience_s
+
+        def announce(retry: tenacity.RetryCallState) -> None:
+            self._say(f"Trying again in {wait_s(retry):.0f} s, after {_last_error(retry)}.")
+
+        def sleep(seconds: float) -> None:
+            self._clock.sleep_until(self._clock.now() + seconds, threading.Event())
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(TransientError),
-            wait=wait,
-            stop=is_hopeless,
-            before_sleep=lambda state: self._say(f"Trying again in {wait(state):.0f} s, after {_failure(state)}."),
-            sleep=lambda seconds: self._clock.sleep_until(self._clock.now() + seconds, threading.Event()),
+            wait=wait_s,
+            stop=should_give_up,
+            before_sleep=announce,
+            sleep=sleep,
             reraise=True,
         )
         try:
@@ -138,19 +166,23 @@ class RepositoryApi:
             raise GhcrawlError(f"GitHub gave no good answer; the last try ended in {error}.") from None
 
     @contextmanager
-    def _exchange(self, method: str, path: str, **options: Any) -> Iterator[requests.Response]:
-        """`path` is below the repository, or else a whole address from one of GitHub's answers."""
+    def _request(self, method: str, path: str, **options: Any) -> Iterator[requests.Response]:
+        """Sends one request and yields its response. It also translates errors that arise while the body is read.
+
+        `path` is relative to the repository, or else is a full URL from one of GitHub's responses.
+        """
         url = path if "://" in path else self._url + path
         _require_encrypted(url, "An address in GitHub's answer")
+        timeouts = (_CONNECT_TIMEOUT_S, _READ_TIMEOUT_S)
         try:
-            with self._session.request(method, url, stream=True, timeout=_TIMEOUTS_S, **options) as response:
+            with self._session.request(method, url, stream=True, timeout=timeouts, **options) as response:
                 if not response.ok:
                     raise self._error_for(response, f"{method} {urlsplit(url).path}")
                 yield response
         except (requests.JSONDecodeError, ValidationError):
             raise TransientError("an answer that cannot be read") from None
         except requests.RequestException as error:
-            # The error's own text is left out. It can hold a download's signed address, which opens the file to all.
+            # The error's own text is left out. It can hold a download's signed URL, with which anyone can get the file.
             cause = root_cause(error)
             if isinstance(cause, ssl.SSLCertVerificationError):
                 raise GhcrawlError(
@@ -160,17 +192,22 @@ class RepositoryApi:
             raise TransientError(f"a failed connection ({type(cause).__name__})") from None
 
     def _error_for(self, response: requests.Response, request: str) -> Exception:
+        """Returns the error for a failed response: a `TransientError` if a retry may help, or else a `RefusedError`."""
         status = response.status_code
-        was_sent_elsewhere = "Authorization" not in response.request.headers
-        if status >= 500 or was_sent_elsewhere:  # A new try at a download also gets a new signed address.
+        # A download is redirected to a signed URL on another host. A retry gets a new URL, so it may succeed.
+        came_from_other_host = "Authorization" not in response.request.headers
+        if status >= HTTPStatus.INTERNAL_SERVER_ERROR or came_from_other_host:
             return TransientError(f"HTTP {status} for {request}")
+
         message = one_line(_message_of(response), self._github.token).rstrip(".")
-        if status == 429 or (status == 403 and "rate limit" in message.lower()):
+        is_forbidden_by_limit = status == HTTPStatus.FORBIDDEN and "rate limit" in message.lower()
+        if status == HTTPStatus.TOO_MANY_REQUESTS or is_forbidden_by_limit:
             return TransientError("a rate limit", self._rate_limit_wait_s(response))
+
         advice = ""
-        if status == 401:
+        if status == HTTPStatus.UNAUTHORIZED:
             advice = f" Check {self._github.token_setting}."
-        elif status in (403, 404):
+        elif status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
             advice = (
                 f" Check that {self.repository} exists and that the token may write to it. "
                 "The workflow needs `contents: write` and `actions: read`."
@@ -179,16 +216,18 @@ class RepositoryApi:
 
     def _rate_limit_wait_s(self, response: requests.Response) -> float:
         retry_after = response.headers.get("Retry-After", "")
-        reset = response.headers.get("X-RateLimit-Reset", "")
+        reset_at = response.headers.get("X-RateLimit-Reset", "")
         if retry_after.isdecimal():
             return int(retry_after) + 1
-        if response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
-            return max(int(reset) - self._clock.now(), 0) + 5
-        return _LONGEST_WAIT_S
+        if response.headers.get("X-RateLimit-Remaining") == "0" and reset_at.isdecimal():
+            until_reset_s = max(int(reset_at) - self._clock.now(), 0)
+            return until_reset_s + _RESET_MARGIN_S
+        return _DEFAULT_RATE_LIMIT_WAIT_S
 
 
-def _failure(state: tenacity.RetryCallState) -> TransientError:
-    error = state.outcome and state.outcome.exception()
+def _last_error(retry: tenacity.RetryCallState) -> TransientError:
+    assert retry.outcome is not None
+    error = retry.outcome.exception()
     assert isinstance(error, TransientError)
     return error
 
@@ -200,11 +239,13 @@ def _message_of(response: requests.Response) -> str:
         return response.reason
 
 
-def _require_encrypted(url: str, what: str) -> None:
+def _require_encrypted(url: str, label: str) -> None:
+    """Refuses a URL over which the token could leave this machine unencrypted. `label` names the URL in the error."""
     try:
-        is_safe = url.startswith("https://") or (url.startswith("http://") and is_loopback(url))
         has_host = bool(urlsplit(url).hostname)
+        is_local_http = url.startswith("http://") and is_loopback(url)
     except ValueError:
-        raise GhcrawlError(f"{what} is not a valid address.") from None
-    if not (is_safe and has_host):
-        raise GhcrawlError(f"{what} must be https://: the token goes over plain HTTP only to loopback.")
+        raise GhcrawlError(f"{label} is not a valid address.") from None
+    is_safe = url.startswith("https://") or is_local_http
+    if not is_safe or not has_host:
+        raise GhcrawlError(f"{label} must be https://: the token goes over plain HTTP only to loopback.")
