@@ -1,4 +1,4 @@
-"""What a run of the workflow does before its crawl, and after it.
+"""The workflow's steps that restore a state before the crawl, and store a new one after it.
 
 Restoring changes nothing on GitHub, and storing only adds a state that was made from the newest one. So a run can
 fail at any point, and the next one still finds all that was there before.
@@ -17,7 +17,7 @@ from ghcrawl_dagster.postgres.admin import backups
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.questions.extent import read_extent
 from ghcrawl_dagster.settings.actions import ActionsRun
-from ghcrawl_dagster.state.artifacts import download_old_state, find_old_states
+from ghcrawl_dagster.state.artifacts import Artifact, download_old_state, find_old_states
 from ghcrawl_dagster.state.names import FROM_ARTIFACT, StateName, checksum_of
 from ghcrawl_dagster.state.release import Listing, State, StateRelease
 from ghcrawl_dagster.state.rest import RepositoryApi
@@ -26,15 +26,16 @@ from ghcrawl_dagster.state.transfer import holds_state, require_history, upload_
 
 _OR_START_OVER = "To begin a new history instead, start a new run with `start_over`."
 _HOSTED_NOTE = "From here on, the history is in the database that the secret DATABASE_URL names.\n"
-# Where PostgreSQL's messages begin to quote rows, which the log of a public repository must not show.
+# This matches an error of PostgreSQL from the point where it may quote a row, as in `DETAIL: Key (id)=(7) ...`.
+# The log of a public repository must not show such data.
 _QUOTED_DATA = re.compile(r'(: "| DETAIL:| CONTEXT:).*')
 
 
 class _Start(BaseModel):
-    """What a run began with. The step that restores leaves this for the step that stores."""
+    """What a run began with. The restoring step writes this to a file, and the storing step reads it."""
 
-    parent: StateName | None = None
-    last_commit: int = 0
+    parent: StateName | None = None  # This is the state that was restored, if any.
+    last_commit: int = 0  # This is the number of the last batch that the restored database had committed.
     starts_over: bool = False
 
 
@@ -50,6 +51,7 @@ class StateSteps:
         self._start_file = run.temporary_folder / "ghcrawl-start.json"
 
     def restore(self) -> str:
+        """Loads the newest state into the database, or checks that the run may begin without one."""
         listing = self._release.read()
         if any(state.is_published for state in listing.states):
             self._warn(
@@ -76,6 +78,7 @@ class StateSteps:
         return f"Continuing from the state of {iso(listing.newest.name.as_of)}."
 
     def store(self) -> str:
+        """Uploads the database as the next state, and deletes the older states that are not kept."""
         if not self._start_file.exists():
             raise GhcrawlError("No state was stored, because this run did not restore one on the default branch.")
         start = _Start.model_validate_json(self._start_file.read_bytes())
@@ -87,7 +90,8 @@ class StateSteps:
         if extent.last_commit < start.last_commit:
             raise GhcrawlError("No state was stored, because the database holds less than when the run began.")
 
-        history, number = _next_place(start, listing)
+        _require_began_from_newest(start, listing)
+        history, number = _next_history_and_number(start, listing)
         name = upload_database(self._database, self._release, history, number, self._warn)
         try:
             self._release.prune(listing, name)
@@ -96,22 +100,28 @@ class StateSteps:
         return f"Stored as {name}."
 
     def _begin_without_state(self) -> str:
-        old = find_old_states(self._api, self._run)
-        if old.trusted:
+        """Restores an old artifact if there is one. Otherwise the run begins empty, unless a history was lost."""
+        old_states = find_old_states(self._api, self._run)
+        if old_states.trusted:
             # An artifact is out of date once any run has stored a state in the release.
             self._stop_if_lost(sign_of_stored_state(self._api, self._run))
-            created_at = iso(old.trusted[0].created_at)
-            with tempfile.TemporaryDirectory(dir=self._run.temporary_folder) as folder:
-                dump = Path(folder, "state.dump")
-                name = download_old_state(self._api, old.trusted[0], dump)
-                self._load(dump, name, f"the artifact of {created_at}")
-            return f"Continuing from the artifact of {created_at}."
-        self._stop_if_lost(old.obstacle or sign_of_history(self._api, self._run))
+            return self._restore_artifact(old_states.trusted[0])
+        self._stop_if_lost(old_states.obstacle or sign_of_history(self._api, self._run))
         self._record(_Start())
         return "There is no state, so this run begins with an empty database."
 
+    def _restore_artifact(self, artifact: Artifact) -> str:
+        source = f"the artifact of {iso(artifact.created_at)}"
+        with tempfile.TemporaryDirectory(dir=self._run.temporary_folder) as folder:
+            dump = Path(folder, "state.dump")
+            name = download_old_state(self._api, artifact, dump)
+            self._load(dump, name, source)
+        return f"Continuing from {source}."
+
     def _stop_if_lost(self, sign: str | None) -> None:
-        if sign and self._run.is_on_default_branch:  # A run on another branch stores nothing, so it may go ahead.
+        """Stops the run if there is a sign that a history exists, although no state was found."""
+        # A run on another branch stores nothing, so it can do no harm and may go ahead.
+        if sign and self._run.is_on_default_branch:
             raise GhcrawlError(
                 f"No state was found in a draft release, but this is not a first run: {sign}. Check that the job has "
                 "`contents: write`, or, for a hosted database, the secret DATABASE_URL. If you have a backup, run "
@@ -127,7 +137,8 @@ class StateSteps:
         return "The hosted database is only for the default branch, so this run begins with an empty one."
 
     def _check_hosted(self, newest: State | None, starts_over: bool) -> str:
-        if not starts_over and (problem := self._hosted_problem(newest)):
+        problem = None if starts_over else self._hosted_problem(newest)
+        if problem:
             raise GhcrawlError(f"The database of DATABASE_URL {problem}. {_OR_START_OVER}")
         self._record(_Start())
         if starts_over:
@@ -135,58 +146,86 @@ class StateSteps:
         return "Using the hosted database."
 
     def _hosted_problem(self, newest: State | None) -> str | None:
-        extent = read_extent(self._database)
+        """Returns words for a message if the hosted database lacks history that it should hold, and otherwise None."""
+        has_data = read_extent(self._database) is not None
+
+        # If the newest state is a backup, the history is moving to the hosted database, which must hold all of it.
         if newest and not newest.name.is_hosted:
-            if extent and holds_state(self._database, self._release, newest):
+            if has_data and holds_state(self._database, self._release, newest):
                 return None
+            shortfall = "lacks data of" if has_data else "is empty, unlike"
             return (
-                f"{'lacks data of' if extent else 'is empty, unlike'} the state of {iso(newest.name.as_of)}. To load "
-                f"that, run `ghcrawl state pull --force {self._run.repository}` with DATABASE_URL set"
+                f"{shortfall} the state of {iso(newest.name.as_of)}. To load that, run "
+                f"`ghcrawl state pull --force {self._run.repository}` with DATABASE_URL set"
             )
-        if extent:
+
+        if has_data:
             return None
-        if newest:
-            sign: str | None = "an earlier run kept its history in a hosted database"
-        elif find_old_states(self._api, self._run).trusted:
-            sign = "an artifact called ghcrawl-state holds a backup"
-        else:
-            sign = sign_of_history(self._api, self._run)
-        return sign and f"is empty, but {sign}. Check the secret, or load a backup with `ghcrawl restore FILE`"
+        sign = self._sign_of_earlier_data(newest)
+        if sign:
+            return f"is empty, but {sign}. Check the secret, or load a backup with `ghcrawl restore FILE`"
+        return None
+
+    def _sign_of_earlier_data(self, hosted_note: State | None) -> str | None:
+        """Returns the evidence that the hosted database should not be empty, or None if this may be a first run."""
+        if hosted_note:
+            return "an earlier run kept its history in a hosted database"
+        if find_old_states(self._api, self._run).trusted:
+            return "an artifact called ghcrawl-state holds a backup"
+        return sign_of_history(self._api, self._run)
 
     def _note_hosted(self, listing: Listing) -> None:
-        """Without this note, a run that lacks the secret would go on from an outdated state, or from nothing."""
+        """Adds a small file to the release which says that the history is in a hosted database.
+
+        Without it, a run that lacks the secret would resume from an outdated state, or begin with nothing.
+        """
         if listing.newest and listing.newest.name.is_hosted:
             return
         note = self._run.temporary_folder / "ghcrawl-hosted.txt"
         note.write_text(_HOSTED_NOTE, encoding="utf-8")
-        name = StateName(listing.next_history, 1, self._database.clock.utcnow(), checksum_of(note), is_hosted=True)
+        name = StateName(
+            history=listing.next_history,
+            number=1,
+            as_of=self._database.clock.utcnow(),
+            checksum=checksum_of(note),
+            is_hosted=True,
+        )
         self._release.add(note, name)
 
     def _load(self, dump: Path, name: StateName, source: str) -> None:
+        """Restores the backup, and records it as this run's start. `source` names the backup in an error."""
         try:
-            backups.restore(self._database, dump, False)
+            backups.restore(self._database, dump, overwrite=False)
         except GhcrawlError as error:
             cause = _QUOTED_DATA.sub("", str(error)).rstrip(".")
             raise GhcrawlError(
-                f"Cannot restore {source}: {cause}. If it is damaged, delete it to go on from the one before. "
+                f"Cannot restore {source}: {cause}. If it is damaged, delete it to resume from the one before. "
                 f"{_OR_START_OVER}"
             ) from None
         extent = read_extent(self._database)
-        self._record(_Start(parent=name, last_commit=extent.last_commit if extent else 0))
+        last_commit = extent.last_commit if extent else 0
+        self._record(_Start(parent=name, last_commit=last_commit))
 
     def _record(self, start: _Start) -> None:
+        """Writes the file that `store` requires. Other branches get none, so that they can never store a state."""
         if self._run.is_on_default_branch:
             self._start_file.write_text(start.model_dump_json(), encoding="utf-8")
 
 
-def _next_place(start: _Start, listing: Listing) -> tuple[int, int]:
-    """The history and the number of the state that this run stores."""
+def _require_began_from_newest(start: _Start, listing: Listing) -> None:
+    """Refuses to store if the release has a newer state than the one that this run restored."""
     newest = listing.newest
-    if newest and not start.starts_over and (start.parent is None or newest.name > start.parent):
+    if newest is None or start.starts_over:
+        return
+    if start.parent is None or newest.name > start.parent:
         raise GhcrawlError(
             f"No state was stored, because this run did not begin from the newest one, {newest.name}. "
-            "The next run goes on from that."
+            "The next run resumes from that."
         )
+
+
+def _next_history_and_number(start: _Start, listing: Listing) -> tuple[int, int]:
+    """Returns the history and the number of the state that this run stores."""
     if start.parent is None or start.parent.history == FROM_ARTIFACT:
         return listing.next_history, 1
     return start.parent.history, start.parent.number + 1
