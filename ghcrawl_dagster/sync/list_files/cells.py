@@ -1,4 +1,4 @@
-"""A table's rows, and what a single cell looks like."""
+"""Defines a table's row, and classifies single cells as headings, placeholders or names."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ghcrawl_dagster.names import Name, find_name
 
-# Headings, as `heading_key` spells them.
+# All the headings below are in the normalized form that `heading_key` returns.
 REPOSITORY_HEADINGS = {
     *("repo", "repos", "repository", "repositories", "fullname", "namewithowner"),
     *("owner/name", "owner/repo", "ownername", "ownerrepo"),
@@ -15,7 +15,7 @@ GITHUB_HEADINGS = {
     *("github", "githubid", "githuburl", "githublink", "githubrepo", "githubrepository"),
     *("repourl", "repositoryurl", "repolink", "repositorylink"),
 }
-# Where a table has several of these, the earlier one is meant.
+# These two tuples are in order of preference, for a table that has several of their headings.
 OWNER_HEADINGS = ("repoowner", "org", "organization", "organisation", "owner", "owners", "login", "user")
 NAME_HEADINGS = (
     *("reponame", "repositoryname", "repo", "repos", "repository", "repositories"),
@@ -34,30 +34,48 @@ _PLACEHOLDERS = {
     *("", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "tba", "todo", "unknown"),
     *("total", "totals", "subtotal", "sum"),
 }
-_CODE_HOSTS = re.compile(r"github\.com|git(?:hub|lab)?\..+\..+|.+\.ghe\.com|(?:gitlab|gitee|codeberg|bitbucket)\.\w+")
+_CODE_HOST = re.compile(
+    r"""
+    github\.com
+    | git(?:hub|lab)?\..+\..+                     # This is a company's own server, such as github.acme.com.
+    | .+\.ghe\.com                                # This is GitHub Enterprise Cloud, such as acme.ghe.com.
+    | (?:gitlab|gitee|codeberg|bitbucket)\.\w+    # This is another public host, such as gitlab.com.
+    """,
+    re.VERBOSE,
+)
+_NOT_LETTER_OR_DIGIT = re.compile(r"[\W_]")
+_ASCII_LETTER = re.compile(r"[A-Za-z]")
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     line: int
-    cells: dict[int, str]  # by the column's number from 0, without the empty ones
+    cells: dict[int, str]  # The keys are column numbers, starting at 0. Empty cells are left out.
 
     @classmethod
-    def of(cls, line: int, texts: Iterable[str]) -> "Row":
-        return cls(line, {column: stripped for column, text in enumerate(texts) if (stripped := text.strip())})
+    def from_texts(cls, line: int, texts: Iterable[str]) -> "Row":
+        cells = {}
+        for column, text in enumerate(texts):
+            if stripped := text.strip():
+                cells[column] = stripped
+        return cls(line, cells)
 
     def __str__(self) -> str:
         return ", ".join(self.cells.values())
 
     def cell(self, column: int | None) -> str:
+        """Returns the cell's text. It is empty if the row has no such cell, or if `column` is None."""
         return "" if column is None else self.cells.get(column, "")
 
 
 def heading_key(text: str) -> str:
-    """The same for `Full name`, `full_name` and `FullName:`. Digits and a slash stay, since a name can have them."""
+    """Normalizes a heading, so that `Full name`, `full_name` and `FullName:` all give `fullname`.
+
+    Digits and a slash are kept, so that a name such as `repo2` or `full/name` is not mistaken for a heading.
+    """
     if "/" in text:
         return text.lower().replace(" ", "")
-    return re.sub(r"[\W_]", "", text.lower())
+    return _NOT_LETTER_OR_DIGIT.sub("", text.lower())
 
 
 def is_heading(text: str) -> bool:
@@ -69,14 +87,14 @@ def is_placeholder(text: str) -> bool:
 
 
 def is_code_host(host: str, own_host: str) -> bool:
-    """Whether addresses there are of repositories. A site such as `name.github.io` is not one."""
-    return host == own_host or bool(_CODE_HOSTS.fullmatch(host))
+    """Returns whether the host's URLs point at repositories. A website such as `name.github.io` does not count."""
+    return host == own_host or bool(_CODE_HOST.fullmatch(host))
 
 
-def certain_name(text: str, own_host: str) -> Name | None:
-    """The name in a cell that can only be an entry: an owner/name, or the URL of a repository or an owner.
+def unambiguous_name(text: str, own_host: str) -> Name | None:
+    """Returns the name in a cell that can only be an entry: an owner/name, or the URL of a repository or an owner.
 
-    A date, a fraction, a website and a sentence that mentions a repository all give None.
+    A lone word, a date, a fraction, a website and a sentence that mentions a repository all give None.
     """
     if "/" not in text or is_placeholder(text) or is_heading(text):
         return None
@@ -84,22 +102,43 @@ def certain_name(text: str, own_host: str) -> Name | None:
     if not name:
         return None
     first_word = text.split()[0]
+
+    # A URL must come first in the cell, either bare or as a Markdown link.
     if name.host:
         is_sentence = "/" not in first_word and not first_word.startswith("[")
-        return name if is_code_host(name.host, own_host) and not is_sentence else None
-    has_letters = re.search("[A-Za-z]", str(name))
-    return name if name.is_repository and has_letters and first_word.count("/") == 1 else None
+        if is_sentence or not is_code_host(name.host, own_host):
+            return None
+        return name
+
+    # A bare owner/name must come first too. It needs a letter, unlike 3/4, and has one slash, unlike 3/May/2026.
+    if name.is_repository and _ASCII_LETTER.search(str(name)) and first_word.count("/") == 1:
+        return name
+    return None
 
 
 def paired_name(owner: str, repository: str) -> Name | None:
-    """The repository of a row that gives the owner and the name apart. It never stands for the whole owner."""
-    repository = repository.removeprefix("'")  # which keeps a spreadsheet from running the cell
+    """Returns the repository of a row that has the owner and the name in separate cells, or None.
+
+    The result is never a bare owner, so a damaged name cannot cause all of the owner's repositories to be watched.
+    """
+    # An export puts this quote before text that a spreadsheet would otherwise run as a formula.
+    repository = repository.removeprefix("'")
     if "/" in repository:
-        name = find_name(repository)
-        if not name or not name.is_repository:
-            return None
-        # Beside another owner, words such as "CI/CD" may be a title. A URL leaves no doubt.
-        return name if name.host or owner.lower() in ("", name.owner.lower()) else None
+        return _full_name_beside_owner(owner, repository)
     name = find_name(f"{owner}/{repository}")
-    is_whole = name and name.name and name.name == repository.removesuffix(".git")
-    return name if is_whole else None
+    if not name or not name.name:
+        return None
+    # `find_name` drops what follows a name, such as a remark, but here the whole cell must be the name.
+    if name.name != repository.removesuffix(".git"):
+        return None
+    return name
+
+
+def _full_name_beside_owner(owner: str, text: str) -> Name | None:
+    """Reads a cell in the column of names that holds an owner/name or a URL."""
+    name = find_name(text)
+    if not name or not name.is_repository:
+        return None
+    # Beside a different owner, words such as "CI/CD" may be a title. A URL leaves no doubt.
+    agrees_with_owner = not owner or owner.lower() == name.owner.lower()
+    return name if name.host or agrees_with_owner else None

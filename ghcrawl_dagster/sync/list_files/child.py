@@ -1,4 +1,8 @@
-"""The process that `limits` starts. It reads a list from standard input, and prints batches of entries as JSON."""
+"""The child process that `limits` starts.
+
+It reads a list from standard input. Each line that it prints is a JSON object that holds either a batch of `entries` or
+the `refusal` of the file.
+"""
 
 import json
 import sys
@@ -14,12 +18,15 @@ def main(file_name: str, host: str) -> None:
     entries = file_entries(sys.stdin.buffer, file_name, host)
     try:
         while batch := list(islice(entries, _BATCH_SIZE)):
-            rows = [(each.name.owner, each.name.name, each.name.host, each.line, each.github_id) for each in batch]
+            rows = []
+            for entry in batch:
+                rows.append((entry.name.owner, entry.name.name, entry.name.host, entry.line, entry.github_id))
             print(json.dumps({"entries": rows}))
     except UnusableList as error:
         print(json.dumps({"refusal": str(error)}))
     except Exception as error:
-        # The libraries have no complete list of their errors, whose messages can quote a secret from the file.
+        # The libraries do not list every error that they raise, so all are caught. Only the type is reported, because
+        # the message can quote a secret from the file.
         print(json.dumps({"refusal": f"it could not be read ({type(error).__name__})"}))
 
 

@@ -1,4 +1,4 @@
-"""What the readers of a list give: entries, or a refusal."""
+"""An entry of a watch list, and the error that refuses a whole list."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,29 @@ from ghcrawl_dagster.names import Name
 
 
 class UnusableList(Exception):
-    """The file cannot be a list. The message says why, and holds no secret."""
+    """The file cannot be used as a watch list. The message says why, and holds no secret."""
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """One row of a list. If the row cannot be used, `name` is not valid and holds the text to report."""
+
     name: Name
     line: int = 0
-    github_id: str | None = None  # an export has it, and the name may have moved since
-    file_name: str = ""  # empty for a name that was given on the command line
+    github_id: str | None = None  # An export has this id, which finds the repository even after a rename.
+    file_name: str = ""  # This is empty for a name that was given on the command line.
 
     @property
     def key(self) -> str:
-        """The same for two entries that mean the same. Unusable rows all differ, so that each is reported."""
+        """Returns the key by which duplicate entries are recognized.
+
+        The key of an unusable row includes its line, so that every such row is reported.
+        """
         if self.github_id:
             return self.github_id
-        return str(self.name).lower() if self.name.is_valid else f"{self.line}: {self.name}"
+        if self.name.is_valid:
+            return str(self.name).lower()
+        return f"{self.line}: {self.name}"
 
     def __str__(self) -> str:
         return f"{self.file_name}, line {self.line}: {self.name}" if self.file_name else str(self.name)

@@ -1,4 +1,4 @@
-"""Chooses the reader by the file's suffix."""
+"""Unpacks a list's file, and chooses the reader for its format."""
 
 import gzip
 import zlib
@@ -18,20 +18,23 @@ MOST_BYTES = 200 * 10**6
 
 def file_entries(file: IO[bytes], file_name: str, host: str) -> Iterator[Entry]:
     name = file_name.lower()
-    data = _content(file, is_compressed=name.endswith(".gz"))
+    data = _read_bytes(file, is_compressed=name.endswith(".gz"))
     suffix = PurePath(name.removesuffix(".gz")).suffix
     count = 0
-    for count, entry in enumerate(_entries_by_format(data, suffix, host), 1):
+    for entry in _entries_by_format(data, suffix, host):
+        count += 1
         if count > MOST_ENTRIES:
             raise UnusableList(f"it has more than {MOST_ENTRIES:,} entries")
         yield entry
-    if not count:
+    if count == 0:
         raise UnusableList("it has no entry; write one owner/name on each line")
 
 
-def _content(file: IO[bytes], is_compressed: bool) -> bytes:
+def _read_bytes(file: IO[bytes], is_compressed: bool) -> bytes:
+    source = gzip.GzipFile(fileobj=file) if is_compressed else file
     try:
-        data = (gzip.GzipFile(fileobj=file) if is_compressed else file).read(MOST_BYTES + 1)
+        # One byte more than the limit is enough to tell that the file is too large.
+        data = source.read(MOST_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise UnusableList(f"it is damaged, or is not what its name says ({error})") from None
     if len(data) > MOST_BYTES:

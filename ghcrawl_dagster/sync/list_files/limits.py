@@ -1,4 +1,4 @@
-"""Holds the reading of a list to a limit of time and memory.
+"""Reads a list within limits on time and memory.
 
 A file of a few kilobytes can unpack to gigabytes inside a library, where no check of ours runs. So a child process
 reads the list, and is ended if it passes a limit.
@@ -18,7 +18,7 @@ from ghcrawl_dagster.names import Name
 from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
 
 MOST_MEMORY_BYTES = 280 * 10**6
-# These are processor time, so that a busy machine does not refuse a good list.
+# These two limits count CPU time, so that a busy machine does not cause a good list to be refused.
 MOST_SECONDS = 13
 MOST_SECONDS_WITHOUT_ENTRIES = 6
 _CHECK_EVERY_S = 0.01
@@ -26,7 +26,7 @@ _ADVICE = "delete stray cells and unused columns, or save just the names as plai
 
 
 def read_within_limits(file: IO[bytes], file_name: str, host: str) -> list[Entry]:
-    # The child imports from where this process does, and never from the current folder by accident.
+    # PYTHONPATH gives the child this process's import path, and -P stops Python from adding the current folder to it.
     command = [sys.executable, "-P", "-m", f"{__package__}.child", file_name, host]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with tempfile.TemporaryFile() as output:
@@ -42,32 +42,39 @@ def read_within_limits(file: IO[bytes], file_name: str, host: str) -> list[Entry
 
 
 def _wait_within_limits(child: subprocess.Popen[bytes], output: IO[bytes]) -> None:
+    """Waits for the child to end, and refuses the list as soon as the child passes a limit."""
     process = psutil.Process(child.pid)
-    output_size = 0
-    seconds_at_last_output = 0.0
+    last_output_size = 0
+    cpu_s_at_last_output = 0.0
     while child.poll() is None:
         try:
-            memory = process.memory_info().rss
-            times = process.cpu_times()
+            memory_bytes = process.memory_info().rss
+            cpu_times = process.cpu_times()
         except psutil.NoSuchProcess:
-            continue  # it has just ended
-        seconds = times.user + times.system
-        if (size := os.fstat(output.fileno()).st_size) > output_size:
-            output_size = size
-            seconds_at_last_output = seconds
-        if memory > MOST_MEMORY_BYTES:
+            continue  # The child has just ended, which the loop's condition will see.
+        cpu_s = cpu_times.user + cpu_times.system
+        output_size = os.fstat(output.fileno()).st_size
+        if output_size > last_output_size:
+            last_output_size = output_size
+            cpu_s_at_last_output = cpu_s
+
+        if memory_bytes > MOST_MEMORY_BYTES:
             raise UnusableList(f"reading it takes more than {MOST_MEMORY_BYTES // 10**6} MB of memory; {_ADVICE}")
-        if seconds > MOST_SECONDS or seconds - seconds_at_last_output > MOST_SECONDS_WITHOUT_ENTRIES:
+        cpu_s_without_entries = cpu_s - cpu_s_at_last_output
+        if cpu_s > MOST_SECONDS or cpu_s_without_entries > MOST_SECONDS_WITHOUT_ENTRIES:
             raise UnusableList(f"reading it takes too long; {_ADVICE}")
         with suppress(subprocess.TimeoutExpired):
             child.wait(_CHECK_EVERY_S)
 
 
 def _received_entries(output: IO[bytes], file_name: str) -> list[Entry]:
+    """Turns the lines that the child printed back into entries, or raises its refusal."""
     entries = []
-    for batch in map(json.loads, output):
-        if "refusal" in batch:
-            raise UnusableList(batch["refusal"])
-        for owner, name, host, line, github_id in batch["entries"]:
-            entries.append(Entry(Name(owner, name, sys.intern(host)), line, github_id, file_name))
+    for message in map(json.loads, output):
+        if "refusal" in message:
+            raise UnusableList(message["refusal"])
+        for owner, repository, host, line, github_id in message["entries"]:
+            # Most entries have the same host, so sharing one string saves memory on a long list.
+            name = Name(owner, repository, sys.intern(host))
+            entries.append(Entry(name, line, github_id, file_name))
     return entries

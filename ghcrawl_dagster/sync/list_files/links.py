@@ -11,11 +11,26 @@ from ghcrawl_dagster.names import find_name, unusable_name
 from ghcrawl_dagster.sync.list_files.cells import is_code_host
 from ghcrawl_dagster.sync.list_files.entry import Entry
 
-BARE_URL = re.compile(r"(?i)(?:https?://|(?<![\w./-])(?:(?:www\.)?github\.com/|git@[\w.-]+:))[^\s<>\"'|()\[\],;]+")
-# It stands for a link's text, which is a label and not a name.
+# This finds a URL in running text, such as https://example.com/a, github.com/owner/name or git@host:owner/name.
+BARE_URL = re.compile(
+    r"""
+    (?:
+        https?://
+        | (?<![\w./-])                              # Without a scheme, the URL must begin a word.
+          (?:(?:www\.)?github\.com/ | git@[\w.-]+:)
+    )
+    [^\s<>"'|()\[\],;]+                             # It ends at a space, a quote, a bracket or a separator.
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# This matches the start of a URL that is shaped like https://github.com/owner/name, even if that name is not valid.
+_SHAPED_LIKE_REPOSITORY_URL = re.compile(r"https?://(?:www\.)?github\.com/[^/?#]+/+[^/?#]", re.IGNORECASE)
+# These characters at the end of a bare URL belong to the sentence or to its formatting.
+_TRAILING_PUNCTUATION = ".:!?*~"
+# This mark replaces a link's text. That text is only a label, and must not be read as a name.
 LINK_MARK = "[link]"
 _CODE_TAGS = ("code", "pre", "script", "style")
-# The first part of the address of a page of GitHub's own, which no owner can be called.
+# GitHub reserves these words for its own pages, as in github.com/topics/python, so none of them is an owner.
 _GITHUB_PAGES = {
     *("about", "account", "advisories", "apps", "assets", "blog", "codespaces", "collections", "contact"),
     *("customer-stories", "education", "enterprise", "enterprises", "events", "explore", "features", "issues"),
@@ -26,11 +41,18 @@ _GITHUB_PAGES = {
 
 
 def _with_whole_urls(tokens: Sequence[Token]) -> list[Token]:
-    """Puts back the underscores that the parser took for emphasis inside a bare URL, as in `/__init__`."""
+    """Puts back the underscores that the parser took for emphasis inside a bare URL, as in `/__init__`.
+
+    Such underscores become text again, and adjacent texts are joined, so that each URL is in one token.
+    """
     joined: list[Token] = []
+    # This stack says, for each emphasis that is still open, whether it began inside a URL.
     opened_in_url = []
     for token in tokens:
-        text_before = joined[-1].content if joined and joined[-1].type == "text" else ""
+        text_before = ""
+        if joined and joined[-1].type == "text":
+            text_before = joined[-1].content
+
         is_part_of_url = False
         if token.type in ("em_open", "strong_open"):
             last_word = text_before.rpartition(" ")[2]
@@ -38,28 +60,33 @@ def _with_whole_urls(tokens: Sequence[Token]) -> list[Token]:
             opened_in_url.append(is_part_of_url)
         elif token.type in ("em_close", "strong_close"):
             is_part_of_url = opened_in_url.pop()
+
         if token.type == "text" or is_part_of_url:
             if text_before:
                 joined.pop()
             text = token.markup if is_part_of_url else token.content
-            joined.append(Token("text", "", 0, content=text_before + text))
+            joined.append(Token(type="text", tag="", nesting=0, content=text_before + text))
         else:
             joined.append(token)
     return joined
 
 
-class Links(HTMLParser):
-    """Collects the links to repositories. Markdown and HTML can be mixed, so both are read as HTML's events."""
+class LinkCollector(HTMLParser):
+    """Collects the links to repositories in `entries`, and the text of each line in `texts_by_line`.
+
+    A page can mix Markdown and HTML. So `read_inline` turns Markdown's tokens into the calls that `HTMLParser` makes
+    for the same tags, and the `handle_` methods deal with both.
+    """
 
     def __init__(self, host: str) -> None:
         super().__init__()
         self.entries: list[Entry] = []
-        self.texts: dict[int, str] = defaultdict(str)  # by line, without formatting, images and comments
+        self.texts_by_line: dict[int, str] = defaultdict(str)  # Formatting, images and comments are left out.
         self._host = host
-        self._first_line = 0  # of the piece that is being read
+        self._first_line = 0  # The token that is being read starts on this line of the page.
         self._is_in_code = False
         self._is_in_link = False
-        self._link: Entry | None = None  # the open link, until it has been taken
+        self._pending_link: Entry | None = None  # The open link waits here until it is known not to be a badge.
         self._link_has_image = False
 
     def _read_html(self, html: str, line: int) -> None:
@@ -69,6 +96,7 @@ class Links(HTMLParser):
         self.reset()
 
     def read_inline(self, tokens: Sequence[Token], line: int) -> None:
+        """Reads the tokens of one paragraph, heading or cell, which starts on `line`."""
         for token in _with_whole_urls(tokens):
             self._first_line = line
             match token.type:
@@ -81,10 +109,11 @@ class Links(HTMLParser):
                 case "text":
                     self.handle_data(token.content)
                 case "code_inline":
-                    # Three backticks are a code block, which looks like this directly under a tag.
-                    if not self._is_in_link and len(token.markup) < 3:
-                        self.texts[line] += token.content
-                    self._take_link()
+                    # Directly under an HTML tag, the parser reports a fenced code block as inline code.
+                    is_code_block = token.markup.startswith("```")
+                    if not self._is_in_link and not is_code_block:
+                        self.texts_by_line[line] += token.content
+                    self._accept_pending_link()
                 case "html_inline":
                     self._read_html(token.content, line)
                     line += token.content.count("\n")
@@ -92,7 +121,7 @@ class Links(HTMLParser):
                     line += 1
 
     def close_tags(self) -> None:
-        """A tag that was left open, as in a sentence about <script>, must not hide the paragraphs after it."""
+        """Ends any open link or code tag, so that a sentence about <script> does not hide the paragraphs after it."""
         self.handle_endtag("a")
         self._is_in_code = False
 
@@ -101,10 +130,13 @@ class Links(HTMLParser):
             self.handle_endtag("a")
             if address := dict(attrs).get("href"):
                 self._is_in_link = True
-                self._link = self._entry(address, self._line())
-        elif tag == "li" or (tag == "td" and LINK_MARK not in self.texts[self._line()]):
-            # A cell after a link describes what it links to, so it is not marked as an item.
-            self.texts[self._line()] += "\n- "
+                self._pending_link = self._entry_for(address, self._line())
+        elif tag == "li":
+            self._begin_item()
+        elif tag == "td":
+            # A cell after a link only describes what was linked to, so it does not count as an item.
+            if LINK_MARK not in self.texts_by_line[self._line()]:
+                self._begin_item()
         elif tag == "img":
             self._link_has_image = True
         elif tag in _CODE_TAGS:
@@ -114,8 +146,8 @@ class Links(HTMLParser):
         if tag == "a":
             # A link that showed an image and no text is a badge.
             if not self._link_has_image:
-                self._take_link()
-            self._link = None
+                self._accept_pending_link()
+            self._pending_link = None
             self._is_in_link = False
             self._link_has_image = False
         elif tag in _CODE_TAGS:
@@ -124,31 +156,38 @@ class Links(HTMLParser):
     def handle_data(self, data: str) -> None:
         if self._is_in_link:
             if data.strip():
-                self.texts[self._line()] += LINK_MARK
-                self._take_link()
+                self.texts_by_line[self._line()] += LINK_MARK
+                self._accept_pending_link()
         elif not self._is_in_code:
             for line, text in enumerate(data.split("\n"), self._line()):
-                self.texts[line] += text
+                self.texts_by_line[line] += text
                 for url in BARE_URL.findall(text):
-                    if entry := self._entry(url.rstrip(".:!?*~"), line):
+                    if entry := self._entry_for(url.rstrip(_TRAILING_PUNCTUATION), line):
                         self.entries.append(entry)
 
     def _line(self) -> int:
-        line_in_piece, _ = self.getpos()
-        return self._first_line + line_in_piece - 1
+        """Returns the line of the page that is being read."""
+        line_in_token, _ = self.getpos()
+        return self._first_line + line_in_token - 1
 
-    def _take_link(self) -> None:
-        if self._link:
-            self.entries.append(self._link)
-            self._link = None
+    def _begin_item(self) -> None:
+        """Writes a Markdown bullet into the text, so that the text after it is read as an item of a list."""
+        self.texts_by_line[self._line()] += "\n- "
 
-    def _entry(self, address: str, line: int) -> Entry | None:
-        """None for a link to anything but a repository."""
+    def _accept_pending_link(self) -> None:
+        if self._pending_link:
+            self.entries.append(self._pending_link)
+            self._pending_link = None
+
+    def _entry_for(self, address: str, line: int) -> Entry | None:
+        """Returns the entry for a link to a repository, or None for a link to anything else."""
         address = address.strip().removeprefix("//")
         name = find_name(address)
         if not name:
-            is_mistyped = re.match(r"(?i)https?://(?:www\.)?github\.com/[^/?#]+/+[^/?#]", address)
-            return Entry(unusable_name(address), line) if is_mistyped else None
+            # A mistyped link to a repository becomes an unusable entry, so that it is reported.
+            if _SHAPED_LIKE_REPOSITORY_URL.match(address):
+                return Entry(unusable_name(address), line)
+            return None
         if name.is_repository and is_code_host(name.host, self._host) and name.owner.lower() not in _GITHUB_PAGES:
             return Entry(name, line)
         return None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ghcrawl_dagster.names import Name, read_name, unusable_name
 from ghcrawl_dagster.sync.list_files.cells import (
@@ -10,9 +10,9 @@ from ghcrawl_dagster.sync.list_files.cells import (
     NAME_HEADINGS,
     OWNER_HEADINGS,
     REPOSITORY_HEADINGS,
-    certain_name,
     heading_key,
     paired_name,
+    unambiguous_name,
 )
 from ghcrawl_dagster.sync.list_files.columns import NODE_ID
 from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
@@ -20,7 +20,9 @@ from ghcrawl_dagster.sync.list_files.text import Text
 
 _URL_KEYS = {"url", "htmlurl", "cloneurl", "sshurl", "link", "source"}
 _SAMPLE_CHARACTERS = 1_000
+# This matches a text that begins with [" or [{ or {". A bracket alone could also begin a Markdown link.
 _START_OF_JSON = re.compile(r'\s*(?:\[\s*["{]|\{\s*")')
+# This matches the commas and whitespace between the items of an array.
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
@@ -32,17 +34,28 @@ def json_entries(text: Text, host: str) -> Iterator[Entry]:
     is_array = text.read(_SAMPLE_CHARACTERS).lstrip().startswith("[")
     records = _array_items(text.read()) if is_array else _line_records(text)
     for number, (line, record) in enumerate(records, 1):
-        if isinstance(record, str):
-            yield Entry(read_name(record), line)
-            continue
-        fields = {heading_key(key): value for key, value in record.items()} if isinstance(record, dict) else {}
-        # A whole array can stand on one line, so the record's number is given too.
-        name = _repository_of(fields, host) or unusable_name(f"record {number}, which names no single repository")
-        github_id = str(fields.get("githubid"))
-        yield Entry(name, line, github_id if NODE_ID.fullmatch(github_id) else None)
+        yield _record_entry(record, number, line, host)
+
+
+def _record_entry(record: object, number: int, line: int, host: str) -> Entry:
+    if isinstance(record, str):
+        return Entry(read_name(record), line)
+    fields: dict[str, object] = {}
+    if isinstance(record, dict):
+        fields = {heading_key(key): value for key, value in record.items()}
+
+    name = _repository_of(fields, host)
+    if name is None:
+        # A whole array can stand on one line, so the message gives the record's number too.
+        name = unusable_name(f"record {number}, which names no single repository")
+    github_id = str(fields.get("githubid"))
+    if NODE_ID.fullmatch(github_id):
+        return Entry(name, line, github_id)
+    return Entry(name, line)
 
 
 def _line_records(text: Text) -> Iterator[tuple[int, object]]:
+    """Yields the line number and the decoded record of each line that is not blank."""
     for number, line in enumerate(text, 1):
         if not line.strip():
             continue
@@ -55,16 +68,19 @@ def _line_records(text: Text) -> Iterator[tuple[int, object]]:
 
 
 def _array_items(source: str) -> Iterator[tuple[int, object]]:
-    """The items with their lines. They are decoded one at a time, since the library gives no positions."""
+    """Yields the line number and the decoded value of each item of a JSON array.
+
+    The items are decoded one at a time, because `json.loads` does not tell on which line an item is.
+    """
     decoder = json.JSONDecoder()
     position = source.index("[") + 1
-    counted_up_to = 0
+    previous_item_start = 0
     line = 1
     while True:
         if separator := _BETWEEN_ITEMS.match(source, position):
             position = separator.end()
-        line += source.count("\n", counted_up_to, position)
-        counted_up_to = position
+        line += source.count("\n", previous_item_start, position)
+        previous_item_start = position
         if source.startswith("]", position):
             break
         try:
@@ -79,32 +95,44 @@ def _array_items(source: str) -> Iterator[tuple[int, object]]:
 
 
 def _repository_of(fields: dict[str, object], host: str) -> Name | None:
-    """None if the record names no repository, or if two keys of the same rank disagree."""
-    names = {
-        key: name
-        for key, value in fields.items()
-        if isinstance(value, str) and (name := certain_name(value.strip(), host)) and name.is_repository
-    }
-    # The first of these that is not empty decides.
-    choices = (
-        [name for key, name in names.items() if key in REPOSITORY_HEADINGS],
-        [name for key, name in names.items() if key in GITHUB_HEADINGS],
-        [name for key, name in names.items() if key in _URL_KEYS and name.host],
-        _owner_and_name(fields),
-        [name for key, name in names.items() if key in ("url", "name")],
-    )
-    candidates = next((each for each in choices if each), [])
-    spellings = {str(name).lower() for name in candidates}
-    return candidates[0] if len(spellings) == 1 else None
+    """Returns the record's repository, or None if it names none or if two equally preferred keys disagree."""
+    names_by_key = {}
+    for key, value in fields.items():
+        if not isinstance(value, str):
+            continue
+        name = unambiguous_name(value.strip(), host)
+        if name and name.is_repository:
+            names_by_key[key] = name
+
+    under_repository_key = [name for key, name in names_by_key.items() if key in REPOSITORY_HEADINGS]
+    under_github_key = [name for key, name in names_by_key.items() if key in GITHUB_HEADINGS]
+    urls = [name for key, name in names_by_key.items() if key in _URL_KEYS and name.host]
+    pair = _owner_and_name(fields)
+    pairs = [pair] if pair else []
+    under_general_key = [name for key, name in names_by_key.items() if key in ("url", "name")]
+
+    # The groups are in order of preference, and the first one that is not empty decides.
+    for group in (under_repository_key, under_github_key, urls, pairs, under_general_key):
+        if group:
+            distinct_names = {str(name).lower() for name in group}
+            return group[0] if len(distinct_names) == 1 else None
+    return None
 
 
-def _owner_and_name(fields: dict[str, object]) -> list[Name]:
-    """The repository as a list of one name, or an empty list."""
-    owner = next((fields[key] for key in OWNER_HEADINGS if key in fields), None)
-    repository = next((fields[key] for key in NAME_HEADINGS if key in fields), None)
+def _owner_and_name(fields: dict[str, object]) -> Name | None:
+    """Returns the repository of a record that has the owner and the name under separate keys."""
+    owner = _first_present(fields, OWNER_HEADINGS)
+    repository = _first_present(fields, NAME_HEADINGS)
     if isinstance(owner, dict):
-        owner = owner.get("login")  # as GitHub's API gives it
+        owner = owner.get("login")  # GitHub's API gives the owner as an object.
     if not isinstance(owner, str) or not isinstance(repository, str | int):
-        return []
-    name = paired_name(owner, str(repository))
-    return [name] if name else []
+        return None
+    return paired_name(owner, str(repository))
+
+
+def _first_present(fields: dict[str, object], keys: Sequence[str]) -> object:
+    """Returns the value of the first of `keys` that the record has, or None."""
+    for key in keys:
+        if key in fields:
+            return fields[key]
+    return None

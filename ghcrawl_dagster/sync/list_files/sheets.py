@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 from ghcrawl_dagster.names import unusable_name, without_secrets
@@ -12,16 +13,36 @@ from ghcrawl_dagster.sync.list_files.tables import NO_COLUMN, Table, table_entri
 _PARQUET_BATCH_ROWS = 1_000
 
 
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    table: Table
+    gaps: list[range]  # These are the lines of each run of empty rows. The list grows as the table's rows are read.
+
+
 def workbook_entries(data: bytes, host: str) -> Iterator[Entry]:
-    """Those of the one visible sheet that holds names."""
+    """Returns the entries of the one visible sheet that holds names, and then reports of what may be missing."""
+    sheets = _visible_sheets(data, host)
+    sheets_with_names = [sheet for sheet in sheets if sheet.table.columns and not sheet.table.is_empty]
+    if len(sheets_with_names) > 1:
+        labels = " and ".join(f"'{without_secrets(sheet.name)}'" for sheet in sheets_with_names)
+        raise UnusableList(f"the sheets {labels} all hold names; keep one, or hide the others")
+    if not sheets_with_names:
+        raise UnusableList(NO_COLUMN)
+    chosen = sheets_with_names[0]
+    other_sheets = [sheet for sheet in sheets if sheet is not chosen]
+    # The order matters, because the gaps are complete only once all of the table's rows have been read.
+    return chain(chosen.table.entries(), _report_gaps(chosen), _report_unread_sheets(other_sheets))
+
+
+def _visible_sheets(data: bytes, host: str) -> list[_Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except CalamineError:
         raise UnusableList("it is damaged, has a password, or is not an .xlsx workbook") from None
-    tables = {}
-    gaps: dict[str, list[range]] = {}
+    sheets_by_name = {}
     for sheet in workbook.sheets_metadata:
         if sheet.visible != SheetVisibleEnum.Visible or sheet.typ != SheetTypeEnum.WorkSheet:
             continue
@@ -31,42 +52,42 @@ def workbook_entries(data: bytes, host: str) -> Iterator[Entry]:
         except CalamineError:
             label = without_secrets(sheet.name)
             raise UnusableList(f"the sheet '{label}' has a stray cell far from its table, or is damaged") from None
-        rows = (Row.of(line, map(_cell_text, cells)) for line, cells in enumerate(values, 1))
+        rows = (Row.from_texts(line, map(_cell_text, cells)) for line, cells in enumerate(values, 1))
+        # `start` holds the row and the column of the first cell that is used, both counted from 0.
         first_used_line = content.start[0] + 1 if content.start else 1
-        gaps[sheet.name] = []
-        tables[sheet.name] = Table(_noting_gaps(rows, first_used_line, gaps[sheet.name]), host)
-    with_names = [name for name, table in tables.items() if table.columns and not table.is_empty]
-    if len(with_names) > 1:
-        labels = " and ".join(f"'{without_secrets(name)}'" for name in with_names)
-        raise UnusableList(f"the sheets {labels} all hold names; keep one, or hide the others")
-    if not with_names:
-        raise UnusableList(NO_COLUMN)
-    table = tables.pop(with_names[0])
-    return chain(table.entries(), _gap_entries(gaps[with_names[0]], table), _unread_sheets(tables))
+        gaps: list[range] = []
+        table = Table(_recording_gaps(rows, first_used_line, gaps), host)
+        sheets_by_name[sheet.name] = _Sheet(sheet.name, table, gaps)
+    return list(sheets_by_name.values())
 
 
-def _noting_gaps(rows: Iterable[Row], first_used_line: int, gaps: list[range]) -> Iterator[Row]:
-    """Passes the rows on, and adds the lines of each run of empty rows to `gaps`."""
+def _recording_gaps(rows: Iterable[Row], first_used_line: int, gaps: list[range]) -> Iterator[Row]:
+    """Yields the rows unchanged, and adds the lines of each run of empty rows to `gaps`."""
     for row in rows:
         if not row.cells and row.line >= first_used_line:
-            continues_gap = gaps and gaps[-1].stop == row.line
-            start = gaps.pop().start if continues_gap else row.line
-            gaps.append(range(start, row.line + 1))
+            if gaps and gaps[-1].stop == row.line:
+                gaps[-1] = range(gaps[-1].start, row.line + 1)
+            else:
+                gaps.append(range(row.line, row.line + 1))
         yield row
 
 
-def _gap_entries(gaps: list[range], table: Table) -> Iterator[Entry]:
-    """The library gives an error or an uncalculated formula as an empty cell, so an empty row may hide an entry."""
-    for gap in gaps:
-        if gap.start > table.headings_line:
+def _report_gaps(sheet: _Sheet) -> Iterator[Entry]:
+    """Yields an unusable entry for each run of empty rows below the headings.
+
+    The library reads an error or an uncalculated formula as an empty cell, so an empty row may hide an entry.
+    """
+    for gap in sheet.gaps:
+        if gap.start > sheet.table.headings_line:
             rows = "a row" if len(gap) == 1 else f"{len(gap):,} rows"
             yield Entry(unusable_name(f"{rows} with only empty cells, errors or uncalculated formulas"), gap.start)
 
 
-def _unread_sheets(tables: dict[str, Table]) -> Iterator[Entry]:
-    for name, table in tables.items():
-        if line := table.first_stray_line():
-            text = f"the sheet '{without_secrets(name)}', which may hold entries but has no heading for them"
+def _report_unread_sheets(sheets: list[_Sheet]) -> Iterator[Entry]:
+    """Yields an unusable entry for each sheet that was not read, but that looks as if it held entries."""
+    for sheet in sheets:
+        if line := sheet.table.first_possible_entry_line():
+            text = f"the sheet '{without_secrets(sheet.name)}', which may hold entries but has no heading for them"
             yield Entry(unusable_name(text), line)
 
 
@@ -75,24 +96,26 @@ def parquet_entries(data: bytes, host: str) -> Iterator[Entry]:
 
 
 def _parquet_rows(data: bytes) -> Iterator[Row]:
-    """The column names come first, as line 0, so that a row's line is its number."""
+    """Yields the column names as line 0, and then the records as lines 1, 2 and so on."""
     from pyarrow import ArrowException, BufferReader, types
     from pyarrow.parquet import ParquetFile
 
     try:
         file = ParquetFile(BufferReader(data))
-        # Times and lists name no repository, and are slow to convert.
-        fields = [
-            each for each in file.schema_arrow if not (types.is_temporal(each.type) or types.is_nested(each.type))
-        ]
-        names = [each.name for each in fields]
-        yield Row.of(0, names)
+        # Columns of times and of lists are skipped, because they name no repository and are slow to convert.
+        column_names = []
+        for field in file.schema_arrow:
+            if not types.is_temporal(field.type) and not types.is_nested(field.type):
+                column_names.append(field.name)
+        yield Row.from_texts(0, column_names)
+
         line = 0
-        for batch in file.iter_batches(_PARQUET_BATCH_ROWS, columns=names, use_threads=False):
-            for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+        for batch in file.iter_batches(_PARQUET_BATCH_ROWS, columns=column_names, use_threads=False):
+            columns = [column.to_pylist() for column in batch.columns]
+            for values in zip(*columns, strict=True):
                 line += 1
-                row = Row.of(line, map(_cell_text, values))
-                # A record of nulls is not a blank line that someone left, so it is reported.
+                row = Row.from_texts(line, map(_cell_text, values))
+                # An empty row would be skipped like a blank line. A record of nulls gets a placeholder, to be reported.
                 yield row if row.cells else Row(line, {0: "null"})
     except (ArrowException, OSError, UnicodeDecodeError):
         raise UnusableList("it is damaged, or is not a Parquet file") from None
