@@ -1,3 +1,5 @@
+"""Runs the benchmarks that the command line names, or all of them. Each one yields the lines of its results."""
+
 import os
 import platform
 import sys
@@ -5,12 +7,21 @@ import sys
 from benchmarks.activity import activity
 from benchmarks.crawls import limited, size, speed, workers
 from benchmarks.history import history
-from benchmarks.stage import stage
+from benchmarks.stage import temporary_stage
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (speed, limited, size, workers, history, activity)}
+BENCHMARKS = {
+    "speed": speed,
+    "limited": limited,
+    "size": size,
+    "workers": workers,
+    "history": history,
+    "activity": activity,
+}
 
 print(f"Simulated GitHub; {os.cpu_count()} cores, {platform.system()} {platform.machine()}.", flush=True)
-for name in sys.argv[1:] or BENCHMARKS:
-    with stage() as ready:
-        for line in BENCHMARKS[name](ready):
+names = sys.argv[1:] or list(BENCHMARKS)
+for name in names:
+    benchmark = BENCHMARKS[name]
+    with temporary_stage() as stage:
+        for line in benchmark(stage):
             print(f"{name}: {line}", flush=True)

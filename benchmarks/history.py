@@ -1,10 +1,14 @@
-"""The database alone: 90 days go through the real stores, without HTTP. Then the questions are timed."""
+"""Measures the database by itself.
+
+90 days of crawls are written through the real stores, without HTTP. Then the commands that read them are timed.
+"""
 
 import shlex
 import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from itertools import count, pairwise
+from statistics import fmean
 
 from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
@@ -32,10 +36,16 @@ from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
 
-DAYS, WATCHED, _WATCHED_EVERY = 90, 200, 100
-_ROWS_A_REQUEST = 400
+_DAYS = 90
+_DAY_S = 86_400
+# The watch list holds every hundredth repository from the top, until it has 200.
+_WATCHED_COUNT = 200
+_WATCHED_EVERY = 100
+_ROWS_PER_REQUEST = 400
+_ROWS_PER_BATCH = 1_000
 _request_numbers = count(1)
-_QUESTIONS = [
+# A, B and C stand for repositories, whose names `_time_commands` fills in.
+_COMMANDS = [
     "--help",
     "trending",
     "trending --since 80d --by percent --language rust",
@@ -66,63 +76,111 @@ _QUESTIONS = [
 
 
 def history(stage: Stage) -> Iterator[str]:
-    settings, world, clock = stage.settings("http://127.0.0.1:9/unused"), World(TARGET * 11 // 10), SimulatedClock()
-    clock.advance(-DAYS * 86_400)
-    empty, first = _megabytes(settings), _store_day(settings, world, clock)
-    yield f"the first day adds {_megabytes(settings) - empty:.0f} MB"
-    again = _store_day(settings, world, clock)
-    yield f"{TARGET / first:,.0f} rows/s at first; {first / again:.1f} x that unchanged ({TARGET / again:,.0f} rows/s)"
+    settings = stage.settings("http://127.0.0.1:9/unused")
+    world = World(size=TARGET * 11 // 10)
+    clock = SimulatedClock()
+    clock.advance(-_DAYS * _DAY_S)
 
-    sizes = [_megabytes(settings)]
-    for _ in range(DAYS - 2):
+    empty_mb = _database_mb(settings)
+    first_day_s = _store_day(settings, world, clock)
+    yield f"the first day adds {_database_mb(settings) - empty_mb:.0f} MB"
+
+    # The world does not change before the second day, so that day measures the writing of unchanged rows.
+    unchanged_day_s = _store_day(settings, world, clock)
+    yield (
+        f"{TARGET / first_day_s:,.0f} rows/s at first; "
+        f"{first_day_s / unchanged_day_s:.1f} x that unchanged ({TARGET / unchanged_day_s:,.0f} rows/s)"
+    )
+
+    sizes_mb = [_database_mb(settings)]
+    for _ in range(_DAYS - 2):
         world.next_day()
         _store_day(settings, world, clock)
-        sizes.append(_megabytes(settings))
-    mean, worst = (sizes[-1] - sizes[0]) / (len(sizes) - 1), max(b - a for a, b in pairwise(sizes))
-    yield f"a day adds {mean:.1f} MB on average and {worst:.1f} MB at most; {sizes[-1]:.0f} MB after {DAYS} days"
+        sizes_mb.append(_database_mb(settings))
+    daily_growth_mb = [after - before for before, after in pairwise(sizes_mb)]
+    yield (
+        f"a day adds {fmean(daily_growth_mb):.1f} MB on average and {max(daily_growth_mb):.1f} MB at most; "
+        f"{sizes_mb[-1]:.0f} MB after {_DAYS} days"
+    )
 
     _store_details_and_list(settings, world, clock)
-    yield from _questions(stage, settings, world)
+    yield from _time_commands(stage, settings, world)
 
 
-def _questions(stage: Stage, settings: Settings, world: World) -> Iterator[str]:
+def _time_commands(stage: Stage, settings: Settings, world: World) -> Iterator[str]:
     top = world.top(TARGET // 2)
-    names = {"A": top[0], "B": top[_WATCHED_EVERY], "C": top[-1]}
-    for question in _QUESTIONS:
-        words = [f"{names[w].owner}/{names[w].name}" if w in names else w for w in shlex.split(question)]
-        yield f"`ghcrawl {question}` takes {stage.run(settings, *words).seconds:.1f} s"
-    sizes_mb = [(stage.folder / file).stat().st_size / 1e6 for file in ("report.html", "ghcrawl.dump")]
-    yield "the report has {:.1f} MB and the backup {:.0f} MB".format(*sizes_mb)
+    # A and B are on the watch list, and C is only in the crawl.
+    repos_by_letter = {"A": top[0], "B": top[_WATCHED_EVERY], "C": top[-1]}
+    names_by_letter = {letter: f"{repo.owner}/{repo.name}" for letter, repo in repos_by_letter.items()}
+    for command in _COMMANDS:
+        arguments = [names_by_letter.get(word, word) for word in shlex.split(command)]
+        measurement = stage.run(settings, *arguments)
+        yield f"`ghcrawl {command}` takes {measurement.seconds:.1f} s"
+    report_mb = (stage.folder / "report.html").stat().st_size / 1e6
+    backup_mb = (stage.folder / "ghcrawl.dump").stat().st_size / 1e6
+    yield f"the report has {report_mb:.1f} MB and the backup {backup_mb:.0f} MB"
 
 
 def _store_details_and_list(settings: Settings, world: World, clock: SimulatedClock) -> None:
-    """Details of every repository, and a watch list with past stars."""
-    top, now = world.top(TARGET), clock.utcnow()
-    details = [
-        {"database_id": r.id, "description": r.description, "license": r.license, "topics": r.topics, "read_at": now}
-        | {"fork_count": r.stars // 9, "size_kb": r.id % 90_000, "pushed_at": iso(r.created), "commit_count": r.commits}
-        | dict.fromkeys(("issue_count", "open_issue_count", "pull_request_count"), 0)
-        | {"homepage": None}
-        for r in top
-    ]
-    watched = top[::_WATCHED_EVERY][:WATCHED]
+    """Stores the details of every crawled repository, and a watch list with its past stars."""
+    top = world.top(TARGET)
+    watched = top[::_WATCHED_EVERY][:_WATCHED_COUNT]
+    now = clock.utcnow()
+    details = [_details_row(repo, now) for repo in top]
     with open_database(settings, clock) as database:
-        commit(database, [upsert(repository_details, details), _read(Part.DETAILS, top, now)])
-        sync = SyncStore(database).begin("list", False, [], settings.stale_after, "watchlist")
+        commit(database, [upsert(repository_details, details), _record_in_ledger(Part.DETAILS, top, now)])
+
+        sync = SyncStore(database).begin(
+            subject="list", is_full=False, pending=[], stale_after=settings.stale_after, list_name="watchlist"
+        )
         members = [Membership(repo.node_id, repo.stars) for repo in watched]
-        commit(database, [add_members(sync.id, members), *replace_list(sync, {}, [])])
-        commit(database, [_read(Part.PAST_STARS, watched, now)])
+        commit(database, [add_members(sync.id, members), *replace_list(sync, followed_ids={}, problems=[])])
+
+        commit(database, [_record_in_ledger(Part.PAST_STARS, watched, now)])
         for repo in watched:
-            backfill = Backfill(repo.id, now.date(), 0)
-            commit(database, ArrivalStore(database).save(backfill, world.arrivals(repo, now.date()), date.min))
-        database.execute("analyze")  # as autovacuum would have within a minute
+            backfill = Backfill(repo.id, newest_day=now.date(), excess=0)
+            stars_by_day = world.arrivals(repo, now.date())
+            commit(database, ArrivalStore(database).save(backfill, stars_by_day, date.min))
+
+        database.execute("analyze")  # In real use, autovacuum would update the statistics within a minute.
 
 
-def _read(part: Part, repos: list[Repo], now: datetime) -> Statement:
-    return record_readings([Reading(repo.id, part, now, now, now + CURRENT_FOR) for repo in repos])
+def _details_row(repo: Repo, now: datetime) -> dict[str, object]:
+    """Returns a row of `repository_details`. Values that the world does not hold are derived from ones that it does."""
+    return {
+        "database_id": repo.id,
+        "description": repo.description,
+        "license": repo.license,
+        "topics": repo.topics,
+        "read_at": now,
+        "fork_count": repo.stars // 9,
+        "size_kb": repo.id % 90_000,
+        "pushed_at": iso(repo.created),
+        "commit_count": repo.commits,
+        "issue_count": 0,
+        "open_issue_count": 0,
+        "pull_request_count": 0,
+        "homepage": None,
+    }
 
 
-def _as_read(repo: Repo, request_number: int) -> Repository:
+def _record_in_ledger(part: Part, repos: list[Repo], now: datetime) -> Statement:
+    """Returns the statement which records that this part of each repository has just been read in full."""
+    stale_at = now + CURRENT_FOR
+    readings = [Reading(repo.id, part, read_at=now, read_in_full_at=now, stale_at=stale_at) for repo in repos]
+    return record_readings(readings)
+
+
+def _crawled_rows(world: World) -> list[Repository]:
+    """Returns the top repositories as a crawl would read them, each with the number of the request that it came in."""
+    rows = []
+    for repos in chunks(world.top(TARGET), _ROWS_PER_REQUEST):
+        request_number = next(_request_numbers)
+        rows += [_crawled_row(repo, request_number) for repo in repos]
+    return rows
+
+
+def _crawled_row(repo: Repo, request_number: int) -> Repository:
     return Repository.model_construct(
         github_id=repo.node_id,
         database_id=repo.id,
@@ -137,35 +195,53 @@ def _as_read(repo: Repo, request_number: int) -> Repository:
 
 
 def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float:
-    """Returns the seconds spent committing batches."""
-    clock.advance(86_400)
-    rows = []
-    for page in chunks(world.top(TARGET), _ROWS_A_REQUEST):
-        request_number = next(_request_numbers)
-        rows += [_as_read(repo, request_number) for repo in page]
+    """Moves the clock on by a day and stores a whole crawl. Returns the seconds spent committing its batches."""
+    clock.advance(_DAY_S)
+    rows = _crawled_rows(world)
     with open_database(settings, clock) as database:
-        crawl, ranges = lifecycle.begin(database, settings.crawl, settings.github.endpoint, fresh=True), TARGET // FILL
-        commit(database, PlanStore(database, crawl.id).add(settings.query, [Range(Span(), FILL)] * ranges, False))
+        crawl = lifecycle.begin(database, settings.crawl, settings.github.endpoint, fresh=True)
+
+        # The plan is made up: it has equal ranges of FILL repositories each, and this process claims them all.
+        range_count = TARGET // FILL
+        ranges = [Range(Span(), FILL)] * range_count
+        commit(database, PlanStore(database, crawl.id).add(settings.query, ranges, exhausted=False))
         queue = RangeQueue(database, crawl.id)
-        queue.claim(ranges, [])
+        queue.claim(range_count, [])
+
         started = time.perf_counter()
-        for start in range(0, TARGET, 1000):
-            checkpoints = list(_checkpoints(rows, start, start + 1000))
-            commit(database, [save_repositories(rows[start : start + 1000], crawl.id), queue.save(checkpoints)])
+        for start in range(0, TARGET, _ROWS_PER_BATCH):
+            end = start + _ROWS_PER_BATCH
+            checkpoints = list(_checkpoints(rows, start, end))
+            commit(database, [save_repositories(rows[start:end], crawl.id), queue.save(checkpoints)])
         seconds = time.perf_counter() - started
-        commit(database, lifecycle.finish(CrawlStore(database).get(crawl.id), will_export=False))
-        assert CrawlStore(database).get(crawl.id).rows == TARGET
+
+        crawls = CrawlStore(database)
+        commit(database, lifecycle.finish(crawls.get(crawl.id), will_export=False))
+        assert crawls.get(crawl.id).rows == TARGET
     return seconds
 
 
-def _checkpoints(rows: list[Repository], start: int, end: int) -> Iterator[Checkpoint]:
-    """A batch has one for each range that it touches."""
-    for first, last in pairwise(sorted({start, end, *(n for n in range(start, end) if n % FILL == 0)})):
-        ids = [row.database_id for row in rows[first:last]]
-        yield Checkpoint(first // FILL + 1, ids, "cursor", FILL, 0, [], done=last % FILL == 0)
+def _checkpoints(rows: list[Repository], batch_start: int, batch_end: int) -> Iterator[Checkpoint]:
+    """Yields a checkpoint for each range that has rows in the batch `rows[batch_start:batch_end]`."""
+    start = batch_start
+    while start < batch_end:
+        range_number = start // FILL + 1  # Ranges are numbered from 1.
+        range_end = range_number * FILL
+        end = min(range_end, batch_end)
+        yield Checkpoint(
+            number=range_number,
+            ids=[row.database_id for row in rows[start:end]],
+            cursor="cursor",
+            count=FILL,
+            unreadable=0,
+            gaps=[],
+            done=end == range_end,
+        )
+        start = end
 
 
-def _megabytes(settings: Settings) -> float:
-    """With no manual vacuum."""
+def _database_mb(settings: Settings) -> float:
+    """Returns the database's size on disk. It is not vacuumed first, since a user would not do that either."""
     with open_database(settings) as database:
-        return float(database.value("select pg_database_size(current_database())")) / 1e6
+        size_bytes = database.value("select pg_database_size(current_database())")
+    return float(size_bytes) / 1e6

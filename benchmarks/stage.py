@@ -1,4 +1,4 @@
-"""A throw-away server and folder, and commands that are measured as users run them."""
+"""Gives a benchmark a temporary PostgreSQL server and folder, and measures `ghcrawl` commands as users run them."""
 
 import os
 import subprocess
@@ -20,10 +20,12 @@ from ghcrawl_dagster.settings import DatabaseAddress, Settings
 from ghcrawl_dagster.simulator.api import TOKEN
 
 GHCRAWL = Path(sys.executable).with_name("ghcrawl")
+_MEMORY_SAMPLE_INTERVAL_S = 0.02
+_LOG_TAIL_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True)
-class Run:
+class Measurement:
     seconds: float
     cpu_s: float
     peak_mb: float
@@ -31,36 +33,60 @@ class Run:
 
 @dataclass(frozen=True)
 class Stage:
+    """The folder that a benchmark's commands run in, and the PostgreSQL server that they use."""
+
     folder: Path
     server: DatabaseAddress
 
     def settings(self, url: str) -> Settings:
-        """With an empty database."""
-        database = url_of(sibling(self.server, f"bench_{uuid.uuid4().hex}")).render_as_string(hide_password=False)
-        variables = {"GITHUB_GRAPHQL_URL": url, "GITHUB_TOKEN": TOKEN, "DATABASE_URL": database}
-        return Settings({"PATH": os.environ["PATH"], **variables})
+        """Creates an empty database, and returns settings that use it and the simulator at `url`."""
+        database = sibling(self.server, f"bench_{uuid.uuid4().hex}")
+        return Settings(
+            {
+                "PATH": os.environ["PATH"],
+                "GITHUB_GRAPHQL_URL": url,
+                "GITHUB_TOKEN": TOKEN,
+                "DATABASE_URL": url_of(database).render_as_string(hide_password=False),
+            }
+        )
 
     def start(self, settings: Settings, *command: str | Path) -> "subprocess.Popen[bytes]":
-        with (self.folder / "log").open("a") as log:
+        """Starts a program in the background, with its output going to the log."""
+        with self._log_file.open("a") as log:
             return subprocess.Popen(command, env=settings.variables, cwd=self.folder, stdout=log, stderr=log)
 
-    def run(self, settings: Settings, *words: str) -> Run:
-        started, before, peak = time.perf_counter(), os.times(), 0
-        process = self.start(settings, GHCRAWL, *words)
+    def run(self, settings: Settings, *arguments: str) -> Measurement:
+        """Runs `ghcrawl` with these arguments, and measures it. If it fails, the benchmark exits with the log's end."""
+        started = time.perf_counter()
+        cpu_s_before = _cpu_seconds_of_ended_children()
+        process = self.start(settings, GHCRAWL, *arguments)
+        peak_bytes = 0
         while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, psutil.Process(process.pid).memory_info().rss)
-            time.sleep(0.02)
-        if process.returncode:
-            sys.exit((self.folder / "log").read_text()[-2000:])
-        after = os.times()
-        cpu_s = after.children_user + after.children_system - before.children_user - before.children_system
-        return Run(time.perf_counter() - started, cpu_s, peak / 2**20)
+            with suppress(psutil.Error):  # The process may end at any moment.
+                peak_bytes = max(peak_bytes, psutil.Process(process.pid).memory_info().rss)
+            time.sleep(_MEMORY_SAMPLE_INTERVAL_S)
+        if process.returncode != 0:
+            sys.exit(self._log_file.read_text()[-_LOG_TAIL_CHARACTERS:])
+        return Measurement(
+            seconds=time.perf_counter() - started,
+            cpu_s=_cpu_seconds_of_ended_children() - cpu_s_before,
+            peak_mb=peak_bytes / 2**20,
+        )
+
+    @property
+    def _log_file(self) -> Path:
+        return self.folder / "log"
+
+
+def _cpu_seconds_of_ended_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 @contextmanager
-def stage() -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory() as name:
-        Path(name).chmod(0o755)
-        with private_server(Path(name)) as server:
-            yield Stage(Path(name), server)
+def temporary_stage() -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory() as folder_name:
+        folder = Path(folder_name)
+        folder.chmod(0o755)  # Under root, PostgreSQL runs as another user, who must be able to enter the folder.
+        with private_server(folder) as server:
+            yield Stage(folder, server)
