@@ -1,7 +1,9 @@
-"""Made-up repositories, search over them, and the passing of days."""
+"""Made-up repositories, a search over them, and their changes from day to day.
+
+The same seed always gives the same world. To add, drop or reorder a random draw changes all that is drawn after it.
+"""
 
 import random
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +12,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from ghcrawl_dagster.simulator.tracker import Tracker
 
-_LANGUAGES = {
+# A repository gets each language with a probability in proportion to its weight.
+_LANGUAGE_WEIGHTS = {
     "Python": 22,
     "TypeScript": 16,
     "JavaScript": 14,
@@ -21,12 +24,25 @@ _LANGUAGES = {
     "C": 4,
     None: 8,
 }
-_MOODS = ("amber", "brisk", "calm", "deft", "eager", "fuzzy", "gentle", "hardy", "idle", "jolly", "keen", "lucid")
-_BEASTS = ("otter", "heron", "lynx", "gecko", "moth", "newt", "ibis", "vole", "wren", "yak", "krill")
+_KNOWN_LANGUAGES = {str(language).lower() for language in _LANGUAGE_WEIGHTS}
+# These words make up names such as brisk-otter/calm-parser-42.
+_ADJECTIVES = ("amber", "brisk", "calm", "deft", "eager", "fuzzy", "gentle", "hardy", "idle", "jolly", "keen", "lucid")
+_ANIMALS = ("otter", "heron", "lynx", "gecko", "moth", "newt", "ibis", "vole", "wren", "yak", "krill")
 _THINGS = ("parser", "router", "kit", "shell", "db", "charts", "notes", "engine", "lint", "queue", "docs", "cli", "ui")
 _LICENSES = ("MIT", "Apache-2.0", "MIT", "GPL-3.0", None)
 _TOPICS = ((), ("cli",), ("web",), ("cli", "database"), ("machine-learning",), (), ("games", "web"))
-_FIRST_CREATED, _LAST_CREATED = 1_200_000_000, 1_750_000_000
+_FIRST_CREATED = 1_200_000_000  # This is in January 2008.
+_LAST_CREATED = 1_750_000_000  # This is in June 2025.
+_SHARE_ARCHIVED = 0.05
+
+# Star counts fall with rank by a power law, so a few repositories have very many stars and most have few.
+_RANK_SCALE = 130
+_RANK_EXPONENT = 0.95
+
+_SHARE_CHANGING_DAILY = 0.23
+_FAST_GROWING_EVERY = 151  # A repository whose id is a multiple of this gains many more stars each day.
+_MEAN_DAYS_AFTER_LAUNCH = 10
+_NO_UPPER_BOUND = 2**62
 
 
 @dataclass(slots=True)
@@ -35,7 +51,7 @@ class Repo:
     owner: str
     name: str
     stars: int
-    created: int
+    created: int  # This is in epoch seconds.
     language: str | None
     archived: bool = False
     description: str | None = None
@@ -46,18 +62,30 @@ class Repo:
     private: bool = False
     listed_as_public: bool = False  # If it is private, its owner's list of public repositories still shows it.
     fork: bool = False
-    template: bool = False  # which search selects by, and a lookup does not read
-    forbidden: bool = False  # counted, but null
-    unindexed: bool = False  # found only by id
-    phantom: bool = False  # counted, but never returned
-    lag: int = 0  # stars that the index has not seen yet
+    template: bool = False  # A search can filter by this, but no field of the repository shows it.
+
+    # A test sets these to simulate GitHub's faults.
+    forbidden: bool = False  # Search counts the repository, but the API returns null and an error in its place.
+    unindexed: bool = False  # Search does not know the repository, but a direct lookup finds it.
+    phantom: bool = False  # Search counts the repository, but never returns it.
+    lag: int = 0  # The search index has not seen this many of the stars yet.
 
     @property
     def node_id(self) -> str:
         return f"R_made_up_{self.id}"
 
+    @property
+    def created_on(self) -> date:
+        return datetime.fromtimestamp(self.created, UTC).date()
 
-_VALUES: dict[str, Callable[[Repo], Iterable[object]]] = {
+    @property
+    def indexed_stars(self) -> int:
+        """Returns the star count that search filters and sorts by."""
+        return self.stars - self.lag
+
+
+# For each search qualifier, such as language:rust, this gives the values of a repository that can match it.
+_QUALIFIER_VALUES: dict[str, Callable[[Repo], Iterable[object]]] = {
     "language": lambda repo: [repo.language],
     "license": lambda repo: [repo.license],
     "topic": lambda repo: repo.topics,
@@ -68,127 +96,224 @@ _VALUES: dict[str, Callable[[Repo], Iterable[object]]] = {
 
 
 class World:
-    """After changing a repository by hand, call `reindex`."""
+    """All the repositories of the simulated GitHub.
+
+    Search uses an index, so call `reindex` after adding, changing or deleting a repository.
+    """
 
     def __init__(self, size: int, seed: int = 1, most_stars: int = 400_000) -> None:
         self.random = random.Random(seed)
+        # The keys of these three are repository ids.
         self.repos: dict[int, Repo] = {}
         self.trackers: dict[int, Tracker] = {}
-        self.logins: dict[str, str] = {}  # of owners that were renamed, by id
         self._arrivals: dict[int, Counter[date]] = {}
-        self.ignores_unknown = False  # or else a language that nobody has finds nothing
+        # This maps the node id of an owner that was renamed to its new login.
+        self.logins: dict[str, str] = {}
+        # A search for an unknown language finds nothing. If this is set, the search ignores that qualifier instead.
+        self.ignores_unknown = False
         self._last_id = 0
         for rank in range(size):
-            self.add(int(most_stars / (1 + rank / 130) ** 0.95))
+            stars = int(most_stars / (1 + rank / _RANK_SCALE) ** _RANK_EXPONENT)
+            self.add(stars)
         self.reindex()
 
     def add(self, stars: int) -> Repo:
-        choose = self.random.choice
-        self._last_id += self.random.randint(1, 9)
-        repo = self.repos[self._last_id] = Repo(
-            self._last_id,
-            f"{choose(_MOODS)}-{choose(_BEASTS)}",
-            f"{choose(_MOODS)}-{choose(_THINGS)}-{self._last_id}",
-            stars,
-            self.random.randint(_FIRST_CREATED, _LAST_CREATED),
-            self.random.choices(list(_LANGUAGES), list(_LANGUAGES.values()))[0],
-            archived=self.random.random() < 0.05,
-            description=f"A made-up tool, and {_MOODS[self._last_id % len(_MOODS)]}" if self._last_id % 6 else None,
-            commits=self._last_id % 997,
-            license=_LICENSES[self._last_id % len(_LICENSES)],
-            topics=_TOPICS[self._last_id % len(_TOPICS)],
+        """Adds a random repository with this many stars."""
+        self._last_id += self.random.randint(1, 9)  # The ids have gaps, as GitHub's do.
+        repo_id = self._last_id
+        owner = f"{self.random.choice(_ADJECTIVES)}-{self.random.choice(_ANIMALS)}"
+        name = f"{self.random.choice(_ADJECTIVES)}-{self.random.choice(_THINGS)}-{repo_id}"
+        created = self.random.randint(_FIRST_CREATED, _LAST_CREATED)
+        (language,) = self.random.choices(list(_LANGUAGE_WEIGHTS), weights=list(_LANGUAGE_WEIGHTS.values()))
+        archived = self.random.random() < _SHARE_ARCHIVED
+
+        # The other values are derived from the id. One repository in six has no description, and a few have no commit.
+        has_description = repo_id % 6 != 0
+        adjective = _ADJECTIVES[repo_id % len(_ADJECTIVES)]
+        repo = Repo(
+            id=repo_id,
+            owner=owner,
+            name=name,
+            stars=stars,
+            created=created,
+            language=language,
+            archived=archived,
+            description=f"A made-up tool, and {adjective}" if has_description else None,
+            commits=repo_id % 997,
+            license=_LICENSES[repo_id % len(_LICENSES)],
+            topics=_TOPICS[repo_id % len(_TOPICS)],
         )
+        self.repos[repo_id] = repo
         return repo
 
     def reindex(self) -> None:
-        self._index = sorted(
-            (r for r in self.repos.values() if not (r.unindexed or r.private or r.fork)), key=_indexed_rank
-        )
-        self._matches: dict[str, list[Repo]] = {}
+        """Rebuilds the search index, and forgets the results of earlier searches."""
+        searchable = [repo for repo in self.repos.values() if not (repo.unindexed or repo.private or repo.fork)]
+        self._index = sorted(searchable, key=_most_stars_first)
+        self._search_cache: dict[str, list[Repo]] = {}
 
     def top(self, count: int, language: str | None = None) -> list[Repo]:
-        """The true answer."""
-        fit = [
-            r
-            for r in self.repos.values()
-            if not (r.forbidden or r.private or r.fork) and language in (None, r.language)
-        ]
-        return sorted(fit, key=lambda repo: (-repo.stars, repo.created, repo.id))[:count]
+        """Returns the repositories that a correct crawl of the top `count` finds, in the order of their ranks."""
+        eligible = [repo for repo in self.repos.values() if not (repo.forbidden or repo.private or repo.fork)]
+        if language is not None:
+            eligible = [repo for repo in eligible if repo.language == language]
+        eligible.sort(key=lambda repo: (-repo.stars, repo.created, repo.id))
+        return eligible[:count]
 
     def search(self, text: str) -> list[Repo]:
-        """Every match, most stars first. Words, and qualifiers that `_VALUES` lacks, select everything."""
-        if text not in self._matches:
-            terms = dict(term.split(":", 1) for term in text.split() if ":" in term)
-            low, high = _bounds(terms.get("stars", ">=0"))
-            first, last = _bounds(terms.get("created", ">=0"))
-            start, end = (
-                bisect_left(self._index, -high, key=_indexed_rank),
-                bisect_right(self._index, -low, key=_indexed_rank),
-            )
-            found = [repo for repo in self._index[start:end] if first <= repo.created <= last]
-            for key in terms.keys() & _VALUES.keys():
-                unknown = key == "language" and terms[key] not in {str(name).lower() for name in _LANGUAGES}
-                if not (unknown and self.ignores_unknown):
-                    found = [r for r in found if terms[key] in (str(value).lower() for value in _VALUES[key](r))]
-            self._matches[text] = found
-        return self._matches[text]
+        """Returns every repository that matches a search such as `language:rust stars:10..50`, most stars first.
+
+        It filters by `stars`, `created` and the keys of `_QUALIFIER_VALUES`. Other qualifiers and words are ignored.
+        """
+        if text not in self._search_cache:
+            self._search_cache[text] = self._find_matches(_parse_qualifiers(text))
+        return self._search_cache[text]
+
+    def _find_matches(self, qualifiers: dict[str, str]) -> list[Repo]:
+        min_stars, max_stars = _parse_range(qualifiers.get("stars", ">=0"))
+        first_created, last_created = _parse_range(qualifiers.get("created", ">=0"))
+
+        # The index is sorted by the negated star count, so a range of stars is one slice of it.
+        start = bisect_left(self._index, -max_stars, key=_most_stars_first)
+        end = bisect_right(self._index, -min_stars, key=_most_stars_first)
+        matches = [repo for repo in self._index[start:end] if first_created <= repo.created <= last_created]
+
+        for qualifier, wanted in qualifiers.items():
+            if qualifier not in _QUALIFIER_VALUES:
+                continue
+            is_unknown_language = qualifier == "language" and wanted not in _KNOWN_LANGUAGES
+            if is_unknown_language and self.ignores_unknown:
+                continue
+            matches = [repo for repo in matches if _has_value(repo, qualifier, wanted)]
+        return matches
 
     def named(self, full_name: str) -> Repo | None:
-        return next((r for r in self.repos.values() if f"{r.owner}/{r.name}".lower() == full_name.lower()), None)
+        """Returns the repository with this owner/name, ignoring case."""
+        wanted = full_name.lower()
+        for repo in self.repos.values():
+            if f"{repo.owner}/{repo.name}".lower() == wanted:
+                return repo
+        return None
 
     def owned_by(self, login: str) -> list[Repo]:
         return [repo for repo in self.repos.values() if repo.owner.lower() == login.lower()]
 
     def tracker(self, repo_id: int) -> Tracker:
-        return self.trackers.get(repo_id) or self.trackers.setdefault(repo_id, Tracker(repo_id))
+        """Returns the repository's tracker, which is created empty on first use."""
+        if repo_id in self.trackers:
+            return self.trackers[repo_id]
+        # With `setdefault`, a test and the server's thread get the same tracker even if both arrive here at once.
+        return self.trackers.setdefault(repo_id, Tracker(repo_id))
 
     def arrivals(self, repo: Repo, today: date) -> Counter[date]:
-        """Its present stars by the day that they were given. A gain falls on today, and a loss on the oldest day."""
+        """Returns the repository's present stars, counted by the day on which they were given.
+
+        The first call makes up a past. A later call reconciles that past with `repo.stars`: stars that were gained
+        since are put on `today`, and stars that were lost are taken from the oldest days.
+        """
         if repo.id not in self._arrivals:
-            draw, age = random.Random(repo.id), (today - datetime.fromtimestamp(repo.created, UTC).date()).days
-            launch = draw.uniform(0.2, 0.9) * age
-            ago = (draw.triangular(0, age, 0) if n % 4 else launch - draw.expovariate(0.1) for n in range(repo.stars))
-            self._arrivals[repo.id] = Counter(today - timedelta(days=max(int(days), 0)) for days in ago)
-        days = self._arrivals[repo.id]
-        days[today] += max(repo.stars - days.total(), 0)
-        for _ in range(days.total() - repo.stars):
-            days[min(+days)] -= 1
-        return +days
+            self._arrivals[repo.id] = _made_up_arrivals(repo, today)
+        stars_by_day = self._arrivals[repo.id]
+
+        change = repo.stars - stars_by_day.total()
+        stars_by_day[today] += max(change, 0)
+        lost_stars = max(-change, 0)
+        for _ in range(lost_stars):
+            oldest_day = min(_days_with_stars(stars_by_day))
+            stars_by_day[oldest_day] -= 1
+        return _days_with_stars(stars_by_day)
 
     def set_arrivals(self, repo: Repo, stars_by_day: Mapping[date, int]) -> None:
-        """Replaces its past, and so its count."""
+        """Replaces the repository's past stars, and sets its star count to their sum."""
         self._arrivals[repo.id] = Counter(stars_by_day)
         repo.stars = sum(stars_by_day.values())
 
     def burst(self, repo: Repo, stars: int, today: date) -> None:
-        """Gives it so many stars, all on this day."""
+        """Gives the repository this many more stars, all on `today`."""
+        # The first call fixes the past at the old count, so that the second one puts all the new stars on `today`.
         self.arrivals(repo, today)
         repo.stars += stars
         self.arrivals(repo, today)
         self.reindex()
 
     def next_day(self) -> None:
-        """About a quarter of the counts move. A few repositories take off, appear, move house or vanish."""
-        repos, draw = list(self.repos.values()), self.random
-        for repo in repos:
-            if draw.random() < 0.23:
-                repo.stars = max(repo.stars + draw.randint(-1, 3 + repo.stars // 2_000), 0)
-            if repo.id % 151 == 0:
-                repo.stars += draw.randint(0, 10 + min(repo.stars // 25, 3_000))
-        renamed, deleted, rival = draw.sample(self.top(max(len(repos) // 4, 3)), 3)
-        renamed.owner = f"{draw.choice(_MOODS)}-labs"
+        """Changes about a quarter of the star counts. Also, one repository is renamed, one deleted and one added."""
+        for repo in self.repos.values():
+            self._change_stars(repo)
+
+        # All three changes happen in the top quarter, where a crawl is likely to meet them.
+        top_quarter = self.top(max(len(self.repos) // 4, 3))
+        renamed, deleted, overtaken = self.random.sample(top_quarter, 3)
+        renamed.owner = f"{self.random.choice(_ADJECTIVES)}-labs"
         del self.repos[deleted.id]
-        self.add(rival.stars + 1)
+        self.add(overtaken.stars + 1)
         self.reindex()
 
+    def _change_stars(self, repo: Repo) -> None:
+        """Applies one day's change to a star count. A repository with more stars can gain more."""
+        if self.random.random() < _SHARE_CHANGING_DAILY:
+            largest_gain = 3 + repo.stars // 2_000
+            change = self.random.randint(-1, largest_gain)
+            repo.stars = max(repo.stars + change, 0)
+        if repo.id % _FAST_GROWING_EVERY == 0:
+            largest_extra_gain = 10 + min(repo.stars // 25, 3_000)
+            repo.stars += self.random.randint(0, largest_extra_gain)
 
-def _indexed_rank(repo: Repo) -> int:
-    return repo.lag - repo.stars
+
+def _most_stars_first(repo: Repo) -> int:
+    """Returns the sort key of the search index."""
+    return -repo.indexed_stars
 
 
-def _bounds(text: str) -> tuple[int, int]:
-    ends = [
-        int(end) if end.isdigit() else int(datetime.fromisoformat(end).timestamp())
-        for end in re.split(r"\.\.", text.lstrip("<>="))
-    ]
-    return (0 if text.startswith("<=") else ends[0], 2**62 if text.startswith(">=") else ends[-1])
+def _parse_qualifiers(text: str) -> dict[str, str]:
+    """Turns `web language:rust stars:>=5` into {"language": "rust", "stars": ">=5"}."""
+    qualifiers = {}
+    for term in text.split():
+        if ":" in term:
+            qualifier, value = term.split(":", 1)
+            qualifiers[qualifier] = value
+    return qualifiers
+
+
+def _parse_range(text: str) -> tuple[int, int]:
+    """Returns the lowest and the highest value of a range that is written as `5..9`, `>=5`, `<=9` or just `5`."""
+    bounds = [_parse_bound(bound) for bound in text.lstrip("<>=").split("..")]
+    lowest = 0 if text.startswith("<=") else bounds[0]
+    highest = _NO_UPPER_BOUND if text.startswith(">=") else bounds[-1]
+    return lowest, highest
+
+
+def _parse_bound(text: str) -> int:
+    """Parses a whole number, or turns an ISO time into epoch seconds."""
+    if text.isdigit():
+        return int(text)
+    return int(datetime.fromisoformat(text).timestamp())
+
+
+def _has_value(repo: Repo, qualifier: str, wanted: str) -> bool:
+    values = _QUALIFIER_VALUES[qualifier](repo)
+    return any(str(value).lower() == wanted for value in values)
+
+
+def _made_up_arrivals(repo: Repo, today: date) -> Counter[date]:
+    """Spreads the repository's stars over its life.
+
+    Every fourth star comes shortly after a launch day. The others come at a rate that rises steadily until today.
+    """
+    repo_random = random.Random(repo.id)
+    age_days = (today - repo.created_on).days
+    launch_days_ago = repo_random.uniform(0.2, 0.9) * age_days
+    stars_by_day: Counter[date] = Counter()
+    for star in range(repo.stars):
+        if star % 4 == 0:
+            days_ago = launch_days_ago - repo_random.expovariate(1 / _MEAN_DAYS_AFTER_LAUNCH)
+        else:
+            days_ago = repo_random.triangular(low=0, high=age_days, mode=0)
+        day = today - timedelta(days=max(int(days_ago), 0))
+        stars_by_day[day] += 1
+    return stars_by_day
+
+
+def _days_with_stars(stars_by_day: Counter[date]) -> Counter[date]:
+    """Returns a copy without the days that have no stars."""
+    return Counter({day: stars for day, stars in stars_by_day.items() if stars > 0})
