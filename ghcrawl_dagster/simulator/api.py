@@ -1,4 +1,4 @@
-"""Answers GraphQL requests, with GitHub's cap, ties and hourly limit."""
+"""Answers requests as GitHub does, with its rate limits, its latency and the faults of its search."""
 
 import math
 import random
@@ -10,113 +10,197 @@ from dataclasses import dataclass, field
 from ghcrawl_dagster.clock import Clock, iso
 from ghcrawl_dagster.simulator.execution import Json, execute
 from ghcrawl_dagster.simulator.objects import Objects
-from ghcrawl_dagster.simulator.rest import star_history
-from ghcrawl_dagster.simulator.shapes import made
+from ghcrawl_dagster.simulator.rest import NOT_FOUND, star_history
+from ghcrawl_dagster.simulator.shapes import graphql_object
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster.values.ranges import SEARCH_CAP
 
 TOKEN = "made-up-token"
-REQUEST_S, SEARCH_S, NODE_S = 0.3, 0.13, 0.017  # fitted to published timings of the real API
+
+# A response takes this long for the request, for each search in it, and for each repository that it returns.
+# The three numbers are fitted to published timings of the real API.
+REQUEST_S = 0.3
+SEARCH_S = 0.13
+NODE_S = 0.017
+
+_MINUTE_S = 60
+_HOUR_S = 3_600
+# GitHub counts REST and GraphQL requests against separate hourly limits, and has these names for the two.
+_REST = "core"
+_GRAPHQL = "graphql"
 
 
 @dataclass
 class Response:
-    status: int  # 0 drops the connection
+    status: int  # With a status of 0, the server closes the connection without an answer.
     body: Json | list[Json] | bytes
     headers: dict[str, object] = field(default_factory=dict)
-    seconds: float = 0
+    seconds: float = 0  # The server delays the response until this much time has passed.
 
 
 @dataclass
 class Api:
+    """GitHub's API over a `World`. A test may change any of these fields between two requests."""
+
     world: World
     clock: Clock = field(default_factory=Clock)
-    points: int | None = 5000  # an hour
-    busy_s: float = math.inf  # the response time that a minute may hold
+    # The primary rate limit allows this many requests an hour, as each costs one point. None turns the limit off.
+    points: int | None = 5000
+    # The secondary rate limit allows this many seconds of response time in any minute.
+    busy_s: float = math.inf
+    # If this is off, the REST endpoint for past stars answers 404.
     has_star_history: bool = True
-    pace: float = 0  # 1 is GitHub's latency, and 0 none
-    shuffle: float = 0.1  # the share of pages that see ties in another order
+    # All response times are multiplied by this. So 1 gives GitHub's latency, and 0 gives none.
+    pace: float = 0
+    # This share of search pages has repositories with equal stars in a different order.
+    shuffle: float = 0.1
+    # On such a page, a repository moves by at most this many places.
     shuffle_by: int = 4
+    # This share of searches wrongly finds nothing.
     false_empty: float = 0
-    intercept: Callable[[Json], Response | None] = lambda _: None  # sees each request's variables, or its path, first
+    # This hook gets a GraphQL request's variables, or a REST request's {"path": ...}, if no limit refuses the request.
+    # If it returns a response, that is sent in place of the real one.
+    intercept: Callable[[Json], Response | None] = lambda _: None
+    # This counts the requests and the work that they caused, for tests and benchmarks to read.
     stats: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
-        self._random, self._turn = random.Random(0), threading.Lock()
-        self._used, self._reset = Counter[str](), 0
+        self._random = random.Random(0)
+        self._lock = threading.Lock()
+        self._points_used: Counter[str] = Counter()  # The keys are _REST and _GRAPHQL.
+        self._points_reset_at = 0
         self._blocked_until = 0.0
-        self._busy: list[tuple[float, float]] = []  # when each recent request began and ends
+        self._recent_requests: list[tuple[float, float]] = []  # Each pair is a GraphQL request's start and end time.
 
     def answer(self, request: Json, headers: Mapping[str, str]) -> Response:
-        """A GET is a request with a `path`."""
-        bucket = "core" if "path" in request else "graphql"
-        with self._turn:
+        """Answers a GraphQL request, or a REST request that is given as {"path": ...}. Header names are lower case."""
+        resource = _REST if "path" in request else _GRAPHQL
+        with self._lock:
             self.stats["requests"] += 1
             if headers.get("authorization") != f"Bearer {TOKEN}":
                 return Response(401, {"message": "Bad credentials"}, {"x-ratelimit-remaining": 0})
-            if self.clock.now() >= self._reset:
-                self._used, self._reset = Counter(), int(self.clock.now()) + 3600
-            if self.points and self._used[bucket] >= self.points:
-                self.stats["refused"] += 1
-                error: Json = {"type": "RATE_LIMITED", "message": "API rate limit exceeded"}
-                status, body = (403, error) if bucket == "core" else (200, {"errors": [error]})
-                return Response(status, body, self._limit_headers(bucket))
-            if response := self._secondary_limit() or self.intercept(request.get("variables", request)):
-                return response
-            self._used[bucket] += 1
-            if bucket == "core":
-                return self._get(request["path"])
-            return self._execute(request, "x-github-next-global-id" in headers)
+            if refusal := self._primary_limit_refusal(resource):
+                return refusal
+            if refusal := self._secondary_limit_refusal():
+                return refusal
+            if replacement := self.intercept(request.get("variables", request)):
+                return replacement
 
-    def _get(self, path: str) -> Response:
-        self.stats["gets"] += 1
-        status, body, has_next = star_history(
-            self.world, path * self.has_star_history, pacific_day(self.clock.utcnow())
-        )
-        link = {"Link": '<the-next-page>; rel="next"'} if has_next else {}
-        return Response(status, body, self._limit_headers("core") | link, self.pace * REQUEST_S)
+            self._points_used[resource] += 1
+            if resource == _REST:
+                return self._answer_rest(request["path"])
+            new_ids = "x-github-next-global-id" in headers
+            return self._execute(request, new_ids)
 
-    def _secondary_limit(self) -> Response | None:
+    def _primary_limit_refusal(self, resource: str) -> Response | None:
+        """Returns GitHub's refusal if this hour's points are used up. When the hour is over, it starts the next."""
+        if self.clock.now() >= self._points_reset_at:
+            self._points_used = Counter()
+            self._points_reset_at = int(self.clock.now()) + _HOUR_S
+        if not self.points or self._points_used[resource] < self.points:
+            return None
+
+        self.stats["refused"] += 1
+        error: Json = {"type": "RATE_LIMITED", "message": "API rate limit exceeded"}
+        if resource == _REST:
+            return Response(403, error, self._rate_limit_headers(resource))
+        return Response(200, {"errors": [error]}, self._rate_limit_headers(resource))
+
+    def _secondary_limit_refusal(self) -> Response | None:
+        """Returns GitHub's refusal if the server was too busy. From then on, it refuses all requests for a minute."""
         now = self.clock.now()
         if now >= self._blocked_until:
-            if sum(max(min(end, now) - max(start, now - 60), 0) for start, end in self._busy) <= self.busy_s:
+            if self._busy_seconds_in_last_minute(now) <= self.busy_s:
                 return None
-            self._blocked_until = now + 60
+            self._blocked_until = now + _MINUTE_S
             self.stats["secondary_limits"] += 1
-        return Response(
-            403, {"message": "A secondary rate limit"}, {"retry-after": math.ceil(self._blocked_until - now)}
-        )
+        retry_after_s = math.ceil(self._blocked_until - now)
+        return Response(403, {"message": "A secondary rate limit"}, {"retry-after": retry_after_s})
+
+    def _busy_seconds_in_last_minute(self, now: float) -> float:
+        """Adds up the part of each request's response time that falls into the minute before `now`."""
+        minute_start = now - _MINUTE_S
+        busy_s = 0.0
+        for start, end in self._recent_requests:
+            overlap_s = min(end, now) - max(start, minute_start)
+            busy_s += max(overlap_s, 0)
+        return busy_s
+
+    def _answer_rest(self, path: str) -> Response:
+        self.stats["gets"] += 1
+        today = pacific_day(self.clock.utcnow())
+        page = star_history(self.world, path, today) if self.has_star_history else NOT_FOUND
+        headers = self._rate_limit_headers(_REST)
+        if page.has_next:
+            # The crawler only checks that there is such a link, so it needs no real URL.
+            headers["Link"] = '<the-next-page>; rel="next"'
+        return Response(page.status, page.body, headers, seconds=self.pace * REQUEST_S)
 
     def _execute(self, request: Json, new_ids: bool) -> Response:
-        before, now = self.stats.copy(), self.clock.now()
+        """Runs a GraphQL query. Its response time depends on the searches and repositories that it took."""
+        stats_before = self.stats.copy()
+        now = self.clock.now()
         self.stats["points"] += 1
-        limit = self.points and made(
+        root = Objects(self.world, self.stats, new_ids, self._search).root()
+        root["rateLimit"] = self._rate_limit_object()
+        body = execute(request, root)
+
+        work = self.stats - stats_before
+        seconds = self.pace * (REQUEST_S + work["searches"] * SEARCH_S + work["nodes"] * NODE_S)
+        self._record_request(now, seconds)
+        return Response(200, body, self._rate_limit_headers(_GRAPHQL), seconds)
+
+    def _record_request(self, now: float, seconds: float) -> None:
+        """Adds a request to the recent ones, and forgets those that ended more than a minute ago."""
+        self._recent_requests = [(start, end) for start, end in self._recent_requests if end > now - _MINUTE_S]
+        self._recent_requests.append((now, now + seconds))
+        in_flight = len([end for _, end in self._recent_requests if end > now])
+        self.stats["most_in_flight"] = max(self.stats["most_in_flight"], in_flight)
+
+    def _search(self, text: str) -> tuple[int, list[Repo]]:
+        """Returns a search's count of matches, and the repositories that paging through it can reach."""
+        is_falsely_empty = self._random.random() < self.false_empty
+        matches = [] if is_falsely_empty else self.world.search(text)
+
+        # A search without a sort order is only asked for its count, so it gets no rows.
+        rows = []
+        if "sort:" in text:
+            # More than the cap is taken, so that a repository beyond it can move up when the order changes below.
+            rows = [repo for repo in matches[: 2 * SEARCH_CAP] if not repo.phantom]
+
+        if "sort:stars" in text:
+            if self._random.random() < self.shuffle:
+                self._shuffle_ties(rows)
+        else:
+            # For any other sort order, such as by update, the order of the ids stands in.
+            is_ascending = text.endswith("-asc")
+            rows.sort(key=lambda repo: repo.id, reverse=not is_ascending)
+        return len(matches), rows[:SEARCH_CAP]
+
+    def _shuffle_ties(self, rows: list[Repo]) -> None:
+        """Reorders the repositories that have equal stars, by adding a random offset to the position of each."""
+        new_positions = {}
+        for position, repo in enumerate(rows):
+            new_positions[repo.id] = position + self._random.uniform(0, self.shuffle_by + 1)
+        rows.sort(key=lambda repo: (-repo.indexed_stars, new_positions[repo.id]))
+
+    def _rate_limit_object(self) -> Json | None:
+        if not self.points:
+            return None
+        return graphql_object(
             "RateLimit",
             limit=self.points,
             cost=1,
-            remaining=self.points - self._used["graphql"],
-            resetAt=iso(self._reset),
+            remaining=self.points - self._points_used[_GRAPHQL],
+            resetAt=iso(self._points_reset_at),
         )
-        body = execute(request, Objects(self.world, self.stats, new_ids, self._find).root() | {"rateLimit": limit})
-        work = self.stats - before
-        seconds = self.pace * (REQUEST_S + work["searches"] * SEARCH_S + work["nodes"] * NODE_S)
-        self._busy = [*((start, end) for start, end in self._busy if end > now - 60), (now, now + seconds)]
-        self.stats["most_in_flight"] = max(self.stats["most_in_flight"], sum(end > now for _, end in self._busy))
-        return Response(200, body, self._limit_headers("graphql"), seconds)
 
-    def _find(self, text: str) -> tuple[int, list[Repo]]:
-        matches = [] if self._random.random() < self.false_empty else self.world.search(text)
-        rows = [repo for repo in matches[: 2 * SEARCH_CAP] if not repo.phantom] if "sort:" in text else []
-        if "sort:stars" not in text:
-            rows.sort(key=lambda repo: repo.id, reverse=not text.endswith("-asc"))
-        elif self._random.random() < self.shuffle:
-            jolt = {repo.id: n + self._random.uniform(0, self.shuffle_by + 1) for n, repo in enumerate(rows)}
-            rows.sort(key=lambda repo: (repo.lag - repo.stars, jolt[repo.id]))
-        return len(matches), rows[:SEARCH_CAP]
-
-    def _limit_headers(self, bucket: str) -> dict[str, object]:
+    def _rate_limit_headers(self, resource: str) -> dict[str, object]:
         if not self.points:
             return {}
-        values = {"limit": self.points, "remaining": self.points - self._used[bucket], "reset": self._reset}
-        return {f"x-ratelimit-{name}": value for name, value in values.items()}
+        return {
+            "x-ratelimit-limit": self.points,
+            "x-ratelimit-remaining": self.points - self._points_used[resource],
+            "x-ratelimit-reset": self._points_reset_at,
+        }

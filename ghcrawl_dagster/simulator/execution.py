@@ -1,9 +1,11 @@
 """Executes a GraphQL document, and returns only what it selects.
 
-graphql-core parses and validates it, and works out fields and arguments. Its own walk over the results takes half a
-millisecond for each repository, which would outweigh the crawler in every test and benchmark, so that part is here.
+graphql-core parses and validates the document, and works out its fields and arguments. But graphql-core's own executor
+takes half a millisecond for each repository, which would outweigh the crawler in every test and benchmark. So this
+module builds the result itself.
 """
 
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,10 @@ Json = dict[str, Any]
 
 
 class NodeError(Exception):
-    """Raised by a resolver. The value becomes null, with an error at its path; the argument is the error's type."""
+    """A resolver raises this to make its value null, and to add an error for it to the response.
+
+    The argument is the error's type, such as NOT_FOUND.
+    """
 
 
 @cache
@@ -24,7 +29,7 @@ def _schema() -> graphql.GraphQLSchema:
 
 
 @lru_cache(256)
-def _validated(query: str) -> graphql.DocumentNode:
+def _parse_and_validate(query: str) -> graphql.DocumentNode:
     document = graphql.parse(query)
     if errors := graphql.validate(_schema(), document):
         raise errors[0]
@@ -32,50 +37,92 @@ def _validated(query: str) -> graphql.DocumentNode:
 
 
 def execute(request: Json, root: Json) -> Json:
-    """An object is a dict with a `__typename`. A callable in it is called with the field's arguments."""
+    """Runs the request's query against `root`, and returns the body of the response.
+
+    `root` and each object below it is a dict of fields with a `__typename`. A field whose value is an object or a list
+    may instead hold a function, its *resolver*, which is called with the field's arguments if the query selects it.
+    """
     try:
-        context = graphql.ExecutionContext.build(
-            _schema(), _validated(request["query"]), raw_variable_values=request.get("variables")
-        )
-        if isinstance(context, list):
-            raise context[0]
+        context = _execution_context(request)
     except graphql.GraphQLError as error:
         return {"errors": [{"type": "UNPROCESSABLE", "message": error.message}]}
-    walk = _Walk(context)
-    data = walk.complete(root, [context.operation], (), {})
-    return {"data": data, "errors": walk.errors} if walk.errors else {"data": data}
+    executor = _Executor(context)
+    data = executor.resolve(root, [context.operation], path=(), arguments={})
+    if executor.errors:
+        return {"data": data, "errors": executor.errors}
+    return {"data": data}
 
 
-class _Walk:
+def _execution_context(request: Json) -> graphql.ExecutionContext:
+    """Checks the request's query and variables, and raises the first error in them."""
+    document = _parse_and_validate(request["query"])
+    context_or_errors = graphql.ExecutionContext.build(
+        _schema(), document, raw_variable_values=request.get("variables")
+    )
+    if isinstance(context_or_errors, list):
+        raise context_or_errors[0]
+    return context_or_errors
+
+
+@dataclass(frozen=True, slots=True)
+class _SelectedField:
+    """A field that the query selects from an object."""
+
+    response_key: str  # This is the field's alias if it has one, and otherwise its name.
+    name: str
+    syntax_nodes: list[graphql.FieldNode] | None  # These hold the selection below the field. A scalar has None.
+    arguments: Json
+
+
+class _Executor:
+    """Builds the result of one request, and collects the errors of its resolvers."""
+
     def __init__(self, context: graphql.ExecutionContext) -> None:
         self._context = context
-        self._selected: dict[tuple[int, str], list[tuple[str, str, Any, Json]]] = {}
+        self._fields_cache: dict[tuple[int, str], list[_SelectedField]] = {}
         self.errors: list[Json] = []
 
-    def complete(self, value: Any, nodes: Any, path: tuple[str | int, ...], arguments: Json) -> Any:
-        try:
-            value = value(**arguments) if callable(value) else value
-        except NodeError as error:
-            self.errors.append({"type": str(error), "path": list(path), "message": "Not for you"})
-            return None
+    def resolve(self, value: Any, syntax_nodes: Any, path: tuple[str | int, ...], arguments: Json) -> Any:
+        """Returns what `syntax_nodes` select from `value`. `path` is the value's place in the response."""
+        if callable(value):
+            try:
+                value = value(**arguments)
+            except NodeError as error:
+                self.errors.append({"type": str(error), "path": list(path), "message": "Not for you"})
+                return None
         if isinstance(value, list):
-            return [self.complete(item, nodes, (*path, n), {}) for n, item in enumerate(value)]
+            return [self.resolve(item, syntax_nodes, (*path, index), {}) for index, item in enumerate(value)]
         if not isinstance(value, dict):
             return value
-        return {
-            key: self.complete(value[name], inner, (*path, key), given) if inner else value[name]
-            for key, name, inner, given in self._fields(nodes, value["__typename"])
-        }
 
-    def _fields(self, nodes: Any, typename: str) -> list[tuple[str, str, Any, Json]]:
-        if (selection := (id(nodes[0]), typename)) not in self._selected:
-            context, variables = self._context, self._context.variable_values
-            kind = graphql.assert_object_type(_schema().type_map[typename])
-            self._selected[selection] = [
-                (key, name, inner, graphql.get_argument_values(kind.fields[name], inner[0], variables))
-                if inner[0].selection_set
-                else (key, name, None, {})
-                for key, inner in collect_sub_fields(_schema(), context.fragments, variables, kind, nodes).items()
-                for name in [inner[0].name.value]
-            ]
-        return self._selected[selection]
+        result = {}
+        for field in self._selected_fields(syntax_nodes, value["__typename"]):
+            field_value = value[field.name]
+            if field.syntax_nodes:
+                field_path = (*path, field.response_key)
+                field_value = self.resolve(field_value, field.syntax_nodes, field_path, field.arguments)
+            result[field.response_key] = field_value
+        return result
+
+    def _selected_fields(self, syntax_nodes: Any, typename: str) -> list[_SelectedField]:
+        """Returns the fields that are selected from an object. They are cached, as all items of a list share them."""
+        cache_key = (id(syntax_nodes[0]), typename)
+        if cache_key not in self._fields_cache:
+            self._fields_cache[cache_key] = self._collect_fields(syntax_nodes, typename)
+        return self._fields_cache[cache_key]
+
+    def _collect_fields(self, syntax_nodes: Any, typename: str) -> list[_SelectedField]:
+        variables = self._context.variable_values
+        object_type = graphql.assert_object_type(_schema().type_map[typename])
+        nodes_by_key = collect_sub_fields(_schema(), self._context.fragments, variables, object_type, syntax_nodes)
+        fields = []
+        for response_key, field_nodes in nodes_by_key.items():
+            # A query can select one field several times, but its name and arguments are the same each time.
+            first_node = field_nodes[0]
+            name = first_node.name.value
+            if first_node.selection_set:
+                arguments = graphql.get_argument_values(object_type.fields[name], first_node, variables)
+                fields.append(_SelectedField(response_key, name, field_nodes, arguments))
+            else:
+                fields.append(_SelectedField(response_key, name, syntax_nodes=None, arguments={}))
+        return fields

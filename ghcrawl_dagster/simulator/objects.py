@@ -1,4 +1,7 @@
-"""The world's repositories as GraphQL objects."""
+"""Resolves the root fields of a query, and turns the world's repositories and owners into GraphQL objects.
+
+A resolver's parameters are named as in `schema.graphql`, because GraphQL's arguments are passed by keyword.
+"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,92 +12,130 @@ from typing import Any
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.simulator.execution import Json, NodeError
 from ghcrawl_dagster.simulator.posts import Posts
-from ghcrawl_dagster.simulator.shapes import connection, made
+from ghcrawl_dagster.simulator.shapes import connection, graphql_object
 from ghcrawl_dagster.simulator.world import Repo, World
+
+_DAY_S = 86_400
 
 
 @dataclass
 class Objects:
-    """Those of one request. `stats` counts the work that they take."""
+    """The resolvers for one request."""
 
     world: World
-    stats: Counter[str]
-    new_ids: bool
-    find: Callable[[str], tuple[int, list[Repo]]]  # a search's count, and the rows that it can reach
+    stats: Counter[str]  # The resolvers count their work here.
+    new_ids: bool  # This is set if the request asked for GitHub's new form of node ids.
+    run_search: Callable[[str], tuple[int, list[Repo]]]  # This returns a search's count, and the rows it can reach.
 
     def root(self) -> Json:
-        return made(
-            "Query", search=self._search, node=self._node, repository=self._by_name, repositoryOwner=self._owner
+        return graphql_object(
+            "Query",
+            search=self._search,
+            node=self._node,
+            repository=self._repository_by_name,
+            repositoryOwner=self._owner,
         )
 
     def _search(self, type: str, query: str, first: int = 0, after: str | None = None) -> Json:
         self.stats["searches"] += 1
-        count, rows = self.find(query)
-        found = connection("Repository", rows, self._repository, first, after)
-        return found | made("SearchConnection", repositoryCount=count)
+        count, repos = self.run_search(query)
+        page = connection("Repository", repos, self._repository, first, after)
+        # A search's result is a page of repositories with a type of its own and one more field.
+        return page | graphql_object("SearchConnection", repositoryCount=count)
 
     def _node(self, id: str) -> Json:
+        """Looks up an object by its node id, whose prefix tells what it is."""
         self.stats["lookups"] += 1
+
+        # A post's id is P_<repository id>_<serial>.
         if id.startswith("P_"):
             _, repo_id, serial = id.split("_")
-            return Posts(self.world.tracker(int(repo_id)), self.stats).by_serial(int(serial))
+            return self._posts(int(repo_id)).by_serial(int(serial))
+
+        # An owner's id is O_<login>, with the login that it had before any rename.
         if id.startswith("O_"):
-            if not (owner := self._owner(self.world.logins.get(id, id[2:]))):
+            login = self.world.logins.get(id, id.removeprefix("O_"))
+            owner = self._owner(login)
+            if owner is None:
                 raise NodeError("NOT_FOUND")
             return owner
-        return self._repository(self.world.repos.get(int(id.rpartition("_")[2])))
 
-    def _by_name(self, owner: str, name: str) -> Json:
+        # A repository's id ends in _<database id>, in both the new and the legacy form.
+        database_id = int(id.rpartition("_")[2])
+        return self._repository(self.world.repos.get(database_id))
+
+    def _repository_by_name(self, owner: str, name: str) -> Json:
         return self._repository(self.world.named(f"{owner}/{name}"))
 
     def _owner(self, login: str) -> Json | None:
-        if not (owned := self.world.owned_by(login)):
+        """Returns the owner with this login. An owner exists only as long as it has a repository."""
+        owned = self.world.owned_by(login)
+        if not owned:
             return None
 
-        def repositories(first: int, isFork: bool, after: str | None = None, **_: object) -> Json:
+        def repositories(first: int, isFork: bool, after: str | None = None, **_ignored: object) -> Json:
             public = [repo for repo in owned if not repo.private or repo.listed_as_public]
             listed = [repo for repo in public if repo.fork == isFork]
             return connection("Repository", listed, self._repository, first, after)
 
-        login = owned[0].owner
-        return made("RepositoryOwner", id=f"O_{login}", login=login, repositories=repositories)
+        exact_login = owned[0].owner  # The login that was asked for may differ in case.
+        return graphql_object("RepositoryOwner", id=f"O_{exact_login}", login=exact_login, repositories=repositories)
 
     def _repository(self, repo: Repo | None) -> Json:
         self.stats["nodes"] += 1
-        if not repo or repo.forbidden:
-            raise NodeError("FORBIDDEN" if repo else "NOT_FOUND")
-        return made(
+        if repo is None:
+            raise NodeError("NOT_FOUND")
+        if repo.forbidden:
+            raise NodeError("FORBIDDEN")
+        tracker = self.world.trackers.get(repo.id)
+        return graphql_object(
             "Repository",
             id=repo.node_id if self.new_ids else f"legacy_{repo.id}",
             databaseId=repo.id,
             nameWithOwner=f"{repo.owner}/{repo.name}",
             stargazerCount=repo.stars,
             createdAt=iso(repo.created),
-            primaryLanguage=repo.language and made("Language", name=repo.language),
+            primaryLanguage=_language(repo.language),
             isArchived=repo.archived,
             isFork=repo.fork,
             isPrivate=repo.private,
-            licenseInfo=repo.license and made("License", key=repo.license.lower(), spdxId=repo.license),
+            licenseInfo=_license(repo.license),
             description=repo.description,
             homepageUrl=repo.homepage,
+            # The world does not hold these three values, so plausible ones are derived from others.
             forkCount=repo.stars // 9,
             diskUsage=repo.id % 90_000,
-            pushedAt=iso(repo.created + 86_400) if repo.commits else None,
-            defaultBranchRef=lambda: self._default_branch(repo),
-            hasIssuesEnabled=repo.id not in self.world.trackers or self.world.trackers[repo.id].has_issues,
+            pushedAt=iso(repo.created + _DAY_S) if repo.commits else None,
+            defaultBranchRef=partial(self._default_branch, repo),
+            hasIssuesEnabled=tracker.has_issues if tracker else True,
             issues=partial(self._items, repo, "Issue"),
             pullRequests=partial(self._items, repo, "PullRequest"),
             repositoryTopics=partial(connection, "RepositoryTopic", repo.topics, _topic),
         )
 
+    def _posts(self, repo_id: int) -> Posts:
+        return Posts(self.world.tracker(repo_id), self.stats)
+
     def _items(self, repo: Repo, kind: str, **arguments: Any) -> Json:
-        return Posts(self.world.tracker(repo.id), self.stats).items(kind, **arguments)
+        return self._posts(repo.id).items(kind, **arguments)
 
     def _default_branch(self, repo: Repo) -> Json | None:
+        """Returns the branch with its count of commits. An empty repository has none."""
+        # Only a query for a repository's details selects this field, so such queries are counted here.
         self.stats["details"] += 1
-        commit = made("Commit", history=made("Counted", totalCount=repo.commits))
-        return made("Ref", target=commit) if repo.commits else None
+        if not repo.commits:
+            return None
+        history = graphql_object("Counted", totalCount=repo.commits)
+        return graphql_object("Ref", target=graphql_object("Commit", history=history))
+
+
+def _language(name: str | None) -> Json | None:
+    return graphql_object("Language", name=name) if name else None
+
+
+def _license(spdx_id: str | None) -> Json | None:
+    return graphql_object("License", key=spdx_id.lower(), spdxId=spdx_id) if spdx_id else None
 
 
 def _topic(name: str) -> Json:
-    return made("RepositoryTopic", topic=made("Topic", name=name))
+    return graphql_object("RepositoryTopic", topic=graphql_object("Topic", name=name))

@@ -1,4 +1,4 @@
-"""A tracker's posts as GraphQL objects."""
+"""Turns a tracker's issues, pull requests, comments and reviews into GraphQL objects."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,12 +8,19 @@ from functools import partial
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.simulator.execution import Json, NodeError
-from ghcrawl_dagster.simulator.shapes import connection, made
+from ghcrawl_dagster.simulator.shapes import connection, graphql_object
 from ghcrawl_dagster.simulator.tracker import Post, Tracker
+
+# A sort key is the time multiplied by this, plus the serial. So the serial breaks ties, and the key is one integer.
+_SERIAL_LIMIT = 10**9
+# The database ids start here, so that they do not fit into 32 bits, like many of GitHub's.
+_FIRST_DATABASE_ID = 2**32
 
 
 @dataclass
 class Posts:
+    """The resolvers for one repository's posts. They count their work in `stats`."""
+
     tracker: Tracker
     stats: Counter[str]
 
@@ -26,55 +33,86 @@ class Posts:
         filterBy: Json | None = None,
         states: Sequence[str] = (),
     ) -> Json:
-        listed, order = self.tracker.items(kind), orderBy or {}
-        if since := (filterBy or {}).get("since"):
-            start = datetime.fromisoformat(since).timestamp()
-            listed = [item for item in listed if item.updated >= start]
-        listed = [item for item in listed if item.state in states] if states else listed
-        sign, by_stamp = -1 if order.get("direction") == "DESC" else 1, order.get("field") == "UPDATED_AT"
+        """Returns a page of the repository's issues or pull requests, filtered and sorted as the query asks."""
+        items = self.tracker.items(kind)
+        if filterBy and filterBy.get("since"):
+            since = datetime.fromisoformat(filterBy["since"]).timestamp()
+            items = [item for item in items if item.updated >= since]
+        if states:
+            items = [item for item in items if item.state in states]
 
-        def key(item: Post) -> int:
-            return sign * (((item.sorted_as or item.updated) if by_stamp else item.created) * 10**9 + item.serial)
+        order = orderBy or {}
+        is_by_update = order.get("field") == "UPDATED_AT"
+        is_descending = order.get("direction") == "DESC"
 
-        return connection(kind, sorted(listed, key=key), self.show, first, after, key)
+        def sort_key(item: Post) -> int:
+            indexed_update = item.sorted_as or item.updated
+            time = indexed_update if is_by_update else item.created
+            key = time * _SERIAL_LIMIT + item.serial
+            return -key if is_descending else key
+
+        return connection(kind, sorted(items, key=sort_key), self._post_object, first, after, sort_key)
 
     def by_serial(self, serial: int) -> Json:
-        if not (post := self.tracker.posts.get(serial)) or not post.is_visible:
+        post = self.tracker.posts.get(serial)
+        if post is None or not post.is_visible:
             raise NodeError("NOT_FOUND")
-        return self.show(post)
+        return self._post_object(post)
 
-    def show(self, post: Post) -> Json:
+    def _post_object(self, post: Post) -> Json:
+        """Returns an object with the fields of every kind of post. The schema decides which a query may select."""
         self.stats["posts" if post.parent else "items"] += 1
         if post.forbidden:
             raise NodeError("FORBIDDEN")
-        created, closed = iso(post.created), post.closed and iso(post.closed)
+        created_at = iso(post.created)
+        closed_at = iso(post.closed) if post.closed else None
         is_thread = post.kind == "PullRequestReviewThread"
-        return made(
+        comment_kind = "PullRequestReviewComment" if is_thread else "IssueComment"
+        return graphql_object(
             post.kind,
             id=post.node_id,
-            fullDatabaseId=str(2**32 + post.serial),
-            author=post.author and made("Bot" if post.author.endswith("-bot") else "User", login=post.author),
+            fullDatabaseId=str(_FIRST_DATABASE_ID + post.serial),
+            author=_author(post.author),
             body=post.body,
-            createdAt=created,
-            submittedAt=created,
+            createdAt=created_at,
+            submittedAt=created_at,
             publishedAt=iso(post.published or post.created),
             updatedAt=iso(post.updated),
-            closedAt=closed,
-            mergedAt=closed if post.state == "MERGED" else None,
+            closedAt=closed_at,
+            mergedAt=closed_at if post.state == "MERGED" else None,
             number=post.number,
             title=post.title,
             state=post.state,
             path="made/up.py",
-            repository=made("Repository", databaseId=post.repo_id),
-            pullRequestReview=post.review and made("PullRequestReview", id=post.review.node_id),
-            labels=partial(connection, "Label", post.labels, lambda name: made("Label", name=name)),
-            comments=partial(self._under, post, "PullRequestReviewComment" if is_thread else "IssueComment"),
-            reviews=partial(self._under, post, "PullRequestReview"),
-            reviewThreads=partial(self._under, post, "PullRequestReviewThread"),
+            repository=graphql_object("Repository", databaseId=post.repo_id),
+            pullRequestReview=_review_reference(post.review),
+            labels=partial(connection, "Label", post.labels, _label),
+            comments=partial(self._children, post, comment_kind),
+            reviews=partial(self._children, post, "PullRequestReview"),
+            reviewThreads=partial(self._children, post, "PullRequestReviewThread"),
         )
 
-    def _under(self, post: Post, kind: str, first: int, after: str | None = None, states: Sequence[str] = ()) -> Json:
+    def _children(
+        self, post: Post, kind: str, first: int, after: str | None = None, states: Sequence[str] = ()
+    ) -> Json:
+        """Returns a page of a post's comments, reviews or review threads, in the order in which they were added."""
         children = post.under(kind)
         if states:
             children = [child for child in children if child.state in states]
-        return connection(kind, children, self.show, first, after, lambda child: child.serial)
+        return connection(kind, children, self._post_object, first, after, sort_key=lambda child: child.serial)
+
+
+def _author(login: str | None) -> Json | None:
+    """Returns a user or, for a login that ends in -bot, a bot. A deleted account gives None."""
+    if not login:
+        return None
+    typename = "Bot" if login.endswith("-bot") else "User"
+    return graphql_object(typename, login=login)
+
+
+def _review_reference(review: Post | None) -> Json | None:
+    return graphql_object("PullRequestReview", id=review.node_id) if review else None
+
+
+def _label(name: str) -> Json:
+    return graphql_object("Label", name=name)
