@@ -154,7 +154,8 @@ def _crawl_seconds_with_workers(stage: Stage, api: Api, settings: Settings, work
 
 def _free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        port: int = listener.getsockname()[1]
+    return port
 
 
 def _count_ready_workers(broker: redis.Redis) -> int:
