@@ -16,7 +16,7 @@ from ghcrawl_dagster.github.objects.repositories import Search
 from ghcrawl_dagster.github.transport.client import Client
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.access import open_database
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World

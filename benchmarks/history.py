@@ -29,7 +29,7 @@ from ghcrawl_dagster.postgres.sync.lists import replace_list
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore, add_members
 from ghcrawl_dagster.postgres.tables.watch import repository_details
 from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.lists import Membership

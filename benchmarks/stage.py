@@ -16,7 +16,8 @@ import psutil
 from ghcrawl_dagster.postgres.access import sibling
 from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import url_of
-from ghcrawl_dagster.settings import DatabaseAddress, Settings
+from ghcrawl_dagster.settings.database import DatabaseAddress
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import TOKEN
 
 GHCRAWL = Path(sys.executable).with_name("ghcrawl")

@@ -14,7 +14,7 @@ from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sync_job
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
 from ghcrawl_dagster.defs.sync_assets import build_part_assets, build_watched_repositories, repository_details
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 __all__ = ["GitHubResource", "Settings", "build_defs", "defs"]
 

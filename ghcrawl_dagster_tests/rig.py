@@ -19,7 +19,7 @@ from ghcrawl_dagster.cli.main import ghcrawl
 from ghcrawl_dagster.definitions import build_defs
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, url_of
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 
 ROOT = Path(__file__).parents[1]

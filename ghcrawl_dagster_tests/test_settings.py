@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 
 @pytest.mark.parametrize("typed", ["100000", "100,000", "100_000", "100 000", "100k", " 100K\n", "0.1m", ""])

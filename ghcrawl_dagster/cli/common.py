@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ghcrawl_dagster.clock import Clock, iso
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.report.basis import Basis

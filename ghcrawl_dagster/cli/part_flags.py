@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.declarations import Option
 from ghcrawl_dagster.sync.parts import PARTS
 

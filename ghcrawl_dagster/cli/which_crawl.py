@@ -7,7 +7,7 @@ from ghcrawl_dagster.cli.common import clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.days import months_before, parse_day
 from ghcrawl_dagster.values.wording import population

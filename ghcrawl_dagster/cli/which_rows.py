@@ -15,7 +15,7 @@ from ghcrawl_dagster.postgres.questions.selection import Selection, stored_langu
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.sync.lists import ListStore
 from ghcrawl_dagster.query.filters import Condition, Filter, languages_meant, read_filter
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.growth import Period
 from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.pacific_days import last_ended_day

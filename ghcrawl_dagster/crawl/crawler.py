@@ -34,7 +34,7 @@ from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.search import spans
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.declarations import Option
 
 Config = Mapping[str, Any]

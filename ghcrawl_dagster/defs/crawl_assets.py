@@ -37,7 +37,7 @@ from ghcrawl_dagster.report.export import export, require_finished
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.report.summary import summary
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.details import details_cost
 from ghcrawl_dagster.sync.parts import DETAILS
 from ghcrawl_dagster.values.costs import too_long_for_actions

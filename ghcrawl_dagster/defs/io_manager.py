@@ -16,7 +16,7 @@ from ghcrawl_dagster.defs.skipping import skip
 from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.columns import stream_rows
 from ghcrawl_dagster.postgres.references import load_reference, save_reference, unrecorded_reference
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.usage import Progress
 
 IO_MANAGER = "ghcrawl_io_manager"

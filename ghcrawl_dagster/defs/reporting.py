@@ -9,7 +9,7 @@ from dagster import DagsterEvent, DagsterLogManager, Failure
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.report.summary import append_markdown
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.usage import Progress
 
 _log = logging.getLogger("ghcrawl_dagster")

@@ -15,7 +15,7 @@ from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.pauses import PauseStore
 from ghcrawl_dagster.postgres.server import claim_for
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 
 class DatabaseResource:

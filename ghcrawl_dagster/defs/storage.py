@@ -12,7 +12,8 @@ import dagster as dg
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import sibling
 from ghcrawl_dagster.postgres.connection import Database, Lock, url_of
-from ghcrawl_dagster.settings import DatabaseAddress, Settings
+from ghcrawl_dagster.settings.database import DatabaseAddress
+from ghcrawl_dagster.settings.environment import Settings
 
 # The instance's config is shown in the UI and sent to workers, so it holds this variable's name and not the URL
 # with its password.

@@ -27,7 +27,8 @@ from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
-from ghcrawl_dagster.settings import GitHubSettings, Settings, WorkerSettings
+from ghcrawl_dagster.settings.environment import Settings, WorkerSettings
+from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.usage import Progress
 
 log = logging.getLogger(__name__)

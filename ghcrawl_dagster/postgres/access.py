@@ -12,7 +12,8 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.admin.private_server import has_data, private_server, revive
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.schema import migrate, require_utf8, stored_revision
-from ghcrawl_dagster.settings import DatabaseAddress, Settings
+from ghcrawl_dagster.settings.database import DatabaseAddress
+from ghcrawl_dagster.settings.environment import Settings
 
 
 class NoHistoryError(GhcrawlError):

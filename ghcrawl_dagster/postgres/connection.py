@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres import disks, poolers
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -8,7 +8,8 @@ from datetime import datetime
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
-from ghcrawl_dagster.settings import DatabaseAddress, GitHubSettings
+from ghcrawl_dagster.settings.database import DatabaseAddress
+from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 
 

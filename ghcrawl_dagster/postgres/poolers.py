@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 
 _SUPABASE_POOLER_PORT = 6543
 _PROBE_ROUNDS = 3

@@ -16,7 +16,7 @@ from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.manifests import read_manifest
 from ghcrawl_dagster.report.samples import Sample
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import ALL
 
 _MAX_SLUG_LENGTH = 60

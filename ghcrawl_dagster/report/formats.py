@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any, BinaryIO, TextIO, cast
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.settings import OUTPUT_SETTING
+from ghcrawl_dagster.settings.environment import OUTPUT_SETTING
 from ghcrawl_dagster.values.tabular import LARGEST_EXACT_FLOAT, Field, Kind, Rows, digits
 
 # A writer returns the number of cells that it escaped because they looked like formulas. Only CSV escapes any.

@@ -13,7 +13,7 @@ from typing import Any
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.files import replacing, require_writable
 from ghcrawl_dagster.report.formats import writer_for
-from ghcrawl_dagster.settings import OUTPUT_SETTING
+from ghcrawl_dagster.settings.environment import OUTPUT_SETTING
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 

@@ -14,7 +14,7 @@ from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.worksheet import Worksheet
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.settings import OUTPUT_SETTING
+from ghcrawl_dagster.settings.environment import OUTPUT_SETTING
 from ghcrawl_dagster.values.tabular import LARGEST_EXACT_FLOAT, Rows, digits
 
 SHEET_ROWS = 2**20 - 1  # A sheet has 2**20 rows, and the header takes one.

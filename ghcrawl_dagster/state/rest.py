@@ -22,7 +22,7 @@ from ghcrawl_dagster import __version__
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.github.transport.client import Adapter, rest_root, root_cause
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.settings.github import is_loopback
 from ghcrawl_dagster.settings.network import read_proxy
 

@@ -12,7 +12,7 @@ from ghcrawl_dagster.github.transport.steps import together
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.sync.ledger import readings_of
 from ghcrawl_dagster.postgres.sync.lists import ListStore
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.parts import parts_that_are_on
 from ghcrawl_dagster.sync.resolver import EntryResolver
 from ghcrawl_dagster.sync.subject import Subject

@@ -13,7 +13,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.members import ledger_rows
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.list_files import Entry
 from ghcrawl_dagster.sync.members import MemberReader

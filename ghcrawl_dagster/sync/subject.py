@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.list_files import Entry, given_entries, read_entries
 from ghcrawl_dagster.values.lists import list_name
 

@@ -10,7 +10,7 @@ from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.pacing import Pacer
 from ghcrawl_dagster.github.transport.responses import Fault
 from ghcrawl_dagster.github.transport.sizing import Sizer
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World

@@ -4,7 +4,7 @@ import pytest
 
 from ghcrawl_dagster.postgres.access import NoHistoryError, open_for_question, open_for_sql
 from ghcrawl_dagster.postgres.schema import newest_revision, stored_revision, upgrade
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster_tests.postgres.databases import use_encoding
 
 

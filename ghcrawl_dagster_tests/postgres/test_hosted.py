@@ -13,7 +13,7 @@ from ghcrawl_dagster.defs.storage import storage_variables
 from ghcrawl_dagster.postgres import poolers
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 from ghcrawl_dagster_tests.rig import database_url, until
 from ghcrawl_dagster_tests.servers import free_port
 

@@ -13,7 +13,7 @@ from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster_tests.rig import until
 
 

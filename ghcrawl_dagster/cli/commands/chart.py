@@ -9,7 +9,7 @@ import click
 from ghcrawl_dagster.cli.common import clock, demo_option, query_option, say, say_basis, settings_from
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing, usable_path
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.growth import SOURCES, RepositoryHistory
 
 _MAX_REPOSITORIES = 10  # A reader cannot tell more colours apart.

@@ -19,7 +19,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.cli.part_flags import part_flags, with_part_flags
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.parts import DETAILS, DETAILS_DAYS, parts_that_are_on
 from ghcrawl_dagster.values.costs import Cost, describe_count, describe_time, too_long_for_actions
 from ghcrawl_dagster.values.wording import population

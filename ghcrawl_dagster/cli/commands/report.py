@@ -22,7 +22,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing, require_writable, usable_path
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.questions.selection import Selection

@@ -17,7 +17,7 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import ALL, Crawl
 from ghcrawl_dagster.values.syncs import Sync
 

@@ -14,7 +14,7 @@ import click
 from ghcrawl_dagster.cli.common import say, settings_from
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import make_folder
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.connection import Database

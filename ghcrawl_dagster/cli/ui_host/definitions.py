@@ -9,7 +9,7 @@ import os
 
 import dagster as dg
 
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 USER_FOLDER_VARIABLE = "GHCRAWL_UI_FOLDER"
 

@@ -8,7 +8,7 @@ import dagster as dg
 
 from ghcrawl_dagster.defs.jobs import WATCHED
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 
 _DAY_TAG = "ghcrawl/day"
 _REQUEST_TAG = "ghcrawl/request"

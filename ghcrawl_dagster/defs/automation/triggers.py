@@ -8,7 +8,7 @@ from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs.automation.daily import request_todays_crawl
 from ghcrawl_dagster.defs.jobs import crawl_job
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import DailySettings, Settings
+from ghcrawl_dagster.settings.environment import DailySettings, Settings
 
 
 def build_automation(settings: Settings, clock: Clock) -> tuple[dg.ScheduleDefinition, dg.SensorDefinition]:

@@ -31,7 +31,7 @@ from ghcrawl_dagster.github.transport.pacing import Pacer
 from ghcrawl_dagster.github.transport.responses import RateLimit, Response
 from ghcrawl_dagster.github.transport.sizing import TIMEOUT_S, Sizer
 from ghcrawl_dagster.github.transport.steps import Result, Steps
-from ghcrawl_dagster.settings import GitHubSettings
+from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause, Usage
 
 # A thread that is about to send asks the pacer again this often.

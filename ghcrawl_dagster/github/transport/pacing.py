@@ -22,7 +22,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.asks import RestAsk
 from ghcrawl_dagster.github.transport.budget import Budget, RequestInterval
 from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, REFUSAL_FAULTS, Fault, RateLimit, Response
-from ghcrawl_dagster.settings import GitHubSettings
+from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.usage import Pause
 
 log = logging.getLogger(__name__)

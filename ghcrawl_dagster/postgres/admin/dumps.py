@@ -11,7 +11,7 @@ from ghcrawl_dagster.postgres.admin import programs, waiting
 from ghcrawl_dagster.postgres.admin.catalog import LOCAL_TABLE, tables_of_revision
 from ghcrawl_dagster.postgres.schema import VERSION_TABLE, stored_revision
 from ghcrawl_dagster.postgres.views.declarations import views
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 
 _EXISTING_VIEWS = """
 select relname

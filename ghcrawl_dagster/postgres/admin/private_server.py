@@ -28,7 +28,7 @@ from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import make_folder
 from ghcrawl_dagster.postgres import disks
 from ghcrawl_dagster.postgres.admin import programs
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 
 _PORT = 5432  # No port is opened. The number is only a part of the socket's name.
 _SOCKET_PREFIX = "ghcrawl-socket-"

@@ -9,7 +9,7 @@ from typing import Any
 from psycopg2.extensions import make_dsn
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 
 # Debian, Red Hat and Homebrew install the programs in these folders, which are not on PATH.
 _PACKAGE_FOLDERS = (

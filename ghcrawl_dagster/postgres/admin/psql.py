@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 from ghcrawl_dagster.postgres.admin import programs
-from ghcrawl_dagster.settings import DatabaseAddress
+from ghcrawl_dagster.settings.database import DatabaseAddress
 
 
 def run_psql(address: DatabaseAddress) -> int:

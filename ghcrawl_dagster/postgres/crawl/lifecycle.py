@@ -12,7 +12,7 @@ from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.postgres.crawl.crawls import PROOF_FIGURES, CrawlStore
 from ghcrawl_dagster.postgres.crawl.own_readings import keep_overwritten, own_counts
-from ghcrawl_dagster.settings import CrawlSettings
+from ghcrawl_dagster.settings.environment import CrawlSettings
 from ghcrawl_dagster.values.crawls import Crawl
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.lists import watch_entries
 from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.settings import Settings
+from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list, list_name
 from ghcrawl_dagster.values.syncs import Sync
 
