@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from benchmarks.stage import Stage
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.server import serving
-from ghcrawl_dagster.simulator.tracker import SIGNALLED
+from ghcrawl_dagster.simulator.tracker import EVENTS_THAT_UPDATE_ITEM
 from ghcrawl_dagster.simulator.world import World
 
 _ITEM_COUNTS = (20_000, 200_000)
@@ -35,7 +35,7 @@ def _measure_repository(stage: Stage, item_count: int) -> Iterator[str]:
         usage = f"{first_sync.peak_mb:.0f} MB, {first_sync.cpu_s:.0f} CPU s"
         yield f"{item_count:,} items and {api.stats['posts']:,} posts: {usage}"
 
-        for event in islice(cycle(SIGNALLED), _CHANGES):
+        for event in islice(cycle(EVENTS_THAT_UPDATE_ITEM), _CHANGES):
             tracker.happen(event, int(time.time()))
         api.stats.clear()
         second_sync = stage.run(settings, "sync", "--activity", full_name)

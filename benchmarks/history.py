@@ -13,7 +13,7 @@ from statistics import fmean
 from benchmarks.crawls import TARGET
 from benchmarks.stage import Stage
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.crawl.planner import FILL
+from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
 from ghcrawl_dagster.github.objects.repositories import Repository
 from ghcrawl_dagster.github.transport.steps import chunks
 from ghcrawl_dagster.postgres.access import open_database
@@ -23,7 +23,7 @@ from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.plan import PlanStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill
+from ghcrawl_dagster.postgres.sync.arrivals import Backfill, save_days
 from ghcrawl_dagster.postgres.sync.ledger import record_readings
 from ghcrawl_dagster.postgres.sync.lists import replace_list
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore, add_members
@@ -131,16 +131,16 @@ def _store_details_and_list(settings: Settings, world: World, clock: SimulatedCl
         commit(database, [upsert(repository_details, details), _record_in_ledger(Part.DETAILS, top, now)])
 
         sync = SyncStore(database).begin(
-            subject="list", is_full=False, pending=[], stale_after=settings.stale_after, list_name="watchlist"
+            subject="list", is_full=False, steps=[], stale_after=settings.stale_after, list_name="watchlist"
         )
         members = [Membership(repo.node_id, repo.stars) for repo in watched]
         commit(database, [add_members(sync.id, members), *replace_list(sync, followed_ids={}, problems=[])])
 
-        commit(database, [_record_in_ledger(Part.PAST_STARS, watched, now)])
+        commit(database, [_record_in_ledger(PAST_STARS, watched, now)])
         for repo in watched:
             backfill = Backfill(repo.id, newest_day=now.date(), excess=0)
             stars_by_day = world.arrivals(repo, now.date())
-            commit(database, ArrivalStore(database).save(backfill, stars_by_day, date.min))
+            commit(database, save_days(backfill, stars_by_day, date.min))
 
         database.execute("analyze")  # In real use, autovacuum would update the statistics within a minute.
 
@@ -201,9 +201,9 @@ def _store_day(settings: Settings, world: World, clock: SimulatedClock) -> float
     with open_database(settings, clock) as database:
         crawl = lifecycle.begin(database, settings.crawl, settings.github.endpoint, fresh=True)
 
-        # The plan is made up: it has equal ranges of FILL repositories each, and this process claims them all.
-        range_count = TARGET // FILL
-        ranges = [Range(Span(), FILL)] * range_count
+        # The plan is made up: it has full ranges of equal size, and this process claims them all.
+        range_count = TARGET // TARGET_RANGE_SIZE
+        ranges = [Range(Span(), TARGET_RANGE_SIZE)] * range_count
         commit(database, PlanStore(database, crawl.id).add(settings.query, ranges, exhausted=False))
         queue = RangeQueue(database, crawl.id)
         queue.claim(range_count, [])
@@ -225,14 +225,14 @@ def _checkpoints(rows: list[Repository], batch_start: int, batch_end: int) -> It
     """Yields a checkpoint for each range that has rows in the batch `rows[batch_start:batch_end]`."""
     start = batch_start
     while start < batch_end:
-        range_number = start // FILL + 1  # Ranges are numbered from 1.
-        range_end = range_number * FILL
+        range_number = start // TARGET_RANGE_SIZE + 1  # Ranges are numbered from 1.
+        range_end = range_number * TARGET_RANGE_SIZE
         end = min(range_end, batch_end)
         yield Checkpoint(
             number=range_number,
             ids=[row.database_id for row in rows[start:end]],
             cursor="cursor",
-            count=FILL,
+            count=TARGET_RANGE_SIZE,
             unreadable=0,
             gaps=[],
             done=end == range_end,

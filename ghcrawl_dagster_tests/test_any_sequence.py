@@ -11,7 +11,7 @@ import pytest
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
-from ghcrawl_dagster.simulator.tracker import SIGNALLED
+from ghcrawl_dagster.simulator.tracker import EVENTS_THAT_UPDATE_ITEM
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import DAY, name_of
@@ -57,7 +57,7 @@ class Sequence:
         self.rig.clock.advance(self.draw.choice([7 * HOUR, DAY, DAY, 2 * DAY]))
         for repo in self.watched:
             repo.stars += self.draw.choice([0, 1, 12, 12, -3])
-            self.world.tracker(repo.id).happen(self.draw.choice(SIGNALLED), self.now)
+            self.world.tracker(repo.id).happen(self.draw.choice(EVENTS_THAT_UPDATE_ITEM), self.now)
 
     def access_changes(self):
         """Only once both lists know it by id: until then, an unreadable name stands for nothing."""

@@ -77,7 +77,7 @@ def ghcrawl(file: Path | None) -> None:
     """
     if file:
         env_file.load(file)
-    elif unread := env_file.unread_settings():
+    elif unread := env_file.unloaded_setting_names():
         say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 

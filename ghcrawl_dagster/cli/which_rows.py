@@ -14,7 +14,7 @@ from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection, stored_languages
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.sync.lists import ListStore
-from ghcrawl_dagster.query.filters import Condition, Filter, languages_meant, read_filter
+from ghcrawl_dagster.query.filters import Condition, Filter, matching_languages, read_filter
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.growth import Period
 from ghcrawl_dagster.values.lists import WatchList
@@ -64,7 +64,7 @@ def select_rows(
 
 
 def _watch_list(database: Database, settings: Settings) -> WatchList:
-    watch_list = ListStore(database).meant(settings)
+    watch_list = ListStore(database).selected(settings)
     if not watch_list or not watch_list.size:
         raise GhcrawlError("--watched: no repository is watched. Write names in watchlist.txt, and run `ghcrawl sync`.")
     return watch_list
@@ -72,7 +72,7 @@ def _watch_list(database: Database, settings: Settings) -> WatchList:
 
 def _with_language(row_filter: Filter, language: str, known_languages: list[str]) -> Filter:
     """The filter with `--language` added as its last condition."""
-    condition = Condition("language", languages_meant(language, known_languages, "--language"))
+    condition = Condition("language", matching_languages(language, known_languages, "--language"))
     language_name = str(condition.values[0]).lower()
     text = f"{row_filter.text} language:{language_name}".strip()
     return replace(row_filter, text=text, conditions=[*row_filter.conditions, condition])

@@ -80,7 +80,7 @@ class Crawler:
     def _remaining_steps(self, will_export: bool) -> Iterator[Batch]:
         yield from self._plan_and_read()
         crawl = self.crawl
-        if not crawl.disproved:
+        if not crawl.fails_checks:
             yield from self._look_up_absentees(crawl)
         yield self._verdict(will_export)
 
@@ -149,7 +149,7 @@ class Crawler:
         absences = AbsenceStore(self._database, self.crawl).still_open()
         crawl = with_final_figures(self.crawl, self._proof.distinct(), self._proof.blind_spots(), absences)
         statements = lifecycle.finish(crawl, will_export)
-        if not crawl.disproved:
+        if not crawl.fails_checks:
             baseline = self._crawls.baseline(crawl)
             if baseline:
                 comparison = Comparison(Selection(self._database, crawl), baseline)

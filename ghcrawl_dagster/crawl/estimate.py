@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from ghcrawl_dagster.crawl.planner import FILL
+from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
 from ghcrawl_dagster.github.objects.repositories import Search
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
-from ghcrawl_dagster.github.transport.sizing import SAFE_S
+from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S
 from ghcrawl_dagster.values.costs import with_waits
 
 # The seconds for a page of 100 repositories, by reports of 2025 and of 2026.
@@ -21,7 +21,7 @@ _PACKING = 0.95  # Packing and repairs leave this share of a request's capacity 
 THIN_REQUESTS_PER_SLOT = 4
 # The first rounds of planning and the recount do not fill their requests. Each takes a point and about a second.
 _PLANNING_REQUESTS = 8
-MOST_PAGES_PER_REQUEST = Search.kind.most / PAGE_SIZE * _PACKING
+MOST_PAGES_PER_REQUEST = Search.kind.max_capacity / PAGE_SIZE * _PACKING
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,17 @@ class Estimate:
 
 
 def estimate(repositories: int, pace: Pace, token_limit: int | None) -> Estimate:
-    ranges = math.ceil(repositories / FILL * _SPARE_RANGES)
+    ranges = math.ceil(repositories / TARGET_RANGE_SIZE * _SPARE_RANGES)
     pages = repositories / PAGE_SIZE
     counts = ranges * _COUNTS_PER_RANGE
 
-    pages_within_timeout = SAFE_S / max(pace.page_s, 1e-3) * _PACKING
+    pages_within_timeout = TARGET_RESPONSE_S / max(pace.page_s, 1e-3) * _PACKING
     full_requests = pages / min(pages_within_timeout, pace.most_pages_per_request)
     thin_requests = min(max(pages - full_requests, 0), THIN_REQUESTS_PER_SLOT * pace.in_flight)
     points = math.ceil(full_requests + thin_requests + counts / _COUNTS_PER_REQUEST + _PLANNING_REQUESTS)
 
     response_s = (pages + counts * _COUNT_S / FAST_PAGE_S) * pace.page_s
     # The pages of one range are read one after another, however many slots there are.
-    one_range_s = min(pages, FILL / PAGE_SIZE) * pace.page_s
+    one_range_s = min(pages, TARGET_RANGE_SIZE / PAGE_SIZE) * pace.page_s
     seconds = max(response_s / pace.in_flight, one_range_s) + _PLANNING_REQUESTS
     return Estimate(ranges, points, with_waits(seconds, points, token_limit))

@@ -11,7 +11,7 @@ from ghcrawl_dagster.crawl.estimate import (
     Pace,
     estimate,
 )
-from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE, faded
+from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE, relax_with_age
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
@@ -68,7 +68,7 @@ def _in_flight(database: Database, concurrency: int) -> float:
     if not learnt:
         return concurrency
     share, learnt_at = learnt
-    return min(concurrency, faded(share, database.clock.utcnow() - learnt_at))
+    return min(concurrency, relax_with_age(share, database.clock.utcnow() - learnt_at))
 
 
 def _pace_of(crawl: Crawl, in_flight: float) -> Pace:

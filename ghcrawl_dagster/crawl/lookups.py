@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ghcrawl_dagster.crawl.membership import belongs
-from ghcrawl_dagster.github.objects.repositories import LookedUp, Lookup
+from ghcrawl_dagster.github.objects.repositories import RepositoryWithTopics, RepositoryWithTopicsById
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
@@ -28,7 +28,7 @@ class _LookupResult:
     """What became of an absentee, with its live values if it is public and could be read."""
 
     outcome: Outcome
-    repository: LookedUp | None = None
+    repository: RepositoryWithTopics | None = None
 
 
 def look_up_absentees(
@@ -52,7 +52,7 @@ def look_up_absentees(
 
 
 def _look_up(query: Query, floor: int, absentee: Absentee) -> Steps[_LookupResult]:
-    repository = yield from fetch_node(Lookup(absentee.github_id))
+    repository = yield from fetch_node(RepositoryWithTopicsById(absentee.github_id))
     if repository is Unread.NOT_FOUND:
         return _LookupResult(Outcome.GONE)
     if repository is Unread.DENIED:

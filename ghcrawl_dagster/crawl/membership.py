@@ -5,7 +5,7 @@ checked against those values here. For the others, such as free text, search is 
 answer is True, False, or None if there is no way to tell.
 """
 
-from ghcrawl_dagster.github.objects.repositories import CountSearch, LookedUp, Repository
+from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryWithTopics, SearchCount
 from ghcrawl_dagster.github.transport.steps import Steps, fetch_all
 from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
@@ -25,7 +25,7 @@ def is_eligible(repository: Repository) -> bool:
     return not repository.is_fork and not repository.is_private
 
 
-def belongs(query: Query, repository: LookedUp) -> Steps[bool | None]:
+def belongs(query: Query, repository: RepositoryWithTopics) -> Steps[bool | None]:
     """Say whether the query matches a repository, or return None if neither its values nor search can tell."""
     matches = still_matches(query, repository)
     if matches is not None:
@@ -34,10 +34,10 @@ def belongs(query: Query, repository: LookedUp) -> Steps[bool | None]:
     repo_term = f"repo:{repository.owner}/{repository.name}"
     # The query's own owners and repositories would be alternatives to this `repo:`, and so widen the search.
     other_terms = [term for term in query.terms if term.partition(":")[0] not in _NAME_KEYS]
-    with_query = CountSearch(" ".join([*other_terms, repo_term]))
+    with_query = SearchCount(" ".join([*other_terms, repo_term]))
     # A single zero proves nothing, so the search with the query is sent twice.
     first_count, count_without_query, second_count = yield from fetch_all(
-        [with_query, CountSearch(repo_term), with_query]
+        [with_query, SearchCount(repo_term), with_query]
     )
     if first_count or second_count:
         return True
@@ -47,7 +47,7 @@ def belongs(query: Query, repository: LookedUp) -> Steps[bool | None]:
     return None
 
 
-def still_matches(query: Query, repository: LookedUp) -> bool | None:
+def still_matches(query: Query, repository: RepositoryWithTopics) -> bool | None:
     """Check the query against a repository's live values. Return None if no term fails but some cannot be checked."""
     if not is_eligible(repository):
         return False
@@ -61,7 +61,7 @@ def still_matches(query: Query, repository: LookedUp) -> bool | None:
     return True
 
 
-def _term_matches(term: str, query: Query, repository: LookedUp) -> bool | None:
+def _term_matches(term: str, query: Query, repository: RepositoryWithTopics) -> bool | None:
     """Check one term, together with the query's other terms that have the same qualifier."""
     key, colon, _ = term.partition(":")
     if not colon:
@@ -93,18 +93,18 @@ def _term_matches(term: str, query: Query, repository: LookedUp) -> bool | None:
     return None
 
 
-def _is_named_by(repository: LookedUp, query: Query, keys: tuple[str, ...]) -> bool:
+def _is_named_by(repository: RepositoryWithTopics, query: Query, keys: tuple[str, ...]) -> bool:
     """Say whether any of these qualifiers of the query names the repository or its owner."""
     names = {repository.owner.lower(), f"{repository.owner}/{repository.name}".lower()}
     return any(not names.isdisjoint(query.values(key)) for key in keys)
 
 
-def _has_any_topic(repository: LookedUp, value: str) -> bool:
+def _has_any_topic(repository: RepositoryWithTopics, value: str) -> bool:
     """Check the value of one `topic:`, in which a comma separates alternatives."""
     return any(topic in repository.topics for topic in value.split(","))
 
 
-def _has_license(repository: LookedUp, licenses: list[str]) -> bool:
+def _has_license(repository: RepositoryWithTopics, licenses: list[str]) -> bool:
     """Say whether the repository's licence is listed, by its own key such as `gpl-3.0` or by its family."""
     if not repository.license_key:
         return False
@@ -113,5 +113,5 @@ def _has_license(repository: LookedUp, licenses: list[str]) -> bool:
     return repository.license_key in licenses or is_in_listed_family
 
 
-def _has_language(repository: LookedUp, languages: list[str]) -> bool:
+def _has_language(repository: RepositoryWithTopics, languages: list[str]) -> bool:
     return language_key(repository.language or "") in [language_key(language) for language in languages]

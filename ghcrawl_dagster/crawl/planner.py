@@ -20,7 +20,7 @@ from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range, Span
 log = logging.getLogger(__name__)
 
 # A cut aims at this many repositories in each part. That is below the cap, to leave room for a wrong guess.
-FILL = 800
+TARGET_RANGE_SIZE = 800
 # Joined ranges stay a page below the cap, so that they can grow before they are read.
 _LARGEST_JOINED_RANGE = SEARCH_CAP - PAGE_SIZE
 # The last range may hold this many more repositories than are needed.
@@ -39,7 +39,7 @@ def plan(query: Query, unplanned: Sequence[Span], need: int, now: int) -> Steps[
     """
     ranges = yield from _count_tops(query, unplanned, need)
     while True:
-        needed = leading(ranges, need)
+        needed = ranges_needed(ranges, need)
         too_large = [part for part, still_needed in needed.items() if _pieces_to_cut(part, still_needed) > 1]
         if not too_large:
             return [joined for joined, _ in spans.merge(needed, _LARGEST_JOINED_RANGE)]
@@ -62,7 +62,7 @@ def _count_tops(query: Query, unplanned: Sequence[Span], need: int) -> Steps[lis
     return tops
 
 
-def leading(ranges: Sequence[Range], need: int) -> dict[Range, int]:
+def ranges_needed(ranges: Sequence[Range], need: int) -> dict[Range, int]:
     """Return the first ranges that together hold `need` repositories.
 
     Each maps to the number of repositories that are still needed where it begins.
@@ -82,7 +82,7 @@ def _pieces_to_cut(part: Range, need: int) -> int:
     if part.span.is_point:
         return 1
     if part.count > SEARCH_CAP:
-        return math.ceil(part.count / FILL)
+        return math.ceil(part.count / TARGET_RANGE_SIZE)
     if part.count > need + _ALLOWED_OVERSHOOT:
         # This is the last range. It fits one search, but much of it would be read for nothing.
         return math.ceil(part.count / _ALLOWED_OVERSHOOT)

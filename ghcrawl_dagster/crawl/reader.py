@@ -17,7 +17,7 @@ from ghcrawl_dagster.github.transport.steps import Steps, fetch_all, together
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import PAGE_TRIES, adds_up, count_parts, search_page
-from ghcrawl_dagster.values.ranges import OVERGROWN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
+from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
 
 # A last page asks for this many rows beyond the count, in case the range has grown.
 _EXTRA_ROWS = 3
@@ -87,7 +87,7 @@ class Reader:
             yield from self._read_pages(None)
 
         # An overgrown range is not worth reconciling, since the crawler plans it again.
-        is_overgrown = self.count > self._initial_count + OVERGROWN
+        is_overgrown = self.count > self._initial_count + OVERGROWN_MARGIN
         if self._is_short() and not is_overgrown:
             # Reconciling counts the unreadable rows anew, part by part.
             self.unreadable = 0
@@ -198,7 +198,7 @@ class Reader:
                 return False
             if page.count:
                 count = page.count
-            ids |= {node.database_id for node in page.whole if is_eligible(node)}
+            ids |= {node.database_id for node in page.readable_nodes if is_eligible(node)}
             accounted_for = len(ids) + seams.count_unreadable(page.nodes)
             if accounted_for >= count or not page.count:
                 break
@@ -232,7 +232,7 @@ class Reader:
         return pages
 
     def _keep(self, page: Page[Repository]) -> None:
-        for repository in filter(is_eligible, page.whole):
+        for repository in filter(is_eligible, page.readable_nodes):
             database_id = repository.database_id
             sighting = Sighting(database_id, repository.star_count, int(repository.created_at.timestamp()))
             self._held.setdefault(database_id, sighting)
@@ -298,5 +298,5 @@ def _page_size(rows_expected: int) -> int:
 
 def _count_nulls(page: Page[Repository]) -> int:
     """Count the rows of a page that gave no usable repository, whatever the reason."""
-    usable = [repository for repository in page.whole if is_eligible(repository)]
+    usable = [repository for repository in page.readable_nodes if is_eligible(repository)]
     return len(page.nodes) - len(usable)

@@ -19,7 +19,7 @@ from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import count
-from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Recount, Sighting, Span
+from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, Range, Recount, Sighting, Span
 
 # The repositories of a band are in memory together, so this limits the memory that is used.
 _REPOSITORIES_IN_A_BAND = 10_000
@@ -51,7 +51,7 @@ class Recounter:
         while ranges_by_number := self._proof.not_recounted(_RANGES_AT_ONCE):
             for band in self._count_bands(ranges_by_number):
                 growth = band.count_now - band.count_when_read
-                if growth > OVERGROWN:
+                if growth > OVERGROWN_MARGIN:
                     # The earlier counts were far too low, so the crawler has to plan again from this band on.
                     yield Batch([self._plan.mark_overgrown(band.first_range, growth)])
                     return

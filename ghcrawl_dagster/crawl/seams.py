@@ -88,7 +88,7 @@ def is_unreadable(node: Repository | Unread) -> bool:
 
 
 def _ids(page: Page[Repository]) -> set[int]:
-    return {node.database_id for node in page.whole}
+    return {node.database_id for node in page.readable_nodes}
 
 
 def _first_star_count(nodes: Sequence[Repository | Unread], default: int) -> int:

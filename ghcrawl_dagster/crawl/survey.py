@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ghcrawl_dagster.crawl.planner import leading
+from ghcrawl_dagster.crawl.planner import ranges_needed
 from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
@@ -25,7 +25,7 @@ def survey(query: Query, target: int, now: int) -> Steps[Survey]:
     needed = min(target, top.count)
     while needed and last_range.span.min_stars < last_range.span.max_stars:
         _, parts = yield from count_parts(query, last_range, spans.cut(last_range.span, _PARTS_PER_ROUND, now))
-        needed_from = [(part, count) for part, count in leading(parts, needed).items() if part.count]
+        needed_from = [(part, count) for part, count in ranges_needed(parts, needed).items() if part.count]
         if not needed_from:
             break
         last_range, needed = needed_from[-1]

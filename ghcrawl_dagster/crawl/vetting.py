@@ -98,7 +98,7 @@ def _search_knows(term: str) -> Steps[bool]:
 
     # The term changed nothing. So it was ignored, unless all repositories on this server have the same language.
     sample = yield from search_page(Search(f"{term_alone.search_text(top.span)} sort:stars", first=_SAMPLE_SIZE))
-    languages = {repository.language for repository in sample.whole}
+    languages = {repository.language for repository in sample.readable_nodes}
     return term.startswith("language:") and len(languages) == 1
 
 

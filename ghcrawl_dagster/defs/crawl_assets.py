@@ -41,7 +41,7 @@ from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.details import details_cost
 from ghcrawl_dagster.sync.parts import DETAILS
 from ghcrawl_dagster.values.costs import too_long_for_actions
-from ghcrawl_dagster.values.crawls import ALL, Crawl
+from ghcrawl_dagster.values.crawls import WHOLE_POPULATION, Crawl
 from ghcrawl_dagster.values.wording import population
 
 log = logging.getLogger(__name__)
@@ -125,7 +125,7 @@ def _plan(settings: Settings, is_fresh: bool, database: Database, dispatcher: Di
 
 
 def _warn_if_too_long(crawl: Crawl, settings: Settings, database: Database, dispatcher: Dispatcher) -> None:
-    is_size_the_plans = crawl.exhausted or crawl.target == ALL
+    is_size_the_plans = crawl.exhausted or crawl.target == WHOLE_POPULATION
     size = min(crawl.planned, crawl.target) if is_size_the_plans else crawl.target
     token_limit = dispatcher.rate_limit.limit if dispatcher.rate_limit else None
     paces = known_paces(database, crawl.endpoint, dispatcher.slots)
@@ -139,7 +139,7 @@ def _warn_if_too_long(crawl: Crawl, settings: Settings, database: Database, disp
 def _check_before_spending(settings: Settings) -> None:
     settings.check_for_crawl()
     DETAILS.check_options(settings.variables)
-    require_exportable(settings.output, 0 if settings.crawl.target == ALL else settings.crawl.target)
+    require_exportable(settings.output, 0 if settings.crawl.target == WHOLE_POPULATION else settings.crawl.target)
     if settings.workers:
         require_broker(settings.workers)
 
@@ -155,7 +155,7 @@ def repositories(
     """The top N in PostgreSQL, with its history. Each range is read until it agrees with GitHub's count."""
     settings, database = github.applied_to(ghcrawl_settings), ghcrawl_db.connect()
     dispatcher = github.connect(settings, database)
-    crawl = lifecycle.take_up(database, crawl_of(star_ranges, database).id, settings.stale_after)
+    crawl = lifecycle.resume(database, crawl_of(star_ranges, database).id, settings.stale_after)
     if crawl.state == "unfinished":
         if settings.workers:
             yield from run_workers(settings.workers, settings.github, database, crawl.id)
@@ -164,7 +164,7 @@ def repositories(
         yield from accounted(batches, dispatcher, "crawls", crawl.id)
         crawl = crawler.crawl
     if not crawl.export_pending:
-        lifecycle.let_go(database)
+        lifecycle.release_locks(database)
     write_step_summary(settings, summary(crawl))
     return Stored("crawl_results", crawl.id, star_ranges.output), crawl_metadata(crawl, Selection(database, crawl))
 
@@ -183,7 +183,7 @@ def export_csv(
     path = Path(repositories.output or output_for(ghcrawl_settings, top).absolute())
     manifest = export(top, path, basis_of.rows(top, ghcrawl_settings.demo))
     yield Batch([lifecycle.exported(crawl.id)])
-    lifecycle.let_go(database)
+    lifecycle.release_locks(database)
     context.log.info(f"{crawl.describe_rows()} Exported to {path}.")
     return path, export_metadata(crawl, top, path, manifest["sha256"])
 

@@ -208,7 +208,7 @@ def _sync_meant(database: Database, settings: Settings) -> int | None:
     last_id = last_launched_sync(database, LIST_ASSET)
     if last_id and SyncStore(database).get(last_id).subject == "names":
         return last_id
-    watch_list = ListStore(database).meant(settings)
+    watch_list = ListStore(database).selected(settings)
     return watch_list.sync_id if watch_list else None
 
 

@@ -9,9 +9,9 @@ from sqlalchemy.dialects import postgresql
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.views.declarations import views
-from ghcrawl_dagster.values.tabular import Field, Kind
+from ghcrawl_dagster.values.tabular import ColumnType, Field
 
-_KIND_BY_SQL_TYPE: dict[type, Kind] = {Integer: "integer", Boolean: "boolean", DateTime: "time", ARRAY: "texts"}
+_KIND_BY_SQL_TYPE: dict[type, ColumnType] = {Integer: "integer", Boolean: "boolean", DateTime: "time", ARRAY: "texts"}
 
 
 class ColumnInfo(NamedTuple):

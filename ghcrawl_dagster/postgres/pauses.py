@@ -45,10 +45,10 @@ class PauseStore:
         with self._turn:
             return learnt_share(self._database)
 
-    def learn_share(self, share: float, at: datetime) -> None:
+    def save_share(self, share: float, at: datetime) -> None:
         self._execute("update ghcrawl_server set busy_share = :share, learnt_at = :at", share=share, at=at)
 
-    def number_request(self) -> int:
+    def next_request_number(self) -> int:
         """While the database is away, a request shares the last number: it is no earlier than that one."""
         with self._turn, suppress(GhcrawlError):
             self._last_request_number = self._database.value(f"select {NEXT_NUMBER}")

@@ -65,7 +65,7 @@ def read_filter(typed: str, stored_languages: Callable[[], Sequence[str]]) -> Fi
     return Filter(str(query), conditions)
 
 
-def languages_meant(typed: str, stored: Sequence[str], flag: str) -> list[str]:
+def matching_languages(typed: str, stored: Sequence[str], flag: str) -> list[str]:
     """Return the stored language names that a typed name or alias stands for, and fail if there is none."""
     typed_key = language_key(typed)
     stored_by_key = {language_key(name): name for name in stored}
@@ -113,7 +113,7 @@ def _conditions(terms: Sequence[str], stored_languages: Callable[[], Sequence[st
         elif key == "topic":
             conditions.append(Condition(key, _topics(value), negated))
         elif key == "language":
-            alternatives[key, negated] += languages_meant(value, stored_languages(), "--filter")
+            alternatives[key, negated] += matching_languages(value, stored_languages(), "--filter")
         elif key == "license":
             check_license(value)
             alternatives[key, negated].append(value)

@@ -26,33 +26,33 @@ from ghcrawl_dagster.values.wording import duration, population
 _MAX_LISTED = 5  # A basis lists this many problems or names, and only counts the rest.
 
 
-def rows(chosen: Selection, made_up: bool, now: datetime | None = None, details: bool = False) -> Basis:
+def rows(selection: Selection, made_up: bool, now: datetime | None = None, details: bool = False) -> Basis:
     """The basis of the chosen rows of a crawl or a watch list.
 
     With `now`, it also says how old the rows are and which crawls came later. Without `now`, a crawl's basis is the
     same on any day. `details` says that the answer includes the columns of details.
     """
-    if isinstance(chosen.result, Crawl):
-        basis = crawl(chosen.result, made_up)
+    if isinstance(selection.result, Crawl):
+        basis = crawl(selection.result, made_up)
         if now:
-            basis = replace(basis, notices=_crawl_notices(CrawlStore(chosen.database), chosen.result, now))
+            basis = replace(basis, notices=_crawl_notices(CrawlStore(selection.database), selection.result, now))
     else:
-        basis = watch_list(chosen.database, chosen.result, made_up, now)
+        basis = watch_list(selection.database, selection.result, made_up, now)
 
     missing = list(basis.missing)
-    if chosen.unjudged:
+    if selection.unjudged:
         missing.append(
-            f"The filter could not judge {chosen.unjudged:,} of the rows, whose details were not read or are too old. "
-            "They are left out."
+            f"The filter could not judge {selection.unjudged:,} of the rows, whose details were not read or are too "
+            "old. They are left out."
         )
-    if details and chosen.without_details:
+    if details and selection.without_details:
         missing.append(
-            f"The details of {chosen.without_details:,} of the {chosen.unfiltered_size:,} repositories were not read "
-            "or are too old, and are empty."
+            f"The details of {selection.without_details:,} of the {selection.unfiltered_size:,} repositories were "
+            "not read or are too old, and are empty."
         )
     subject = basis.subject
-    if chosen.filter.text:
-        subject += f", narrowed to `{chosen.filter.text}`"
+    if selection.filter.text:
+        subject += f", narrowed to `{selection.filter.text}`"
     return replace(basis, subject=subject, missing=missing)
 
 
@@ -148,13 +148,13 @@ def watched_gains(basis: Basis, gains: WatchedGains) -> Basis:
     missing = list(basis.missing)
     if unknown_count:
         missing.append(
-            f"No gain is known yet for {unknown_count:,} of {gains.chosen.size:,}, which were not read on two days, "
+            f"No gain is known yet for {unknown_count:,} of {gains.selection.size:,}, which were not read on two days, "
             "and whose past stars are missing, old or at odds with the observed counts."
         )
     if other_period_count:
         missing.append(
-            f"{other_period_count:,} of {gains.chosen.size:,} were not read on both {gains.since} and {gains.until}, "
-            "so their gains are between the days that were read."
+            f"{other_period_count:,} of {gains.selection.size:,} were not read on both {gains.since} and "
+            f"{gains.until}, so their gains are between the days that were read."
         )
     return replace(basis, missing=missing)
 

@@ -17,7 +17,7 @@ from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.manifests import read_manifest
 from ghcrawl_dagster.report.samples import Sample
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import ALL
+from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
 
 _MAX_SLUG_LENGTH = 60
 _HASH_LENGTH = 6
@@ -44,20 +44,20 @@ class _ExportOptions:
     sample: _SampleOptions | None = None
 
 
-def output_for(settings: Settings, chosen: Selection, sample: Sample | None = None, is_past: bool = False) -> Path:
+def output_for(settings: Settings, selection: Selection, sample: Sample | None = None, is_past: bool = False) -> Path:
     """The file to which the chosen rows are exported. `is_past` says that `--as-of` selected the crawl."""
     path = settings.output
     if settings.variables.given("GHCRAWL_OUTPUT") or not os.path.lexists(path):
         return path
 
-    options = _options_of(chosen, sample)
+    options = _options_of(selection, sample)
     manifest = read_manifest(path)
     existing_options = _options_in_manifest(manifest)
-    past_crawl_id = chosen.crawl.id if chosen.crawl and is_past else None
+    past_crawl_id = selection.crawl.id if selection.crawl and is_past else None
     if past_crawl_id:
         may_replace = options == existing_options and past_crawl_id == manifest.get("crawl")
     else:
-        may_replace = options in (_configured_options(settings, chosen), existing_options)
+        may_replace = options in (_configured_options(settings, selection), existing_options)
     if not manifest and _is_watch_list(path, settings):
         may_replace = False  # The file is not an export, but the user's own list.
 
@@ -112,7 +112,7 @@ def _describe(options: _ExportOptions, past_crawl_id: int | None) -> str:
     elif options.target is None:
         parts = ["watched", _slug(options.list_name or "")]
     else:
-        extent = "all" if options.target == ALL else f"top-{options.target}"
+        extent = "all" if options.target == WHOLE_POPULATION else f"top-{options.target}"
         parts = [_slug(options.query or ""), extent]
     parts.append(_slug(options.filter))
     if options.sample:

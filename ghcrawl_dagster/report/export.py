@@ -22,7 +22,7 @@ def require_finished(crawl: Crawl) -> Crawl:
 
 
 def export(
-    chosen: Selection,
+    selection: Selection,
     path: Path,
     basis: Basis,
     details: bool = False,
@@ -30,11 +30,11 @@ def export(
     exact: bool = False,
 ) -> dict[str, Any]:
     """Write the chosen rows, or only those of `sample`, to `path`. Return the manifest."""
-    row_count = len(sample.ids) if sample else chosen.size
+    row_count = len(sample.ids) if sample else selection.size
     require_exportable(path, row_count)
-    metadata = _manifest_metadata(chosen, basis, sample)
-    rows = chosen.rows(details=details, only=sample.ids if sample else None)
-    return write_with_manifest(path, chosen.fields(details), _checking_row_count(rows, row_count), metadata, exact)
+    metadata = _manifest_metadata(selection, basis, sample)
+    rows = selection.rows(details=details, only=sample.ids if sample else None)
+    return write_with_manifest(path, selection.fields(details), _checking_row_count(rows, row_count), metadata, exact)
 
 
 def _manifest_metadata(selection: Selection, basis: Basis, sample: Sample | None) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, TextIO, cast
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings.environment import OUTPUT_SETTING
-from ghcrawl_dagster.values.tabular import LARGEST_EXACT_FLOAT, Field, Kind, Rows, digits
+from ghcrawl_dagster.values.tabular import LARGEST_EXACT_FLOAT, ColumnType, Field, Rows, digits
 
 # A writer returns the number of cells that it escaped because they looked like formulas. Only CSV escapes any.
 Writer = Callable[[Sequence[Field], Rows, BinaryIO], int]
@@ -189,7 +189,9 @@ def _write_xlsx(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> int:
     return 0
 
 
-def _convert_cells(fields: Sequence[Field], rows: Rows, converters: Mapping[Kind, Callable[[Any], object]]) -> Rows:
+def _convert_cells(
+    fields: Sequence[Field], rows: Rows, converters: Mapping[ColumnType, Callable[[Any], object]]
+) -> Rows:
     """Yield the rows with each cell passed through the converter for its column's kind. Nulls stay as they are."""
     column_converters = []
     for column, field in enumerate(fields):

@@ -42,7 +42,7 @@ def sync_health(database: Database, settings: Settings, now: datetime, max_age_h
     """No other list stands in for the configured one, even if that has never been synced."""
     lists = ListStore(database)
     name = lists.configured_name(settings)
-    watch_list = lists.meant(settings) if name is None else lists.named(name)
+    watch_list = lists.selected(settings) if name is None else lists.named(name)
     syncs = SyncStore(database).latest(1, "list", watch_list.name if watch_list and name is None else name)
     basis = basis_of.watch_list(database, watch_list, settings.demo, now=None) if watch_list else None
 

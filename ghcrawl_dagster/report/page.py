@@ -125,7 +125,7 @@ def render_report(
         table=table,
         top_count=min(selection.size, _MAX_TOP_ROWS),
         details={} if is_past else selection.descriptions(table_ids),
-        burst_rule=bursts.RULE,
+        burst_rule=bursts.BURST_DEFINITION,
         sources=SOURCES,
         version=selection.crawl.version if selection.crawl else __version__,
     )
@@ -225,7 +225,7 @@ def _watched_section(gains: WatchedGains) -> _WatchedSection:
 def _activity_rows(gains: WatchedGains, members: Sequence[Mover]) -> dict[int, _ActivityRow]:
     """A row for each member, under its id. There are no rows if no member's activity was ever read."""
     member_ids = [member.database_id for member in members]
-    readings = readings_of(gains.chosen.database, ACTIVITY, member_ids)
+    readings = readings_of(gains.selection.database, ACTIVITY, member_ids)
     if not readings:
         return {}
     counts_by_id = gains.activity(readings.keys())

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.objects.repositories import CountSearch, Repository, Search
+from ghcrawl_dagster.github.objects.repositories import Repository, Search, SearchCount
 from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.steps import Steps, fetch, fetch_all, together
 from ghcrawl_dagster.query.model import Query
@@ -20,7 +20,7 @@ from ghcrawl_dagster.values.ranges import Range, Span
 PAGE_TRIES = 5
 
 # These control searches must find something. The second is for a server so small that the first does not.
-WITNESSES = ("is:public stars:>=100", "is:public")
+CONTROL_SEARCHES = ("is:public stars:>=100", "is:public")
 _PAUSES_S = (0.5, 1, 1, 2, 4, 8, 15, 30, 60)
 _CONFIRMATIONS_OF_ZERO = 2
 _ATTEMPTS_WITH_FIRST_WITNESS = 4
@@ -39,7 +39,7 @@ _LARGEST_FLOOR_STEP = 16
 
 def count(text: str) -> Steps[int]:
     """Count the matches of a search, and confirm the answer if it is zero."""
-    matches = yield from fetch(CountSearch(text))
+    matches = yield from fetch(SearchCount(text))
     if matches:
         return matches
     return (yield from _recheck_zero(text))
@@ -64,9 +64,9 @@ def _recheck_zero(text: str) -> Steps[int]:
     only if both control searches found something.
     """
     confirmations = 0
-    witness = WITNESSES[0]
+    witness = CONTROL_SEARCHES[0]
     for attempt, pause_s in enumerate(_PAUSES_S):
-        asks = [CountSearch(witness, pause_s), CountSearch(text), CountSearch(text), CountSearch(witness)]
+        asks = [SearchCount(witness, pause_s), SearchCount(text), SearchCount(text), SearchCount(witness)]
         witness_before, first_count, second_count, witness_after = yield from fetch_all(asks)
         if first_count or second_count:
             return first_count or second_count
@@ -76,7 +76,7 @@ def _recheck_zero(text: str) -> Steps[int]:
             return 0
         if not confirmations and attempt + 1 >= _ATTEMPTS_WITH_FIRST_WITNESS:
             # The server may be too small for the first control search, so the two take turns from here on.
-            witness = WITNESSES[attempt % len(WITNESSES)]
+            witness = CONTROL_SEARCHES[attempt % len(CONTROL_SEARCHES)]
     raise GhcrawlError(
         "GitHub's search finds nothing, even where it must, so no count can be believed. Run again later."
     )
@@ -99,12 +99,12 @@ def count_top(query: Query, span: Span, need: int) -> Steps[Range]:
 
 
 def _count_on_the_way_down(text: str, is_last: bool) -> Steps[int]:
-    matches = yield from fetch(CountSearch(text))
+    matches = yield from fetch(SearchCount(text))
     if matches:
         return matches
     if not is_last:
         # A wrong zero here only makes the next count larger, so one control search with no pause is check enough.
-        search_is_working = yield from fetch(CountSearch(WITNESSES[0]))
+        search_is_working = yield from fetch(SearchCount(CONTROL_SEARCHES[0]))
         if search_is_working:
             return 0
     return (yield from _recheck_zero(text))
@@ -130,7 +130,7 @@ def count_parts(query: Query, whole: Range, parts: Sequence[Span]) -> Steps[tupl
 
     Returns the latest count of the whole range, and the parts with their counts.
     """
-    first_counts = yield from fetch_all([CountSearch(query.search_text(part)) for part in parts])
+    first_counts = yield from fetch_all([SearchCount(query.search_text(part)) for part in parts])
     counts = dict(zip(parts, first_counts, strict=True))
     counts[whole.span] = whole.count
 

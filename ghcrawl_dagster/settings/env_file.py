@@ -32,7 +32,7 @@ def load(path: Path) -> None:
     os.environ.update(_missing_from_environment(file_values))
 
 
-def unread_settings() -> list[str]:
+def unloaded_setting_names() -> list[str]:
     """Returns the names of the settings that the current folder's .env would change if it were loaded."""
     path = Path(".env")
     try:

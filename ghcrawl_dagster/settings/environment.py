@@ -20,7 +20,7 @@ from ghcrawl_dagster.query.parsing import read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
 from ghcrawl_dagster.settings.variables import Variables
-from ghcrawl_dagster.values.crawls import ALL
+from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
 
 OUTPUT_SETTING = "GHCRAWL_OUTPUT (--output)"
 _DEMO_TARGET = 5_000
@@ -96,7 +96,7 @@ class Settings:
     @cached_property
     def target(self) -> int:
         is_whole = self.variables.text("GHCRAWL_TARGET").lower() == "all"
-        return ALL if is_whole else self.variables.count("GHCRAWL_TARGET", ALL, "--target")
+        return WHOLE_POPULATION if is_whole else self.variables.count("GHCRAWL_TARGET", WHOLE_POPULATION, "--target")
 
     @cached_property
     def stale_after(self) -> timedelta:

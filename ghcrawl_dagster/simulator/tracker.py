@@ -13,9 +13,9 @@ from itertools import count
 ITEMS = ("Issue", "PullRequest")
 
 # These events move their item's `updated_at`. "comment" is listed twice, so that a random choice picks it more often.
-SIGNALLED = ("open", "comment", "comment", "review", "close", "retitle", "edit_comment", "delete_comment")
+EVENTS_THAT_UPDATE_ITEM = ("open", "comment", "comment", "review", "close", "retitle", "edit_comment", "delete_comment")
 # These events leave their item's `updated_at` as it is, so a sync that goes by that time does not see them.
-SILENT = ("edit_review_comment", "hide_comment", "hide_item", "bring_back")
+SILENT_EVENTS = ("edit_review_comment", "hide_comment", "hide_item", "bring_back")
 # These events apply to one kind of post. All others apply to an issue or a pull request, which is chosen at random.
 _KIND_BY_EVENT = {
     "review": "PullRequest",
@@ -166,7 +166,7 @@ class Tracker:
         return review
 
     def happen(self, event: str, at: int) -> None:
-        """Applies one of the events in SIGNALLED or SILENT to a random post. If no post fits, nothing happens."""
+        """Applies one of the events that are listed above to a random post. If no post fits, nothing happens."""
         kind = _KIND_BY_EVENT.get(event) or self.random.choice(ITEMS)
         if event == "open":
             self.open(kind, at)
@@ -180,7 +180,7 @@ class Tracker:
             return
         post = self.random.choice(candidates)
         self._apply(event, post, at)
-        if event in SIGNALLED:
+        if event in EVENTS_THAT_UPDATE_ITEM:
             post.item.updated = at
 
     def _apply(self, event: str, post: Post, at: int) -> None:

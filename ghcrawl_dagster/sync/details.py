@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.objects.details import Details, DetailsById, fetch_details
-from ghcrawl_dagster.github.transport.sizing import SAFE_S
+from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S
 from ghcrawl_dagster.github.transport.steps import Steps, chunks, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
@@ -28,7 +28,7 @@ def details_cost(repositories: int) -> Cost:
     """A request costs one point, and holds as many repositories as GitHub answers well within its timeout."""
 
     def points(response_s: float) -> float:
-        return repositories / min(SAFE_S / response_s, DetailsById.kind.most)
+        return repositories / min(TARGET_RESPONSE_S / response_s, DetailsById.kind.max_capacity)
 
     return Cost(Between(points(_RESPONSE_S.low), points(_RESPONSE_S.high)), response_s=_RESPONSE_S * repositories)
 
@@ -58,7 +58,10 @@ class DetailsReader(PartReader):
         def progress() -> Progress:
             return Progress("repositories' details", self._read_count + run.skipped_count, len(run.due_ids))
 
-        tasks = ((1, self._read_together(run, members)) for members in chunks(run.due_members(), DetailsById.kind.most))
+        tasks = (
+            (1, self._read_together(run, members))
+            for members in chunks(run.due_members(), DetailsById.kind.max_capacity)
+        )
         yield from run.side_by_side(tasks, _TASKS_FOR_EACH_SLOT * run.github.slots, progress)
         if run.skipped_count:
             return f"{self._read_count:,} read, {run.skipped_count:,} skipped."

@@ -137,7 +137,7 @@ class EntryResolver:
         seen_count = 0
         while not pager.done:
             page = yield from pager.next_page()
-            for repository in page.whole:
+            for repository in page.readable_nodes:
                 logins.add(repository.owner)
                 seen_count += 1
                 if not repository.is_private:
@@ -145,10 +145,10 @@ class EntryResolver:
         listing.logins |= {login.lower() for login in logins}
 
         unseen_count = page.count - seen_count
-        if page.lost:
+        if page.failure:
             listing.is_complete = False
-            listing.is_unreadable = page.lost is not Unread.NOT_FOUND
-            self._fail(entry, f"is {page.lost.reason}")
+            listing.is_unreadable = page.failure is not Unread.NOT_FOUND
+            self._fail(entry, f"is {page.failure.reason}")
         elif unseen_count > 0:
             listing.is_complete = False
             listing.is_unreadable = not seen_count

@@ -11,7 +11,7 @@ TIMES_USUAL = 10
 USUAL_DAYS = 28
 # A median of fewer daily gains than this does not show what is usual.
 _LEAST_KNOWN_DAYS = 5
-RULE = (
+BURST_DEFINITION = (
     f"A burst is a day that gained at least {LEAST_STARS} stars and at least {TIMES_USUAL} times the repository's "
     f"median daily gain in the {USUAL_DAYS} days before. It says nothing about the cause."
 )

@@ -11,7 +11,7 @@ from ghcrawl_dagster.values.ranges import Gap
 from ghcrawl_dagster.values.usage import Costed
 
 # This target stands for a whole population.
-ALL = 10**9
+WHOLE_POPULATION = 10**9
 
 # A crawl fails if more than this share of its repositories is unreadable, or more than this share is undecided.
 _UNREADABLE_PERCENT = 1
@@ -21,7 +21,7 @@ _NAMES_IN_A_MESSAGE = 5
 
 def describe_extent(target: int) -> str:
     """Return the words that go before "of the population", such as "the top 1,000"."""
-    return "the whole" if target == ALL else f"the top {target:,}"
+    return "the whole" if target == WHOLE_POPULATION else f"the top {target:,}"
 
 
 @dataclass(frozen=True)
@@ -152,13 +152,13 @@ class Crawl(Costed):
         return self.rows is not None and self.rows < self.target and not self.exhausted
 
     @property
-    def disproved(self) -> bool:
+    def fails_checks(self) -> bool:
         """Whether the crawl fails any of its four checks."""
         return self.too_many_unreadable or self.too_many_missing or self.too_many_undecided or self.falls_short
 
     def judge(self) -> str:
         """Return the verdict. It is stored when the crawl ends, and never worked out again."""
-        if self.disproved:
+        if self.fails_checks:
             return "failed"
         if self.unreadable or self.gaps or self.undecided:
             return "within limits"
@@ -220,6 +220,6 @@ class Crawl(Costed):
         if not population:
             return "Nothing matches: no public repository that is not a fork fits the query."
         ranked = f"all {rows:,}" if rows == population else f"{rows:,} of its {population:,}"
-        if self.target == ALL:
+        if self.target == WHOLE_POPULATION:
             return f"The whole population was read: {ranked} are ranked."
         return f"The population is smaller than the target of {self.target:,}: {ranked} are ranked."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 # GitHub's search returns no more results than this, and does not say that it has stopped early.
 SEARCH_CAP = 1000
 # A range is overgrown if it exceeds its planned count by more than this many repositories. The plan is then made again.
-OVERGROWN = 2 * SEARCH_CAP
+OVERGROWN_MARGIN = 2 * SEARCH_CAP
 
 # These two stand for "no upper limit" in a span.
 MAX_STARS = 2**31 - 1

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 # A column's kind says what its values are in a row. Times are ISO 8601 text: a `time` is in UTC, and a `local_time` has
 # no zone. A value of `texts` is a list, a `number` is a float, and a `decimal` is a Decimal.
-Kind = Literal["text", "texts", "integer", "number", "decimal", "boolean", "time", "local_time", "date"]
+ColumnType = Literal["text", "texts", "integer", "number", "decimal", "boolean", "time", "local_time", "date"]
 Rows = Iterable[Sequence[object]]
 
 LARGEST_EXACT_FLOAT = 2**53  # Beyond this, a float cannot hold every whole number.
@@ -14,7 +14,7 @@ LARGEST_EXACT_FLOAT = 2**53  # Beyond this, a float cannot hold every whole numb
 
 class Field(NamedTuple):
     name: str
-    kind: Kind
+    kind: ColumnType
 
 
 def digits(number: Decimal) -> str:

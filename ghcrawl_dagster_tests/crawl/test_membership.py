@@ -1,7 +1,7 @@
 import pytest
 
 from ghcrawl_dagster.crawl.membership import still_matches
-from ghcrawl_dagster.github.objects.repositories import LookedUp
+from ghcrawl_dagster.github.objects.repositories import RepositoryWithTopics
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster_tests.github.test_responses import REPOSITORY
 
@@ -40,5 +40,5 @@ THEN = {"owner": "acme", "star_count": 50, "language": "C++", "topics": ["cli", 
     ],
 )
 def test_a_lookup_vouches_only_for_what_it_can_see(typed, change, matches):
-    now = LookedUp.model_construct(**dict(REPOSITORY) | THEN | change)
+    now = RepositoryWithTopics.model_construct(**dict(REPOSITORY) | THEN | change)
     assert still_matches(parse_query(typed), now) is matches

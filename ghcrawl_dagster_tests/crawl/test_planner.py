@@ -12,7 +12,7 @@ from ghcrawl_dagster.crawl.estimate import Pace, estimate
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.search import spans
-from ghcrawl_dagster.search.counting import WITNESSES, count_parts
+from ghcrawl_dagster.search.counting import CONTROL_SEARCHES, count_parts
 from ghcrawl_dagster.values.costs import ACTIONS_LIMIT_S
 from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
 from ghcrawl_dagster_tests import offline
@@ -20,7 +20,7 @@ from ghcrawl_dagster_tests.offline import NOW
 
 
 def run(steps, count):
-    return offline.run(steps, lambda ask: 1 if ask.text in WITNESSES else count(parse_query(ask.text).span))
+    return offline.run(steps, lambda ask: 1 if ask.text in CONTROL_SEARCHES else count(parse_query(ask.text).span))
 
 
 def assert_no_hole_or_overlap(ranges, population):

@@ -5,7 +5,7 @@ import pytest
 from ghcrawl_dagster.crawl.membership import still_matches
 from ghcrawl_dagster.crawl.vetting import require_known_values
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.github.objects.repositories import LookedUp
+from ghcrawl_dagster.github.objects.repositories import RepositoryWithTopics
 from ghcrawl_dagster.query.parsing import read_query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World
@@ -24,7 +24,7 @@ from ghcrawl_dagster_tests.offline import drive
     ],
 )
 def test_a_repository_with_either_topic_stays_in_the_population(typed, matches):
-    now = LookedUp.model_construct(**dict(REPOSITORY) | {"topics": ["cli", "web"], "license_key": None})
+    now = RepositoryWithTopics.model_construct(**dict(REPOSITORY) | {"topics": ["cli", "web"], "license_key": None})
     assert still_matches(read_query(typed), now) is matches
 
 

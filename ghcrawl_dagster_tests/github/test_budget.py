@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from ghcrawl_dagster.github.transport.budget import Budget, faded
+from ghcrawl_dagster.github.transport.budget import Budget, relax_with_age
 
 WAIT_S = 61
 
@@ -41,7 +41,7 @@ def test_a_limit_is_found_by_about_one_refusal_and_seldom_met_the_next_day(limit
     first_days, second_days = [], []
     for seed in range(20):
         first_days.append(work(limit_s, budget := Budget(4), seed))
-        second_days.append(work(limit_s, Budget(4, faded(budget.learnt, timedelta(days=1))), -seed))
+        second_days.append(work(limit_s, Budget(4, relax_with_age(budget.learnt, timedelta(days=1))), -seed))
     assert max(ratio for ratio, _ in first_days) < 1.27
     assert max(ratio for ratio, _ in second_days) < 1.18
     assert sum(refusals for _, refusals in first_days) <= 25
@@ -70,7 +70,7 @@ def test_one_refusal_that_little_spending_cannot_explain_is_soon_forgotten():
 def test_a_long_run_probes_upwards_and_what_was_learnt_fades():
     work(1_000, budget := Budget(4, share=2), seed=1, minutes=180)
     assert 2.2 < budget.share(5 * 3600) < 2.5
-    assert [round(faded(1, timedelta(days=days)), 2) for days in (1, 10, 15)] == [1, 2, 4.38]
+    assert [round(relax_with_age(1, timedelta(days=days)), 2) for days in (1, 10, 15)] == [1, 2, 4.38]
 
 
 def test_a_wait_that_an_earlier_process_met_cuts_nothing():

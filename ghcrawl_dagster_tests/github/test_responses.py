@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ghcrawl_dagster.github.objects.repositories import CountSearch, Lookup, Repository, Search
+from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryWithTopicsById, Search, SearchCount
 from ghcrawl_dagster.github.transport.asks import request_body
 from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, Fault, RateLimit, read_response
 from ghcrawl_dagster.github.transport.unread import Unread
@@ -152,7 +152,8 @@ def test_a_node_that_is_not_whole_is_never_a_repository(node, problem, unread):
 )
 def test_only_not_found_at_its_own_path_means_gone(path, unread):
     found = reply(
-        {"data": {"a0": None, "a1": None}} | error(type="NOT_FOUND", path=path), asks=[Lookup("a"), Lookup("b")]
+        {"data": {"a0": None, "a1": None}} | error(type="NOT_FOUND", path=path),
+        asks=[RepositoryWithTopicsById("a"), RepositoryWithTopicsById("b")],
     )
     assert found.answers[0] is unread
 
@@ -181,7 +182,7 @@ HEADERS = st.dictionaries(st.sampled_from([*SPENT, "date", "retry-after"]), st.t
     st.binary() | values | mangled,
     st.sampled_from([200, 200, 302, 403, 502]),
     HEADERS,
-    st.sampled_from([PAGE, Lookup("a")]),
+    st.sampled_from([PAGE, RepositoryWithTopicsById("a")]),
 )
 def test_any_bytes_give_a_page_or_a_named_fault(body, status, headers, ask):
     found = reply(body, status, headers, [ask])
@@ -189,7 +190,8 @@ def test_any_bytes_give_a_page_or_a_named_fault(body, status, headers, ask):
 
 
 @pytest.mark.parametrize(
-    "asks", [[CountSearch('x" } evil {')], [Search('x" } evil { $q', after="c")] * 2, [Lookup("evil")]]
+    "asks",
+    [[SearchCount('x" } evil {')], [Search('x" } evil { $q', after="c")] * 2, [RepositoryWithTopicsById("evil")]],
 )
 def test_text_travels_in_variables_and_every_variable_is_declared(asks):
     body = request_body(asks)
@@ -202,7 +204,7 @@ def test_text_travels_in_variables_and_every_variable_is_declared(asks):
     ("words", "fault"), [("A secondary rate limit", Fault.SECONDARY_LIMIT), ("A timeout", Fault.TIMEOUT)]
 )
 def test_nulls_beside_a_limit_or_a_timeout_are_no_answers(words, fault):
-    found = reply({"data": {"a0": None}} | error(message=words), asks=[Lookup("a")])
+    found = reply({"data": {"a0": None}} | error(message=words), asks=[RepositoryWithTopicsById("a")])
     assert found.fault == fault
     assert found.answers == [None]
 
@@ -210,4 +212,4 @@ def test_nulls_beside_a_limit_or_a_timeout_are_no_answers(words, fault):
 def test_a_limit_is_obeyed_although_it_came_with_a_good_answer():
     found = reply({"data": {"a0": connection(NODE | {"primaryLanguage": {"name": "Go"}})}} | error(message="abuse"))
     assert found.fault == Fault.SECONDARY_LIMIT
-    assert len(found.answers[0].whole) == 1
+    assert len(found.answers[0].readable_nodes) == 1

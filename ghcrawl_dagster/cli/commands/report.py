@@ -108,7 +108,7 @@ def _watched_rows_beside_crawl(crawl_rows: "Selection", settings: Settings, is_p
 
     if is_past:  # The watch list is not kept for past days.
         return None
-    watch_list = ListStore(crawl_rows.database).meant_if_synced(settings)
+    watch_list = ListStore(crawl_rows.database).selected_if_synced(settings)
     if not watch_list:
         return None
     watched_rows = Selection(crawl_rows.database, watch_list, crawl_rows.filter)

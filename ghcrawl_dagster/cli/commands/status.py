@@ -18,7 +18,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import ALL, Crawl
+from ghcrawl_dagster.values.crawls import WHOLE_POPULATION, Crawl
 from ghcrawl_dagster.values.syncs import Sync
 
 _MAX_AGE_HOURS = 36
@@ -108,7 +108,7 @@ def _print_crawls(crawls: Sequence[Crawl]) -> None:
             str(crawl.id),
             f"{crawl.started_at:%Y-%m-%d %H:%M}",
             crawl.verdict if crawl.state == "finished" else state_of(crawl),
-            "all" if crawl.target == ALL else f"{crawl.target:,}",
+            "all" if crawl.target == WHOLE_POPULATION else f"{crawl.target:,}",
             *(f"{number:,}" for number in (crawl.read, crawl.total("points"))),
             duration(crawl.seconds),
             crawl.query,

@@ -23,7 +23,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.growth import SOURCES, Mover, OwnerGain
-from ghcrawl_dagster.values.tabular import Field, Kind
+from ghcrawl_dagster.values.tabular import ColumnType, Field
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.questions.gains import Gains
@@ -34,7 +34,7 @@ _DEFAULT_GAINERS = 20
 _MAX_NEWCOMERS = 5
 _LEFT_ALIGNED_COLUMNS = ["Repository", "Owner", "Language", "Source", "From", "To", "Burst"]
 # These are the types of the columns that `--output` writes. All other columns are text.
-_COLUMN_KINDS: dict[str, Kind] = {
+_COLUMN_KINDS: dict[str, ColumnType] = {
     "rank": "integer",
     "star_count": "integer",
     "gained": "integer",
@@ -203,7 +203,7 @@ def _print_gainers(gainers: Sequence[Mover | OwnerGain], watched: bool) -> None:
     if rows:
         _print_rows(rows)
     if has_burst:
-        say(bursts.RULE)
+        say(bursts.BURST_DEFINITION)
 
 
 def _print_newcomers(newcomers: Sequence[Mover]) -> None:

@@ -8,9 +8,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from ghcrawl_dagster.github.transport.asks import Kind
+from ghcrawl_dagster.github.transport.asks import RequestKind
 from ghcrawl_dagster.github.transport.connections import NestedPageAsk, page_selection
-from ghcrawl_dagster.github.transport.nodes import BIGINT_LIMIT, Name, Node, NodeByIdAsk, Text, as_object, nested_value
+from ghcrawl_dagster.github.transport.nodes import (
+    BIGINT_LIMIT,
+    Identifier,
+    Node,
+    NodeByIdAsk,
+    Text,
+    as_object,
+    nested_value,
+)
 
 # `fullDatabaseId` is used because `databaseId` is deprecated on most of these types, whose ids have passed 2^31.
 POST_FIELDS = "id fullDatabaseId author { __typename login } body"
@@ -27,7 +35,7 @@ def _is_bot(author: object) -> bool:
 
 
 class NodeWithId(Node):
-    github_id: Name = Field(alias="id")
+    github_id: Identifier = Field(alias="id")
 
 
 class Label(Node):
@@ -38,7 +46,7 @@ class Post(NodeWithId):
     """The fields of anything that has an author and a body: an issue, a pull request, a comment or a review."""
 
     database_id: _FullDatabaseId | None = Field(alias="fullDatabaseId")
-    author: Annotated[Name | None, nested_value("login")]
+    author: Annotated[Identifier | None, nested_value("login")]
     author_is_bot: Annotated[bool, BeforeValidator(_is_bot)] = Field(alias="author")
     body: Text
 
@@ -49,15 +57,15 @@ class Comment(Post):
 
 
 class Review(Post):
-    state: Name
+    state: Identifier
     submitted_at: AwareDatetime | None
 
 
 class ReviewComment(Comment):
-    review_id: Annotated[Name | None, nested_value("id")] = Field(alias="pullRequestReview")
+    review_id: Annotated[Identifier | None, nested_value("id")] = Field(alias="pullRequestReview")
     path: Text
     published_at: AwareDatetime | None
-    state: Name = Field(exclude=True)
+    state: Identifier = Field(exclude=True)
 
 
 @dataclass(frozen=True)
@@ -90,29 +98,29 @@ THREAD_COMMENTS = ChildList(
 
 
 @dataclass(frozen=True)
-class Children(NestedPageAsk[Any]):
+class ChildPage(NestedPageAsk[Any]):
     """An ask for one page of a parent's children."""
 
     parent: str  # This is the parent's GraphQL type, such as "Issue".
-    of: ChildList
+    child_list: ChildList
 
     # A larger request may exceed GitHub's resource limits.
-    kind = Kind("children", start=50, least=1, most=120, fewest_asks=120)
+    kind = RequestKind("children", initial_capacity=50, min_capacity=1, max_capacity=120, min_asks=120)
 
     @property
     def selection(self) -> str:
-        child_list = self.of
+        child_list = self.child_list
         arguments = f"first: $first, after: $after {child_list.arguments}"
         list_selection = f"list: {child_list.field}({arguments}) {page_selection(child_list.fields)}"
         return f"node(id: $id) {{ ... on {self.parent} {{ {list_selection} }} }}"
 
     @property
     def model(self) -> type[Node]:
-        return self.of.model
+        return self.child_list.model
 
     @property
     def load(self) -> int:
-        is_first_page_of_thread = self.of is THREAD_COMMENTS and not self.after
+        is_first_page_of_thread = self.child_list is THREAD_COMMENTS and not self.after
         if is_first_page_of_thread:
             # Most threads hold only one or two comments.
             return 1
@@ -127,6 +135,6 @@ class Children(NestedPageAsk[Any]):
 class Exists(NodeByIdAsk[NodeWithId]):
     """An ask that checks whether a node of any type still exists. If not, the answer is `Unread.NOT_FOUND`."""
 
-    kind = Kind("exists", start=100, least=1, most=100, fewest_asks=100)
+    kind = RequestKind("exists", initial_capacity=100, min_capacity=1, max_capacity=100, min_asks=100)
     fragments = "fragment node on Node { id }"
     model = NodeWithId

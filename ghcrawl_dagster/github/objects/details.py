@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
 from ghcrawl_dagster.github.objects.repositories import TOPICS_FIELD, Topics
-from ghcrawl_dagster.github.transport.asks import Kind
+from ghcrawl_dagster.github.transport.asks import RequestKind
 from ghcrawl_dagster.github.transport.nodes import (
     Count,
-    Name,
+    Identifier,
     NodeByIdAsk,
     NumberedNode,
     NumericId,
@@ -54,7 +54,7 @@ class Details(NumberedNode):
     is_private: StrictBool = Field(exclude=True)
     description: Text | None
     homepage: Annotated[Text | None, AfterValidator(_none_if_empty)] = Field(alias="homepageUrl")
-    license: Annotated[Name | None, nested_value("spdxId")] = Field(alias="licenseInfo")
+    license: Annotated[Identifier | None, nested_value("spdxId")] = Field(alias="licenseInfo")
     topics: Topics
     fork_count: Count
     size_kb: NumericId | None = Field(alias="diskUsage")
@@ -71,13 +71,13 @@ class DetailsWithoutCommits(Details):
 
 class DetailsById(NodeByIdAsk[Details]):
     # Requests for 50 repositories are reported to time out when the repositories are large.
-    kind = Kind("details", start=20, least=1, most=40, fewest_asks=40)
+    kind = RequestKind("details", initial_capacity=20, min_capacity=1, max_capacity=40, min_asks=40)
     fragments = f"fragment node on Repository {{ {_DETAIL_FIELDS} {_COMMIT_COUNT_FIELD} }}"
     model = Details
 
 
 class DetailsWithoutCommitsById(NodeByIdAsk[Details]):
-    kind = Kind("details_without_commits", start=20, least=1, most=40, fewest_asks=40)
+    kind = RequestKind("details_without_commits", initial_capacity=20, min_capacity=1, max_capacity=40, min_asks=40)
     fragments = f"fragment node on Repository {{ {_DETAIL_FIELDS} }}"
     model = DetailsWithoutCommits
 

@@ -1,7 +1,7 @@
 """The models and the asks for issues and pull requests, which together are called *items*.
 
 An item is fetched with the first page of each of its child lists, such as its comments (see `comments`). For most
-items that is all there is, so they need no further request. `StampPage` is a much cheaper ask, for only the ids and
+items that is all there is, so they need no further request. `TimestampPage` is a much cheaper ask, for only the ids and
 timestamps of items.
 """
 
@@ -24,11 +24,11 @@ from ghcrawl_dagster.github.objects.comments import (
     NodeWithId,
     Post,
 )
-from ghcrawl_dagster.github.transport.asks import Json, Kind, Variables
+from ghcrawl_dagster.github.transport.asks import Json, RequestKind, Variables
 from ghcrawl_dagster.github.transport.connections import NestedPageAsk, page_selection, read_page
 from ghcrawl_dagster.github.transport.nodes import (
     Count,
-    Name,
+    Identifier,
     NodeByIdAsk,
     NumericId,
     Text,
@@ -41,11 +41,11 @@ from ghcrawl_dagster.github.transport.nodes import (
 from ghcrawl_dagster.github.transport.unread import Unread
 
 _ITEM_FIELDS = f"{POST_FIELDS} number title state createdAt updatedAt closedAt repository {{ databaseId }}"
-STAMP_FIELDS = "id createdAt updatedAt"
+TIMESTAMP_FIELDS = "id createdAt updatedAt"
 
 # This is the most items that one request may hold. With 60 or more, GitHub is reported to drop nodes from their child
 # lists and to lower the counts to match, without any error.
-MOST_PARENTS = 59
+MAX_ITEMS_PER_REQUEST = 59
 # An item comes with up to this many children in each list. Only about one item in a hundred has more.
 _CHILDREN_PER_LIST = 40
 
@@ -55,12 +55,12 @@ class Item(Post):
 
     number: Count
     title: Text
-    state: Name
+    state: Identifier
     created_at: AwareDatetime
     updated_at: AwareDatetime
     closed_at: AwareDatetime | None
     # This is the database id of the repository that holds the item. It changes when an issue is transferred.
-    home: Annotated[NumericId, nested_value("databaseId")] = Field(alias="repository", exclude=True)
+    repository_database_id: Annotated[NumericId, nested_value("databaseId")] = Field(alias="repository", exclude=True)
     # `ItemType.read` fills this with the first `Page` of each child list, or with None if that page was unusable.
     first_pages: dict[ChildList, Any] = Field(default_factory=dict, exclude=True)
 
@@ -79,7 +79,7 @@ class ItemType:
     model: type[Item]
     fields: str  # These GraphQL fields are selected for each item, besides its child lists.
     lists: tuple[ChildList, ...]
-    kind: Kind
+    kind: RequestKind
 
     def fragment(self, name: str, children_per_list: int) -> str:
         """Returns a GraphQL fragment that selects an item's fields and the first page of each of its child lists."""
@@ -116,7 +116,7 @@ ISSUES = ItemType(
     model=Item,
     fields=_ITEM_FIELDS,
     lists=(LABELS, COMMENTS),
-    kind=Kind("issues", start=50, least=1, most=MOST_PARENTS, fewest_asks=10),
+    kind=RequestKind("issues", initial_capacity=50, min_capacity=1, max_capacity=MAX_ITEMS_PER_REQUEST, min_asks=10),
 )
 PULL_REQUESTS = ItemType(
     table="pull_requests",
@@ -125,7 +125,9 @@ PULL_REQUESTS = ItemType(
     model=PullRequest,
     fields=f"{_ITEM_FIELDS} mergedAt",
     lists=(LABELS, COMMENTS, REVIEWS, THREADS),
-    kind=Kind("pull_requests", start=25, least=1, most=MOST_PARENTS, fewest_asks=10),
+    kind=RequestKind(
+        "pull_requests", initial_capacity=25, min_capacity=1, max_capacity=MAX_ITEMS_PER_REQUEST, min_asks=10
+    ),
 )
 
 
@@ -133,12 +135,12 @@ PULL_REQUESTS = ItemType(
 class _ItemAskMixin:
     """The part that `ItemPage` and `ItemById` share. `of` says whether they fetch issues or pull requests."""
 
-    of: ItemType
+    item_type: ItemType
     children_per_list: int = _CHILDREN_PER_LIST
 
     @property
-    def kind(self) -> Kind:
-        return self.of.kind
+    def kind(self) -> RequestKind:
+        return self.item_type.kind
 
     @property
     def fragment_name(self) -> str:
@@ -147,10 +149,10 @@ class _ItemAskMixin:
 
     @property
     def fragments(self) -> str:
-        return self.of.fragment(self.fragment_name, self.children_per_list)
+        return self.item_type.fragment(self.fragment_name, self.children_per_list)
 
     def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
-        return self.of.read(value, errors)
+        return self.item_type.read(value, errors)
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ class ItemPage(_ItemAskMixin, NestedPageAsk[Item]):
 
     @property
     def selection(self) -> str:
-        return _item_list_selection(self.of, f"...{self.fragment_name}")
+        return _item_list_selection(self.item_type, f"...{self.fragment_name}")
 
     @property
     def load(self) -> int:
@@ -191,7 +193,7 @@ class ItemById(_ItemAskMixin, NodeByIdAsk[Item]):
         return replace(self, children_per_list=1)
 
 
-class Stamp(NodeWithId):
+class ItemTimestamps(NodeWithId):
     """An item's id and timestamps, which are enough to tell whether it is new or has changed."""
 
     created_at: AwareDatetime
@@ -199,22 +201,22 @@ class Stamp(NodeWithId):
 
 
 @dataclass(frozen=True)
-class StampPage(NestedPageAsk[Stamp]):
+class TimestampPage(NestedPageAsk[ItemTimestamps]):
     """An ask for one page of a repository's issues or pull requests, with only their ids and timestamps."""
 
-    of: ItemType
+    item_type: ItemType
     # This keeps only the items that were updated at or after this time. GitHub has that filter only for issues.
     since: datetime | None = None
     order: str = "CREATED_AT"
     direction: str = "DESC"
 
-    kind = Kind("stamps", start=100, least=1, most=300)
-    model = Stamp
+    kind = RequestKind("stamps", initial_capacity=100, min_capacity=1, max_capacity=300)
+    model = ItemTimestamps
 
     @property
     def selection(self) -> str:
         filter_argument = "filterBy: { since: $since }" if self.since else ""
-        return _item_list_selection(self.of, STAMP_FIELDS, filter_argument)
+        return _item_list_selection(self.item_type, TIMESTAMP_FIELDS, filter_argument)
 
     def variables(self) -> Variables:
         since_variable = {"since": ("DateTime", iso(self.since))} if self.since else {}

@@ -7,22 +7,22 @@ from typing import Any
 from pydantic import Field
 
 from ghcrawl_dagster.github.objects.repositories import REPOSITORY_FIELDS, Repository
-from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind, Variables
+from ghcrawl_dagster.github.transport.asks import GraphQLAsk, Json, RequestKind, Variables
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, NestedPageAsk, page_selection
-from ghcrawl_dagster.github.transport.nodes import Name, Node, read_node
+from ghcrawl_dagster.github.transport.nodes import Identifier, Node, read_node
 from ghcrawl_dagster.github.transport.unread import Unread
 
 
 class Owner(Node):
-    github_id: Name = Field(alias="id")
-    login: Name
+    github_id: Identifier = Field(alias="id")
+    login: Identifier
 
 
 @dataclass(frozen=True)
-class OwnerByLogin(FieldAsk[Owner | Unread]):
+class OwnerByLogin(GraphQLAsk[Owner | Unread]):
     login: str
 
-    kind = Kind("owner", start=100, least=1, most=100, fewest_asks=100)
+    kind = RequestKind("owner", initial_capacity=100, min_capacity=1, max_capacity=100, min_asks=100)
     selection = "repositoryOwner(login: $login) { id login }"
 
     def variables(self) -> Variables:
@@ -39,7 +39,7 @@ class OwnerByLogin(FieldAsk[Owner | Unread]):
 class OwnedRepositories(NestedPageAsk[Repository]):
     """An ask for one page of an owner's public repositories, without forks."""
 
-    kind = Kind("owned", start=PAGE_SIZE, least=1, most=3 * PAGE_SIZE)
+    kind = RequestKind("owned", initial_capacity=PAGE_SIZE, min_capacity=1, max_capacity=3 * PAGE_SIZE)
     # Without `ownerAffiliations`, GitHub would also list other people's repositories that the owner collaborates on.
     # The order is by creation time, because any other order can change between two pages.
     selection = f"""node(id: $id) {{ ... on RepositoryOwner {{ list: repositories(

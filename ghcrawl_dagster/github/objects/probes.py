@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import Field, StrictBool
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.github.objects.items import ISSUES, PULL_REQUESTS, STAMP_FIELDS, Stamp
-from ghcrawl_dagster.github.transport.asks import Json, Kind, Variables
+from ghcrawl_dagster.github.objects.items import ISSUES, PULL_REQUESTS, TIMESTAMP_FIELDS, ItemTimestamps
+from ghcrawl_dagster.github.transport.asks import Json, RequestKind, Variables
 from ghcrawl_dagster.github.transport.connections import page_selection, read_page
 from ghcrawl_dagster.github.transport.nodes import Node, NodeByIdAsk, as_object, errors_outside, errors_under, read_node
 from ghcrawl_dagster.github.transport.unread import Unread
@@ -30,12 +30,12 @@ _MAX_CAPACITY = _MAX_PROBES_PER_REQUEST * _MIN_PROBE_LOAD
 class Probe(Node):
     is_private: StrictBool
     has_issues_enabled: StrictBool
-    # `ProbeOf.read_one` fills this with a `Page[Stamp]` under each of the keys "issues" and "pullRequests".
+    # `ProbeById.read_one` fills this with a `Page[ItemTimestamps]` under each of the keys "issues" and "pullRequests".
     latest: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class ProbeOf(NodeByIdAsk[Probe]):
+class ProbeById(NodeByIdAsk[Probe]):
     """An ask for the probe of one repository."""
 
     # If this is set, only issues that were updated at or after it are listed and counted. Pull requests ignore it.
@@ -46,12 +46,15 @@ class ProbeOf(NodeByIdAsk[Probe]):
     expected_items: int
 
     # The name "glance" is part of the keys of usage counters that are stored in the database.
-    kind = Kind("glance", start=500, least=1, most=_MAX_CAPACITY, fewest_asks=_MAX_PROBES_PER_REQUEST)
+    kind = RequestKind(
+        "glance", initial_capacity=500, min_capacity=1, max_capacity=_MAX_CAPACITY, min_asks=_MAX_PROBES_PER_REQUEST
+    )
     selection = f"""node(id: $id) {{ ... on Repository {{
         isPrivate hasIssuesEnabled
         issues(first: $depth, orderBy: {{ field: UPDATED_AT, direction: DESC }}, filterBy: $filter)
-            {page_selection(STAMP_FIELDS)}
-        pullRequests(first: $depth, orderBy: {{ field: UPDATED_AT, direction: DESC }}) {page_selection(STAMP_FIELDS)}
+            {page_selection(TIMESTAMP_FIELDS)}
+        pullRequests(first: $depth, orderBy: {{ field: UPDATED_AT, direction: DESC }})
+            {page_selection(TIMESTAMP_FIELDS)}
     }} }}"""
 
     @property
@@ -72,7 +75,7 @@ class ProbeOf(NodeByIdAsk[Probe]):
 
         for field in _LIST_FIELDS:
             connection = as_object(value).get(field)
-            page = read_page(connection, errors_under(errors, field), partial(read_node, Stamp))
+            page = read_page(connection, errors_under(errors, field), partial(read_node, ItemTimestamps))
             if page is None:
                 return Unread.BROKEN
             probe.latest[field] = page

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StrictBool
 
-from ghcrawl_dagster.github.transport.asks import FieldAsk, Json, Kind, Variables
+from ghcrawl_dagster.github.transport.asks import GraphQLAsk, Json, RequestKind, Variables
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, PageAsk, read_count
 from ghcrawl_dagster.github.transport.nodes import (
     Count,
-    Name,
+    Identifier,
     NodeAsk,
     NodeByIdAsk,
     NumberedNode,
@@ -49,30 +49,32 @@ def _name_part(name_with_owner: object) -> str:
 
 
 # This is the type of a model's field that holds the sorted names of a repository's topics.
-Topics = Annotated[list[Name], BeforeValidator(_topic_names), AfterValidator(sorted), Field(alias="repositoryTopics")]
+Topics = Annotated[
+    list[Identifier], BeforeValidator(_topic_names), AfterValidator(sorted), Field(alias="repositoryTopics")
+]
 
 
 class Repository(NumberedNode):
-    github_id: Name = Field(alias="id")
+    github_id: Identifier = Field(alias="id")
     database_id: NumericId
-    owner: Annotated[Name, BeforeValidator(_owner_part)] = Field(alias="nameWithOwner")
-    name: Annotated[Name, BeforeValidator(_name_part)] = Field(alias="nameWithOwner")
+    owner: Annotated[Identifier, BeforeValidator(_owner_part)] = Field(alias="nameWithOwner")
+    name: Annotated[Identifier, BeforeValidator(_name_part)] = Field(alias="nameWithOwner")
     star_count: Count = Field(alias="stargazerCount")
     created_at: AwareDatetime
-    language: Annotated[Name | None, nested_value("name")] = Field(alias="primaryLanguage")
+    language: Annotated[Identifier | None, nested_value("name")] = Field(alias="primaryLanguage")
     is_archived: StrictBool
     is_fork: StrictBool = Field(exclude=True)
     is_private: StrictBool = Field(exclude=True)
 
 
 @dataclass(frozen=True)
-class CountSearch(FieldAsk[int]):
+class SearchCount(GraphQLAsk[int]):
     """An ask for the number of repositories that match a search. All requests first wait for `pause_s` seconds."""
 
     text: str
     pause_s: float = 0
 
-    kind = Kind("count", start=10, least=1, most=20, fewest_asks=5)
+    kind = RequestKind("count", initial_capacity=10, min_capacity=1, max_capacity=20, min_asks=5)
     # No repository is selected, but the lowest value of `first` that GitHub documents is 1.
     selection = "search(type: REPOSITORY, query: $q, first: 1) { repositoryCount }"
 
@@ -96,7 +98,7 @@ class Search(PageAsk[Repository]):
 
     text: str
 
-    kind = Kind("page", start=PAGE_SIZE, least=5, most=4 * PAGE_SIZE)
+    kind = RequestKind("page", initial_capacity=PAGE_SIZE, min_capacity=5, max_capacity=4 * PAGE_SIZE)
     selection = """search(type: REPOSITORY, query: $q, first: $first, after: $after) {
         repositoryCount pageInfo { hasNextPage } edges { cursor node { ...repository } }
     }"""
@@ -108,23 +110,23 @@ class Search(PageAsk[Repository]):
         return {"q": ("String!", self.text), **super().variables()}
 
 
-class LookedUp(Repository):
+class RepositoryWithTopics(Repository):
     """A repository with its topics and licence, which are needed to check whether it still matches a query."""
 
     topics: Topics = Field(exclude=True)
-    license_key: Annotated[Name | None, nested_value("key")] = Field(alias="licenseInfo", exclude=True)
+    license_key: Annotated[Identifier | None, nested_value("key")] = Field(alias="licenseInfo", exclude=True)
 
 
-class Lookup(NodeByIdAsk[LookedUp]):
+class RepositoryWithTopicsById(NodeByIdAsk[RepositoryWithTopics]):
     """An ask for a repository by id, with its topics and licence. A crawl uses it for one that search left out."""
 
-    kind = Kind("lookup", start=100, least=1, most=100, fewest_asks=100)
+    kind = RequestKind("lookup", initial_capacity=100, min_capacity=1, max_capacity=100, min_asks=100)
     fragments = f"fragment node on Repository {{ {REPOSITORY_FIELDS} {TOPICS_FIELD} licenseInfo {{ key }} }}"
-    model = LookedUp
+    model = RepositoryWithTopics
 
 
 class RepositoryById(NodeByIdAsk[Repository]):
-    kind = Kind("id", start=100, least=1, most=100, fewest_asks=100)
+    kind = RequestKind("id", initial_capacity=100, min_capacity=1, max_capacity=100, min_asks=100)
     fragments = f"fragment node on Repository {{ {REPOSITORY_FIELDS} }}"
     model = Repository
 
@@ -136,7 +138,7 @@ class RepositoryByName(NodeAsk[Repository]):
     owner: str
     name: str
 
-    kind = Kind("name", start=100, least=1, most=100, fewest_asks=100)
+    kind = RequestKind("name", initial_capacity=100, min_capacity=1, max_capacity=100, min_asks=100)
     selection = "repository(owner: $owner, name: $name) { ...repository }"
     fragments = _REPOSITORY_FRAGMENT
     model = Repository

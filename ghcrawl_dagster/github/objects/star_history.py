@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ghcrawl_dagster.errors import one_line
-from ghcrawl_dagster.github.transport.asks import Kind, RestAsk
+from ghcrawl_dagster.github.transport.asks import RequestKind, RestAsk
 from ghcrawl_dagster.github.transport.nodes import Count, Node, as_object
 from ghcrawl_dagster.github.transport.unread import Unread
 
@@ -41,7 +41,7 @@ class StarHistory(RestAsk[Weeks | Unread]):
     database_id: int
     page: int
 
-    kind = Kind("star_history", start=1, least=1, most=1)
+    kind = RequestKind("star_history", initial_capacity=1, min_capacity=1, max_capacity=1)
 
     def path(self) -> str:
         return f"/repositories/{self.database_id}/stargazers/history?per_page={WEEKS_PER_PAGE}&page={self.page}"
@@ -63,5 +63,5 @@ class StarHistory(RestAsk[Weeks | Unread]):
         days = {week.sunday + timedelta(days=n): stars for week in weeks for n, stars in enumerate(week.days)}
         return Weeks(days, has_next and bool(weeks) and self.page < LAST_PAGE)
 
-    def given_up(self, why: Unread) -> Unread:
+    def fallback_answer(self, why: Unread) -> Unread:
         return why

@@ -5,7 +5,7 @@ search. It says what to send, how much work that is for GitHub (its *load*), and
 value (its *answer*). It does no I/O itself.
 
 An ask is not an HTTP request. The dispatcher packs many GraphQL asks into one request, and retries those that fail,
-so the caller only ever sees the answers. To fetch something new, subclass `FieldAsk` or `RestAsk`.
+so the caller only ever sees the answers. To fetch something new, subclass `GraphQLAsk` or `RestAsk`.
 """
 
 import re
@@ -26,19 +26,18 @@ _RATE_LIMIT_FIELD = "rateLimit { limit cost remaining resetAt }"
 
 
 @dataclass(frozen=True)
-class Kind:
+class RequestKind:
     """A kind of request. Only asks of the same kind are packed into one request.
 
-    A request's *capacity* is the total load of the asks that it may hold. It begins at `start`, and then adapts to
-    GitHub's response times, between `least` and `most`.
+    A request's *capacity* is the total load of the asks that it may hold. It adapts to GitHub's response times.
     """
 
     name: str  # The usage counters are stored under this name, as in `requests.<name>`.
-    start: int
-    least: int
-    most: int
+    initial_capacity: int
+    min_capacity: int
+    max_capacity: int
     # Asks are spread over parallel requests, but not so thinly that a request gets fewer than this.
-    fewest_asks: int = 1
+    min_asks: int = 1
 
 
 class Ask(ABC, Generic[Answer]):
@@ -49,7 +48,7 @@ class Ask(ABC, Generic[Answer]):
 
     @property
     @abstractmethod
-    def kind(self) -> Kind: ...
+    def kind(self) -> RequestKind: ...
 
     @property
     def load(self) -> int:
@@ -69,7 +68,7 @@ class Ask(ABC, Generic[Answer]):
         """Returns a cheaper ask to send when this one keeps timing out, or an equal ask if there is none."""
         return self
 
-    def given_up(self, why: Unread) -> Answer | None:
+    def fallback_answer(self, why: Unread) -> Answer | None:
         """Returns the answer to use if this ask keeps failing while GitHub answers others.
 
         None means that the work cannot go on without a real answer, so the ask is retried until the run fails.
@@ -85,7 +84,7 @@ class Ask(ABC, Generic[Answer]):
         return 1
 
 
-class FieldAsk(Ask[Answer]):
+class GraphQLAsk(Ask[Answer]):
     """An ask for one top-level field of a GraphQL query."""
 
     bucket = "graphql"
@@ -115,10 +114,10 @@ class FieldAsk(Ask[Answer]):
         """
 
 
-class Ping(FieldAsk[str]):
+class Ping(GraphQLAsk[str]):
     """The cheapest possible ask, which shows whether GitHub is answering at all."""
 
-    kind = Kind("ping", start=1, least=1, most=1)
+    kind = RequestKind("ping", initial_capacity=1, min_capacity=1, max_capacity=1)
     selection = "__typename"
 
     def variables(self) -> Variables:
@@ -150,7 +149,7 @@ def field_alias(position: int) -> str:
     return f"a{position}"
 
 
-def request_body(asks: Sequence[FieldAsk[Any]]) -> Json:
+def request_body(asks: Sequence[GraphQLAsk[Any]]) -> Json:
     """Combines the asks into the JSON body of one GraphQL request.
 
     Each ask gets its own alias, and its position is appended to the names of its variables, so that asks cannot

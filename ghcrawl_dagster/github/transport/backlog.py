@@ -17,7 +17,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from ghcrawl_dagster.github.transport.asks import Ask, Kind, Ping
+from ghcrawl_dagster.github.transport.asks import Ask, Ping, RequestKind
 from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, REFUSAL_FAULTS, TOO_HEAVY_FAULTS, Response
 from ghcrawl_dagster.github.transport.unread import Unread
 
@@ -70,7 +70,7 @@ class Request:
     capacity: int
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> RequestKind:
         return self.asks[0].kind
 
     @property
@@ -116,7 +116,7 @@ class Backlog:
         """
         candidates = self._candidates()
         even_split = math.ceil(len(candidates) / free_slots)
-        max_asks = max(even_split, self.next_ask.kind.fewest_asks)
+        max_asks = max(even_split, self.next_ask.kind.min_asks)
 
         packed: dict[QueueEntry, Ask[Any]] = {}
         free_capacity = capacity
@@ -165,7 +165,7 @@ class Backlog:
         github_answered_others = self._answer_count > entry.answer_count_at_last_failure
         entry.answer_count_at_last_failure = self._answer_count
 
-        fallback_answer = sent_ask.given_up(_why_unread(response)) if was_isolated else None
+        fallback_answer = sent_ask.fallback_answer(_why_unread(response)) if was_isolated else None
         may_give_up = fallback_answer is not None
         seems_too_heavy = entry.failures > 1 and response.fault in TOO_HEAVY_FAULTS
 

@@ -58,7 +58,7 @@ class RequestInterval:
         return max(overlap_s, 0)
 
 
-def faded(share: float, age: timedelta) -> float:
+def relax_with_age(share: float, age: timedelta) -> float:
     """Relaxes a share that was learnt `age` ago, since GitHub's limit may have changed.
 
     The result is 3% higher after three days, and twice as high after ten.

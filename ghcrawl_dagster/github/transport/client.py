@@ -22,7 +22,7 @@ from requests.adapters import HTTPAdapter
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, RestAsk, request_body
+from ghcrawl_dagster.github.transport.asks import Ask, GraphQLAsk, RestAsk, request_body
 from ghcrawl_dagster.github.transport.responses import Fault, Response, read_response
 from ghcrawl_dagster.settings.network import PROXY_SETTING, Proxy, read_certificates, read_proxy
 
@@ -123,7 +123,7 @@ class Client:
         if isinstance(first_ask, RestAsk):
             url = rest_root(self._endpoint) + first_ask.path()
             return requests.Request("GET", url, self._headers)
-        body = request_body(cast(Sequence[FieldAsk[Any]], asks))
+        body = request_body(cast(Sequence[GraphQLAsk[Any]], asks))
         return requests.Request("POST", self._endpoint, self._headers, json=body)
 
     def _download_within_deadline(self, request: requests.Request) -> _HttpResponse:

@@ -48,10 +48,10 @@ class Page(Generic[Model]):
     cursors: Sequence[str] = ()
     has_next: bool = False
     # If the list could not be read at all, for example because its parent is gone, this says why.
-    lost: Unread | None = None
+    failure: Unread | None = None
 
     @property
-    def whole(self) -> list[Model]:
+    def readable_nodes(self) -> list[Model]:
         """The nodes that could be read."""
         return [node for node in self.nodes if not isinstance(node, Unread)]
 
@@ -123,11 +123,11 @@ class NestedPageAsk(PageAsk[Model]):
         # The list is missing. That is a final answer if the errors say that it is forbidden or its parent is gone.
         why_missing = read_node(Node, None, errors)
         if why_missing is Unread.DENIED or why_missing is Unread.NOT_FOUND:
-            return Page(count=0, lost=why_missing)
+            return Page(count=0, failure=why_missing)
         return None
 
-    def given_up(self, why: Unread) -> Page[Model]:
-        return Page(count=0, lost=why)
+    def fallback_answer(self, why: Unread) -> Page[Model]:
+        return Page(count=0, failure=why)
 
 
 def read_page(

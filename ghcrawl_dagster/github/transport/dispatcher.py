@@ -23,9 +23,9 @@ from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, Kind
+from ghcrawl_dagster.github.transport.asks import Ask, GraphQLAsk, RequestKind
 from ghcrawl_dagster.github.transport.backlog import Backlog, Request
-from ghcrawl_dagster.github.transport.budget import RequestInterval, faded
+from ghcrawl_dagster.github.transport.budget import RequestInterval, relax_with_age
 from ghcrawl_dagster.github.transport.client import Client
 from ghcrawl_dagster.github.transport.pacing import Pacer
 from ghcrawl_dagster.github.transport.responses import RateLimit, Response
@@ -55,10 +55,10 @@ class SharedState(Protocol):
     def learnt_share(self) -> tuple[float, datetime] | None:
         """Returns the stored share (see `budget`) of the whole token, and when it was learnt."""
 
-    def learn_share(self, share: float, at: datetime) -> None:
+    def save_share(self, share: float, at: datetime) -> None:
         """Stores the share of the whole token, for later runs to start from."""
 
-    def number_request(self) -> int:
+    def next_request_number(self) -> int:
         """Returns the next number of a sequence that orders the requests of all processes."""
 
 
@@ -73,7 +73,7 @@ class Dispatcher:
         # This is the lock for everything below it. It is notified whenever a waiting thread may have something to do.
         self._state_lock = threading.Condition()
         self._pacer = Pacer(slots, settings, self._starting_share())
-        self._sizers: dict[Kind, Sizer] = {}
+        self._sizers: dict[RequestKind, Sizer] = {}
         self._backlog = Backlog()
         self._in_flight = 0
         self._clock_offset_s = 0.0
@@ -91,7 +91,7 @@ class Dispatcher:
     @property
     def rate_limit(self) -> RateLimit | None:
         """The state of the hourly GraphQL limit, as GitHub last reported it."""
-        return self._pacer.rate_limits.get(FieldAsk.bucket)
+        return self._pacer.rate_limits.get(GraphQLAsk.bucket)
 
     @property
     def is_closed(self) -> bool:
@@ -159,7 +159,7 @@ class Dispatcher:
             return None
         token_share, learnt_at = stored
         age = self.clock.utcnow() - learnt_at
-        share = faded(token_share, age) * self._token_fraction
+        share = relax_with_age(token_share, age) * self._token_fraction
         # A share that has faded up to the number of slots would not restrict anything.
         return share if share and share < self.slots else None
 
@@ -238,7 +238,7 @@ class Dispatcher:
         return max(usable_slots - self._in_flight, 1)
 
     def _send(self, client: Client, request: Request, interval: RequestInterval) -> None:
-        request_number = self._shared.number_request() if self._shared else 0
+        request_number = self._shared.next_request_number() if self._shared else 0
         timer_start = time.perf_counter()
         response = client.send(request.asks)
         seconds = time.perf_counter() - timer_start
@@ -270,7 +270,7 @@ class Dispatcher:
             for pause in new_pauses:
                 self._shared.announce(pause)
             if new_share and new_share != old_share:
-                self._shared.learn_share(new_share / self._token_fraction, self.clock.utcnow())
+                self._shared.save_share(new_share / self._token_fraction, self.clock.utcnow())
 
     def _update_sizer(self, request: Request, response: Response, seconds: float) -> None:
         sizer = self._sizers[request.kind]

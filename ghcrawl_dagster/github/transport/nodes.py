@@ -15,7 +15,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ghcrawl_dagster.github.transport.asks import Answer, FieldAsk, Json, Variables
+from ghcrawl_dagster.github.transport.asks import Answer, GraphQLAsk, Json, Variables
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
 from ghcrawl_dagster.github.transport.unread import Unread
 
@@ -37,7 +37,7 @@ def _replace_unstorable_characters(value: object) -> object:
 
 
 # This is a short identifier, such as an id, a login or a state: 1 to 255 characters, none of them a control character.
-Name = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
+Identifier = Annotated[str, Field(pattern=r"^\P{Cc}{1,255}$")]
 # This is free text of any length, such as a description.
 Text = Annotated[str, BeforeValidator(_replace_unstorable_characters)]
 Count = Annotated[StrictInt, Field(ge=0, lt=INTEGER_LIMIT)]
@@ -151,7 +151,7 @@ def _unread_because_of_errors(value: object, errors: Sequence[Json]) -> Unread |
     return None
 
 
-class ModelAsk(FieldAsk[Answer], Generic[Model, Answer]):
+class ModelAsk(GraphQLAsk[Answer], Generic[Model, Answer]):
     """An ask whose nodes are all parsed into one model. A subclass sets `model`, or overrides `read_one`."""
 
     @property
@@ -176,7 +176,7 @@ class NodeAsk(ModelAsk[Model, Model | Unread]):
     def add_request_number(self, answer: Model | Unread, request_number: int) -> Model | Unread:
         return with_request_number(answer, request_number)
 
-    def given_up(self, why: Unread) -> Unread:
+    def fallback_answer(self, why: Unread) -> Unread:
         return why
 
 

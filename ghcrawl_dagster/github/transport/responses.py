@@ -16,7 +16,7 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any, TypeGuard
 
-from ghcrawl_dagster.github.transport.asks import Ask, FieldAsk, Json, RestAsk, field_alias
+from ghcrawl_dagster.github.transport.asks import Ask, GraphQLAsk, Json, RestAsk, field_alias
 from ghcrawl_dagster.github.transport.nodes import BIGINT_LIMIT, as_object, errors_under
 from ghcrawl_dagster.github.transport.unread import Unread
 
@@ -214,7 +214,7 @@ def _read_answers(
     answers = []
     for position, ask in enumerate(asks):
         answer = None
-        if isinstance(ask, FieldAsk):
+        if isinstance(ask, GraphQLAsk):
             answer = _read_graphql_answer(ask, field_alias(position), body)
         elif isinstance(ask, RestAsk):
             answer = _read_rest_answer(ask, status, headers, body, likely_fault)
@@ -226,7 +226,7 @@ def _read_answers(
     return answers
 
 
-def _read_graphql_answer(ask: FieldAsk[Any], alias: str, body: _Body) -> Any:
+def _read_graphql_answer(ask: GraphQLAsk[Any], alias: str, body: _Body) -> Any:
     if alias not in body.data:
         return None
     return ask.read(body.data[alias], errors_under(body.errors, alias))

@@ -9,11 +9,11 @@ The dispatcher keeps one `Sizer` for each kind of request, and the backlog fills
 
 import math
 
-from ghcrawl_dagster.github.transport.asks import Kind
+from ghcrawl_dagster.github.transport.asks import RequestKind
 from ghcrawl_dagster.github.transport.responses import TOO_HEAVY_FAULTS, Fault
 
 TIMEOUT_S = 10  # This is GitHub's documented limit on the time of one request.
-SAFE_S = 0.7 * TIMEOUT_S  # Requests are sized to take no longer than this.
+TARGET_RESPONSE_S = 0.7 * TIMEOUT_S  # Requests are sized to take no longer than this.
 
 # After a success, the capacity may grow to this multiple of the load that succeeded.
 _GROWTH = 1.25
@@ -35,9 +35,9 @@ _REAL_TIMEOUT_FRACTION = 0.8
 class Sizer:
     """Adapts the capacity of one kind of request."""
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: RequestKind) -> None:
         self._kind = kind
-        self._capacity = float(kind.start)
+        self._capacity = float(kind.initial_capacity)
         self._short_term_cap = math.inf
         self._long_term_cap = math.inf
         self._seconds_per_load = 0.0  # This moving average is zero until the first measurement.
@@ -45,7 +45,7 @@ class Sizer:
 
     @property
     def capacity(self) -> int:
-        return max(self._kind.least, int(self._capacity))
+        return max(self._kind.min_capacity, int(self._capacity))
 
     def expected_s(self, load: int) -> float:
         """Estimates the response time of a request. While there is no average, it uses the last response time."""
@@ -62,8 +62,8 @@ class Sizer:
         self._short_term_cap *= _SHORT_TERM_CAP_GROWTH
         self._long_term_cap *= _LONG_TERM_CAP_GROWTH
 
-        load_in_safe_time = SAFE_S / self._seconds_per_load
-        upper_bound = min(self._kind.most, self._short_term_cap, self._long_term_cap, load_in_safe_time)
+        load_in_safe_time = TARGET_RESPONSE_S / self._seconds_per_load
+        upper_bound = min(self._kind.max_capacity, self._short_term_cap, self._long_term_cap, load_in_safe_time)
         # Adding one lets even a capacity of one reach the next whole number.
         grown_capacity = max(self._capacity, load * _GROWTH + 1)
         self._capacity = min(grown_capacity, upper_bound)
@@ -87,7 +87,7 @@ class Sizer:
             return
 
         self._capacity = min(self._capacity, failed_load / 2)
-        cap = max(self._kind.least, _CAP_FRACTION * failed_load)
+        cap = max(self._kind.min_capacity, _CAP_FRACTION * failed_load)
         self._short_term_cap = min(self._short_term_cap, cap)
         if seconds < TIMEOUT_S:
             # Response times give no warning of a limit that applies before the timeout, so stay below it for long.

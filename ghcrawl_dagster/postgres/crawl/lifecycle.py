@@ -128,7 +128,7 @@ def begin(database: Database, settings: CrawlSettings, endpoint: str, fresh: boo
     return crawl
 
 
-def take_up(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
+def resume(database: Database, crawl_id: int, stale_after: timedelta) -> Crawl:
     """Locks and returns a crawl that `begin` returned, perhaps long ago and in another process.
 
     It raises if the crawl has gone stale, or if nothing is left to do for it.
@@ -168,7 +168,7 @@ def finish(crawl: Crawl, will_export: bool) -> list[Statement]:
         "proof": to_json(proof).decode(),
         "undecided": crawl.undecided,
     }
-    if crawl.disproved:
+    if crawl.fails_checks:
         return [Statement(_FINISH_AS_FAILED, parameters)]
     return [keep_overwritten(crawl.id), Statement(_FINISH_AS_PASSED, parameters)]
 
@@ -178,7 +178,7 @@ def exported(crawl_id: int) -> Statement:
     return Statement("update crawls set export_pending = false where id = :crawl", {"crawl": crawl_id})
 
 
-def let_go(database: Database) -> None:
+def release_locks(database: Database) -> None:
     """Releases the crawl's locks, so that the later steps of a long run do not block the next crawl."""
     database.release(Lock.POPULATION, Lock.CRAWL)
 

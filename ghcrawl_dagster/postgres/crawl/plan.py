@@ -8,7 +8,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.crawls import crawl_ranges
 from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.query.model import Query
-from ghcrawl_dagster.values.ranges import OVERGROWN, Range, Span
+from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, Range, Span
 
 SPAN_COLUMNS = "min_stars, max_stars, first_created, last_created"  # They are in the order of the fields of `Span`.
 
@@ -40,7 +40,7 @@ class PlanStore:
     def first_overgrown(self) -> int | None:
         """Returns the number of the first range that holds so many more than planned that it must be planned again."""
         sql = "select min(number) from crawl_ranges where crawl_id = :crawl and counted > planned + :margin"
-        number: int | None = self._database.value(sql, crawl=self._crawl_id, margin=OVERGROWN)
+        number: int | None = self._database.value(sql, crawl=self._crawl_id, margin=OVERGROWN_MARGIN)
         return number
 
     def mark_overgrown(self, number: int, by: int) -> Statement:

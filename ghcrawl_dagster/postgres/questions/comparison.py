@@ -207,11 +207,11 @@ order by finished_in
 class Comparison(Gains):
     """The gains, newcomers and departures of the chosen rows of a crawl, since an earlier crawl."""
 
-    def __init__(self, chosen: Selection, earlier: Crawl) -> None:
-        assert chosen.crawl, "the watch list has no crawls to compare"
-        self.crawl = chosen.crawl
+    def __init__(self, selection: Selection, earlier: Crawl) -> None:
+        assert selection.crawl, "the watch list has no crawls to compare"
+        self.crawl = selection.crawl
         self.earlier = earlier
-        self._chosen_earlier = Selection(chosen.database, earlier, chosen.filter)
+        self._earlier_selection = Selection(selection.database, earlier, selection.filter)
         # A blind spot that both crawls have still hides the same repositories, so no entrant came out of it.
         cleared_spots = unexplained(earlier.blind_spots, self.crawl.blind_spots)
         is_ranked_by_stars_alone = earlier.lowest_stars is not None and _can_enter_only_by_gaining_stars(earlier.query)
@@ -227,12 +227,12 @@ class Comparison(Gains):
             "spot_highs": [spot.highest_plausible for spot in cleared_spots],
             "is_ranked_by_stars_alone": is_ranked_by_stars_alone,
         }
-        super().__init__(chosen, earlier.day, self.crawl.day, _MOVES, **parameters)
+        super().__init__(selection, earlier.day, self.crawl.day, _MOVES, **parameters)
 
     def changes(self) -> Changes:
         """Counts the changes. The filter judges a repository that has left by its values in the earlier crawl."""
-        later_rows = self.chosen
-        earlier_rows = self._chosen_earlier
+        later_rows = self.selection
+        earlier_rows = self._earlier_selection
         saved = self.crawl.changes
         if saved and saved.since_crawl == self.earlier.id and not later_rows.filter.conditions:
             return saved
@@ -248,17 +248,17 @@ class Comparison(Gains):
         return Statement(f"update crawls set changes = ({_COUNT_CHANGES}) where id = :crawl", self._parameters)
 
     def newcomers(self, limit: int | None) -> list[Mover]:
-        return self._movers(self.chosen, where="is_new", order_by="rank", limit=limit)
+        return self._movers(self.selection, where="is_new", order_by="rank", limit=limit)
 
     def newly_read(self) -> list[Mover]:
         """Returns the entrants that the earlier crawl may have lacked only because it could not read them."""
         if not self.earlier.blind_spots and not self.earlier.missing_names:
             return []
-        return self._movers(self.chosen, where="was_unread", order_by="rank", limit=None)
+        return self._movers(self.selection, where="was_unread", order_by="rank", limit=None)
 
     def departures(self, limit: int) -> list[Mover]:
         """Returns the repositories that have left the top N, with their values in the earlier crawl."""
-        return self._movers(self._chosen_earlier, where="has_left", order_by="old_rank", limit=limit)
+        return self._movers(self._earlier_selection, where="has_left", order_by="old_rank", limit=limit)
 
     def gone(self) -> set[int]:
         """Returns the ids of the repositories that were found deleted or private since the earlier crawl."""

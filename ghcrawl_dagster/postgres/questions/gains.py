@@ -29,11 +29,11 @@ class Gains(ABC):
     - `source`, which says whether the gain comes from observed counts or from past stars.
     """
 
-    def __init__(self, chosen: Selection, since: date, until: date, moves_cte: str, **parameters: object) -> None:
-        self.chosen = chosen
+    def __init__(self, selection: Selection, since: date, until: date, moves_cte: str, **parameters: object) -> None:
+        self.selection = selection
         self.since = since
         self.until = until
-        self._database = chosen.database
+        self._database = selection.database
         self._moves_cte = moves_cte
         self._parameters = {"since": since, "until": until, **parameters}
 
@@ -43,7 +43,7 @@ class Gains(ABC):
 
     def gainers(self, limit: int | None, by_percent: bool = False) -> list[Mover]:
         order = _ORDER_BY_PERCENT if by_percent else _ORDER_BY_STARS
-        movers = self._movers(self.chosen, where="gained > 0", order_by=f"{order}, rank", limit=limit)
+        movers = self._movers(self.selection, where="gained > 0", order_by=f"{order}, rank", limit=limit)
         return self._with_bursts(movers)
 
     def owners(self, limit: int | None, by_percent: bool = False) -> list[OwnerGain]:
@@ -65,33 +65,33 @@ class Gains(ABC):
                     min(since) filter (where gained is not null) as since,
                     max(until) filter (where gained is not null) as until
                 from moves
-                full join (select database_id, owner from {self.chosen.all_rows_sql} all_rows) owners
+                full join (select database_id, owner from {self.selection.all_rows_sql} all_rows) owners
                     using (database_id)
-                where {self.chosen.filter_sql}
+                where {self.selection.filter_sql}
                 group by owner, source
             ) totals
             where gained > 0
             order by {order}, lower(owner collate "C"), source
             limit :limit
         """
-        rows = self._database.rows(sql, limit=limit, **self._parameters, **self.chosen.filter_parameters)
+        rows = self._database.rows(sql, limit=limit, **self._parameters, **self.selection.filter_parameters)
         return list(map(OwnerGain._make, rows))
 
-    def _movers(self, chosen: Selection, where: str, order_by: str, limit: int | None) -> list[Mover]:
-        """Returns the rows of `moves` that match, each with the name, rank and stars that it has in `chosen`."""
+    def _movers(self, selection: Selection, where: str, order_by: str, limit: int | None) -> list[Mover]:
+        """Returns the rows of `moves` that match, each with the name, rank and stars that it has in `selection`."""
         moves_sql = f"""
             {self._moves_cte}
             select database_id, gained, {_PERCENT_GAINED} as percent, since, until, source, gained_at_least
             from moves
-            where {where} and {chosen.filter_sql}
+            where {where} and {selection.filter_sql}
             order by {order_by}
             limit :limit
         """
-        moves = self._database.rows(moves_sql, limit=limit, **self._parameters, **chosen.filter_parameters)
+        moves = self._database.rows(moves_sql, limit=limit, **self._parameters, **selection.filter_parameters)
 
         repositories_sql = f"""
             select database_id, rank, owner, name, language, star_count, github_id
-            from {chosen.all_rows_sql} all_rows
+            from {selection.all_rows_sql} all_rows
             where {id_is_in(":ids")}
         """
         # There can be a million rows, and reading their columns by position is faster than by name.

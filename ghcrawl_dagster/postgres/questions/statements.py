@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.values.tabular import Field, Kind, Rows
+from ghcrawl_dagster.values.tabular import ColumnType, Field, Rows
 
 # Opens the user's statement as the cursor `answer`. The statement is passed as a value and never pasted into this SQL,
 # and the server opens a cursor only for a single statement that returns rows. The settings have it planned for reading
@@ -40,7 +40,7 @@ _HAS_WRITTEN = "select pg_catalog.txid_current_if_assigned() is not null"
 _MUST_ONLY_READ = "QUERY must be one statement that only reads. `ghcrawl sql` alone opens psql."
 
 # PostgreSQL identifies each type by a number, its OID.
-_KIND_BY_TYPE_OID: dict[int, Kind] = {
+_KIND_BY_TYPE_OID: dict[int, ColumnType] = {
     16: "boolean",
     20: "integer",  # bigint
     21: "integer",  # smallint
@@ -113,7 +113,7 @@ def _translate_error(error: psycopg2.Error, database: Database, is_lost: bool) -
 
 
 def _register_parsers(cursor: Any) -> None:
-    """Makes the cursor return each value in the form that its `Kind` has. Any other type stays PostgreSQL's text."""
+    """Makes the cursor return each value in the form of its `ColumnType`. Any other stays PostgreSQL's text."""
     parsed_by_driver = set(extensions.string_types) | _JSON_AND_UUID_OIDS
     left_as_text = parsed_by_driver - set(_KIND_BY_TYPE_OID) - _TEXT_OIDS
     _register_parser(cursor, left_as_text, str)
@@ -153,7 +153,7 @@ def _parse_decimal(text: str) -> Decimal | None:
     return number if number.is_finite() else None
 
 
-_PARSER_BY_KIND: dict[Kind, Callable[[str], object]] = {
+_PARSER_BY_KIND: dict[ColumnType, Callable[[str], object]] = {
     "date": date.fromisoformat,  # The driver's own parser would turn infinity into the year 9999.
     "time": _parse_time,
     "local_time": _parse_time,

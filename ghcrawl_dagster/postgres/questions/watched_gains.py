@@ -226,14 +226,14 @@ class GainGroup(NamedTuple):
 
 
 class WatchedGains(Gains):
-    def __init__(self, chosen: Selection, observed: Period, past: Period) -> None:
+    def __init__(self, selection: Selection, observed: Period, past: Period) -> None:
         """`observed` is the period in UTC days.
 
         `past` is the period for past stars, in US Pacific days. It is equally long, and ends with the last such day
         that had ended when the list was synced.
         """
-        assert chosen.watch_list, "a crawl's gains are a comparison"
-        self.watch_list = chosen.watch_list
+        assert selection.watch_list, "a crawl's gains are a comparison"
+        self.watch_list = selection.watch_list
         self.past = past
         parameters = {
             "list": self.watch_list.name,
@@ -243,11 +243,11 @@ class WatchedGains(Gains):
             "past_until": past.until,
             "past_ended_at": start_of_pacific_day(self.watch_list.synced_at),
         }
-        super().__init__(chosen, observed.since, observed.until, _MOVES, **parameters)
+        super().__init__(selection, observed.since, observed.until, _MOVES, **parameters)
 
     def members(self, limit: int) -> list[Mover]:
         """Returns the members by their gain, including those that gained nothing or whose gain is unknown."""
-        movers = self._movers(self.chosen, where="true", order_by="gained desc nulls last, rank", limit=limit)
+        movers = self._movers(self.selection, where="true", order_by="gained desc nulls last, rank", limit=limit)
         return self._with_bursts(movers)
 
     @cached_property
@@ -257,11 +257,11 @@ class WatchedGains(Gains):
             {self._moves_cte}
             select case when gained is not null then source end as known_source, since, until, count(*) as size
             from moves
-            where {self.chosen.filter_sql}
+            where {self.selection.filter_sql}
             group by known_source, since, until
             order by size desc, known_source, since, until
         """
-        rows = self._database.rows(sql, **self._parameters, **self.chosen.filter_parameters)
+        rows = self._database.rows(sql, **self._parameters, **self.selection.filter_parameters)
         return list(map(GainGroup._make, rows))
 
     def activity(self, ids: Collection[int]) -> dict[int, list[int]]:

@@ -153,9 +153,9 @@ class ListStore:
                 return watch_list
         return None
 
-    def meant(self, settings: Settings) -> WatchList | None:
-        """Like `meant_if_synced`, but raises if the user named a list that was never synced while others were."""
-        watch_list = self.meant_if_synced(settings)
+    def selected(self, settings: Settings) -> WatchList | None:
+        """Like `selected_if_synced`, but raises if the user named a list that was never synced while others were."""
+        watch_list = self.selected_if_synced(settings)
         if watch_list or not settings.watch_list:
             return watch_list
         synced_lists = self.all()
@@ -167,7 +167,7 @@ class ListStore:
             f"`ghcrawl sync` with it, or name one that was: {suggestions}."
         )
 
-    def meant_if_synced(self, settings: Settings) -> WatchList | None:
+    def selected_if_synced(self, settings: Settings) -> WatchList | None:
         """Returns the configured list if it was synced.
 
         Otherwise it returns the list that was synced last, but only if the user did not name a list.

@@ -7,7 +7,7 @@ at the first old item, and it compares what it passes with what is stored.
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from ghcrawl_dagster.github.objects.items import Stamp, StampPage
+from ghcrawl_dagster.github.objects.items import ItemTimestamps, TimestampPage
 from ghcrawl_dagster.github.transport.connections import Page, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
@@ -20,29 +20,31 @@ MARGIN_ITEMS = 50
 _MARGIN_TIME = timedelta(hours=24)
 
 
-def may_have_changed(tracker: Tracker, latest: Page[Stamp], since: datetime) -> bool:
+def may_have_changed(tracker: Tracker, latest: Page[ItemTimestamps], since: datetime) -> bool:
     """Whether a probe's page of the latest items calls for a scan."""
-    has_unreadable = len(latest.whole) < len(latest.nodes)
+    has_unreadable = len(latest.readable_nodes) < len(latest.nodes)
     may_hide_more = latest.has_next and not _is_past_margin(latest, since)
     return has_unreadable or may_hide_more or bool(_changed_ids(tracker, latest, since))
 
 
 def scan(tracker: Tracker, walk: Walk) -> Steps[None]:
     """Each page is committed with its cursor."""
-    ask = StampPage(tracker.repository.github_id, tracker.of, None, "UPDATED_AT", "DESC", after=walk.cursors["DESC"])
+    ask = TimestampPage(
+        tracker.repository.github_id, tracker.item_type, None, "UPDATED_AT", "DESC", after=walk.cursors["DESC"]
+    )
     pager = Pager(ask)
     unchanged_in_a_row = 0
 
-    def next_page(is_through: bool) -> Steps[Page[Stamp] | None]:
+    def next_page(is_through: bool) -> Steps[Page[ItemTimestamps] | None]:
         return None if is_through else (yield from pager.next_page())
 
     page = yield from next_page(is_through=False)
     while page:
-        if page.lost or (pager.done and page.has_next):
-            tracker.stop(page.lost or Unread.BROKEN)
+        if page.failure or (pager.done and page.has_next):
+            tracker.stop(page.failure or Unread.BROKEN)
             return
         changed_ids = _changed_ids(tracker, page, walk.since)
-        for stamp in page.whole:
+        for stamp in page.readable_nodes:
             unchanged_in_a_row = 0 if stamp.github_id in changed_ids else unchanged_in_a_row + 1
         is_through = pager.done or (unchanged_in_a_row >= MARGIN_ITEMS and _is_past_margin(page, walk.since))
 
@@ -50,17 +52,17 @@ def scan(tracker: Tracker, walk: Walk) -> Steps[None]:
         (_, _, failed_ids), following = yield from both(read_by_id(tracker, changed_ids), next_page(is_through))
         if not is_through:
             walk = replace(walk, cursors={"DESC": page.cursors[-1]})
-        unread = len(page.nodes) - len(page.whole) + len(failed_ids)
+        unread = len(page.nodes) - len(page.readable_nodes) + len(failed_ids)
         tracker.save(walk=walk, unread=tracker.bookmark.unread + unread)
         page = following
     tracker.finish(walk)
 
 
-def _changed_ids(tracker: Tracker, page: Page[Stamp], since: datetime) -> list[str]:
+def _changed_ids(tracker: Tracker, page: Page[ItemTimestamps], since: datetime) -> list[str]:
     """A stamp from `since` on counts even if it is stored, since the item may have changed twice in that second."""
     narrowed_to = tracker.narrowed_to
-    covered = [stamp for stamp in page.whole if not narrowed_to or stamp.updated_at >= narrowed_to]
-    stored = tracker.store.update_times(tracker.of.table, [stamp.github_id for stamp in covered])
+    covered = [stamp for stamp in page.readable_nodes if not narrowed_to or stamp.updated_at >= narrowed_to]
+    stored = tracker.store.update_times(tracker.item_type.table, [stamp.github_id for stamp in covered])
     return [
         stamp.github_id
         for stamp in covered
@@ -68,5 +70,5 @@ def _changed_ids(tracker: Tracker, page: Page[Stamp], since: datetime) -> list[s
     ]
 
 
-def _is_past_margin(page: Page[Stamp], since: datetime) -> bool:
-    return bool(page.whole) and page.whole[-1].updated_at < since - _MARGIN_TIME
+def _is_past_margin(page: Page[ItemTimestamps], since: datetime) -> bool:
+    return bool(page.readable_nodes) and page.readable_nodes[-1].updated_at < since - _MARGIN_TIME

@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ghcrawl_dagster.github.objects.items import ISSUES, MOST_PARENTS, PULL_REQUESTS, ItemType, Stamp
-from ghcrawl_dagster.github.objects.probes import ProbeOf
+from ghcrawl_dagster.github.objects.items import ISSUES, MAX_ITEMS_PER_REQUEST, PULL_REQUESTS, ItemTimestamps, ItemType
+from ghcrawl_dagster.github.objects.probes import ProbeById
 from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps
@@ -38,7 +38,7 @@ _USUAL_CHANGES = 10
 class _Probed:
     """A tracker's latest items, and GitHub's time when they were listed."""
 
-    latest: Page[Stamp]
+    latest: Page[ItemTimestamps]
     github_now: datetime
 
 
@@ -77,12 +77,12 @@ class Copier:
         yield from self._mend({tracker for tracker, walk in walks.items() if walk.is_whole})
         return self._conclude(copies)
 
-    def _tracker(self, member: Member, of: ItemType, bookmarks: Mapping[tuple[int, str], Bookmark]) -> Tracker:
+    def _tracker(self, member: Member, item_type: ItemType, bookmarks: Mapping[tuple[int, str], Bookmark]) -> Tracker:
         """A copy that was finished is never narrowed, since its older items would go stale unseen."""
-        bookmark = bookmarks.get((member.database_id, of.table), Bookmark(member.database_id, of.table))
+        bookmark = bookmarks.get((member.database_id, item_type.table), Bookmark(member.database_id, item_type.table))
         wanted = max(self._since or THE_BEGINNING, THE_BEGINNING)
         since = min(wanted, bookmark.covered_from or wanted)
-        return Tracker(member, of, bookmark, self._store, self._part_run, self._read_counts, since)
+        return Tracker(member, item_type, bookmark, self._store, self._part_run, self._read_counts, since)
 
     def _start(self, copy: RepositoryCopy) -> Steps[None]:
         for tracker in copy.trackers:
@@ -97,7 +97,7 @@ class Copier:
         depth = changes.MARGIN_ITEMS if any(tracker.bookmark.read_whole_at for tracker in copy.trackers) else 1
         counts = [tracker.bookmark.counted for tracker in copy.trackers]
         expected_items = sum(depth if count is None else min(count, depth) for count in counts)
-        ask = ProbeOf(copy.issues.repository.github_id, copy.issues.narrowed_to, depth, expected_items)
+        ask = ProbeById(copy.issues.repository.github_id, copy.issues.narrowed_to, depth, expected_items)
         probe = yield from fetch_node(ask)
 
         for tracker in copy.trackers:
@@ -110,7 +110,7 @@ class Copier:
         if not probe.has_issues_enabled:  # They are hidden, perhaps, but not deleted.
             copy.issues.save(counted=None, walk=None)
         for tracker in copy.enabled_trackers:
-            latest = probe.latest[tracker.of.field]
+            latest = probe.latest[tracker.item_type.field]
             self._probed[tracker] = _Probed(latest, self._github.utcnow())
             tracker.size = latest.count
             tracker.save(counted=tracker.size if tracker.is_countable else None)
@@ -159,7 +159,7 @@ class Copier:
         whole = [tracker for tracker, walk in walks.items() if walk.is_whole]
         if size := sum(tracker.size for tracker in whole):
             self._expected = size
-            cost = sum((full_read_cost(tracker.of, tracker.size) + PROBE_COST for tracker in whole), Cost())
+            cost = sum((full_read_cost(tracker.item_type, tracker.size) + PROBE_COST for tracker in whole), Cost())
             log.info(
                 f"Reading up to {size:,} issues and pull requests in full: {self._part_run.describe(cost)}. It can be "
                 "stopped at any time, and `--since DATE` reads less."
@@ -168,7 +168,7 @@ class Copier:
     def _walk(self, walks: dict[Tracker, Walk]) -> Iterator[Batch]:
         """The longest first, so that none is left to end alone."""
         order = sorted(
-            walks, key=lambda each: -full_read_cost(each.of, each.size).response_s.low / len(walks[each].cursors)
+            walks, key=lambda each: -full_read_cost(each.item_type, each.size).response_s.low / len(walks[each].cursors)
         )
         return self._run(piece for tracker in order for piece in _pieces(tracker, walks[tracker]))
 
@@ -179,17 +179,19 @@ class Copier:
             for table in tables:
                 for difference in self._proof.of_parents(items, table):
                     doubted[difference.database_id, items].add(str(difference.parent_id))
-        parents = ((tracker, sorted(doubted[tracker.repository.database_id, tracker.of.table])) for tracker in ready)
-        yield from self._run(
-            (min(len(ids), MOST_PARENTS), mending.read_again(each, ids)) for each, ids in parents if ids
+        parents = (
+            (tracker, sorted(doubted[tracker.repository.database_id, tracker.item_type.table])) for tracker in ready
         )
         yield from self._run(
-            (MOST_PARENTS // 2, work) for each in ready if (work := self._mending(each, each in read_whole))
+            (min(len(ids), MAX_ITEMS_PER_REQUEST), mending.read_again(each, ids)) for each, ids in parents if ids
+        )
+        yield from self._run(
+            (MAX_ITEMS_PER_REQUEST // 2, work) for each in ready if (work := self._mending(each, each in read_whole))
         )
 
     def _mending(self, tracker: Tracker, was_read_whole: bool) -> Steps[None] | None:
         stored, mark = tracker.stored, tracker.bookmark
-        if stored and tracker.of is PULL_REQUESTS and not tracker.size:
+        if stored and tracker.item_type is PULL_REQUESTS and not tracker.size:
             tracker.save(counted=None, problem="GitHub lists none, as when they are turned off")
         # A difference that comparing every id has not explained is looked into again only when it changes.
         elif mark.unread or (
@@ -202,7 +204,7 @@ class Copier:
 
     def _run(self, work: Iterable[tuple[int, Steps[None]]]) -> Iterator[Batch]:
         # A little more than a page for each slot: a large tracker's walk is serial, and must not queue behind many.
-        width = (self._github.slots + 2) * MOST_PARENTS
+        width = (self._github.slots + 2) * MAX_ITEMS_PER_REQUEST
         return self._part_run.side_by_side(work, width, self._progress)
 
     def _progress(self) -> Progress | None:
@@ -224,6 +226,6 @@ class Copier:
 def _pieces(tracker: Tracker, walk: Walk) -> Iterable[tuple[int, Steps[None]]]:
     """The work of a walk, each piece with its weight: about how many items it has in hand at a time."""
     if walk.since > THE_BEGINNING:
-        weight = MOST_PARENTS if walk.is_whole else _USUAL_CHANGES
+        weight = MAX_ITEMS_PER_REQUEST if walk.is_whole else _USUAL_CHANGES
         return [(min(tracker.size + 1, weight), changes.scan(tracker, walk))]
     return Walker(tracker, walk).ends()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ghcrawl_dagster.github.objects.items import StampPage
+from ghcrawl_dagster.github.objects.items import TimestampPage
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, chunks
 from ghcrawl_dagster.postgres.sync.activity import mark_gone
@@ -23,29 +23,35 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
 
     An item that came as null has no id to go by, so after one the sweep goes to the end.
     """
-    items, repository_id = tracker.of.table, tracker.repository.github_id
+    items, repository_id = tracker.item_type.table, tracker.repository.github_id
     covered_from = tracker.narrowed_to
-    pager = Pager(StampPage(repository_id, tracker.of, tracker.narrowed_to if tracker.is_countable else None))
+    pager = Pager(
+        TimestampPage(repository_id, tracker.item_type, tracker.narrowed_to if tracker.is_countable else None)
+    )
     high: datetime | None = None
     listed: dict[str, datetime] = {}  # when each was created, back to `high`
     unread = 0
     while not pager.done:
         page = yield from pager.next_page()
-        if page.lost:
-            tracker.stop(page.lost)
+        if page.failure:
+            tracker.stop(page.failure)
             return
-        low = None if pager.done else page.whole[-1].created_at if page.whole else high
-        known = tracker.store.stamps(items, repository_id, covered_from, low, high) if page.whole or pager.done else {}
-        listed |= {stamp.github_id: stamp.created_at for stamp in page.whole}
+        low = None if pager.done else page.readable_nodes[-1].created_at if page.readable_nodes else high
+        known = (
+            tracker.store.stamps(items, repository_id, covered_from, low, high)
+            if page.readable_nodes or pager.done
+            else {}
+        )
+        listed |= {stamp.github_id: stamp.created_at for stamp in page.readable_nodes}
         # Those created in the page's last second may still be to come.
         absent = [each for each, (created, _) in known.items() if each not in listed and created != low]
         stale = [
             stamp.github_id
-            for stamp in page.whole
+            for stamp in page.readable_nodes
             if known.get(stamp.github_id, (None, None))[1] != stamp.updated_at
             and stamp.updated_at >= (covered_from or stamp.updated_at)
         ]
-        unread += len(page.nodes) - len(page.whole)
+        unread += len(page.nodes) - len(page.readable_nodes)
         for chunk in chunks([*stale, *absent], PAGE_SIZE):
             there, gone, failed = yield from read_by_id(tracker, chunk)
             stored += sum(each not in known for each in there) - sum(each in known for each in gone)
@@ -58,7 +64,7 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
 
 def look_for_each(tracker: Tracker) -> Steps[None]:
     """For a copy that has no count to disagree with."""
-    items, repository_id, after = tracker.of.table, tracker.repository.github_id, ""
+    items, repository_id, after = tracker.item_type.table, tracker.repository.github_id, ""
     while ids := tracker.store.ids(items, repository_id, after, _IDS_AT_ONCE):
         tracker.save(mark_gone(items, repository_id, (yield from vanished(ids))))
         after = ids[-1]

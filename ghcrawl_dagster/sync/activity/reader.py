@@ -4,7 +4,7 @@ from collections.abc import Generator, Mapping, Sequence
 from datetime import datetime
 
 from ghcrawl_dagster.github.objects.items import ISSUES, PULL_REQUESTS
-from ghcrawl_dagster.github.objects.probes import ProbeOf
+from ghcrawl_dagster.github.objects.probes import ProbeById
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
@@ -45,7 +45,7 @@ class ActivityReader(PartReader):
     def _cost_of(self, member: Member, now: datetime) -> Steps[Cost]:
         if not self._needs_full_read(member.reading, now):
             return PROBE_COST + changes_cost()
-        probe = yield from fetch_node(ProbeOf(member.github_id, self._since, depth=1, expected_items=2))
+        probe = yield from fetch_node(ProbeById(member.github_id, self._since, depth=1, expected_items=2))
         if isinstance(probe, Unread):
             return PROBE_COST
         # A full read is followed by a second probe, for what has changed meanwhile.

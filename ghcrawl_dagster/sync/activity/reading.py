@@ -12,7 +12,7 @@ from ghcrawl_dagster.github.objects.comments import (
     THREAD_COMMENTS,
     THREADS,
     ChildList,
-    Children,
+    ChildPage,
     Exists,
 )
 from ghcrawl_dagster.github.objects.items import Item, ItemById
@@ -36,16 +36,16 @@ class _List:
 
 
 def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]]:
-    rows: Rows = defaultdict(list, {tracker.of.table: []})
+    rows: Rows = defaultdict(list, {tracker.item_type.table: []})
     yield from together(_read_item(tracker, item, rows) for item in items)
     listed = {row["github_id"] for each in rows.values() for row in each}
-    stored = tracker.store.children(tracker.of.table, [item.github_id for item in items])
+    stored = tracker.store.children(tracker.item_type.table, [item.github_id for item in items])
     # Absence from a list proves nothing, since GitHub can cut one short without a word.
     gone = yield from vanished(stored.keys() - listed)
-    tracker.read_counts[tracker.of.table] += len(items)
+    tracker.read_counts[tracker.item_type.table] += len(items)
     marks = (
         mark_gone(table, tracker.repository.github_id, [each for each in gone if stored[each] == table])
-        for table in CHILDREN[tracker.of.table]
+        for table in CHILDREN[tracker.item_type.table]
     )
     return [*save_posts(rows), *(statement for each in marks for statement in each)]
 
@@ -53,15 +53,23 @@ def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]
 def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str], list[str], list[str]]]:
     """Saves those that are there and marks those that are gone. Returns the ids of each, and of the unread."""
     found = dict(
-        zip(ids, (yield from together(fetch_node(ItemById(each, of=tracker.of)) for each in ids)), strict=True)
+        zip(
+            ids,
+            (yield from together(fetch_node(ItemById(each, item_type=tracker.item_type)) for each in ids)),
+            strict=True,
+        )
     )
-    items = [item for item in found.values() if isinstance(item, Item) and item.home == tracker.repository.database_id]
+    items = [
+        item
+        for item in found.values()
+        if isinstance(item, Item) and item.repository_database_id == tracker.repository.database_id
+    ]
     unread = [each for each, item in found.items() if isinstance(item, Unread) and item is not Unread.NOT_FOUND]
     there = [item.github_id for item in items]
     gone = list(found.keys() - {*there, *unread})  # deleted, or moved to another repository
     statements = yield from read_items(tracker, items)
-    statements += mark_gone(tracker.of.table, tracker.repository.github_id, gone)
-    tracker.save([*statements, mark_unverified(tracker.of.table, unread)])
+    statements += mark_gone(tracker.item_type.table, tracker.repository.github_id, gone)
+    tracker.save([*statements, mark_unverified(tracker.item_type.table, unread)])
     return there, gone, unread
 
 
@@ -71,7 +79,7 @@ def vanished(ids: Collection[str]) -> Steps[list[str]]:
 
 
 def _read_item(tracker: Tracker, item: Item, rows: Rows) -> Steps[None]:
-    of = tracker.of
+    of = tracker.item_type
     found = yield from together(
         _read_list(item.github_id, of.graphql_type, each, item.first_pages[each]) for each in of.lists
     )
@@ -102,16 +110,16 @@ def _read_threads(threads: _List) -> Steps[_List]:
     return _List(public, sum(counts) - len(comments) + len(public) if is_whole else None)
 
 
-def _read_list(parent_id: str, parent: str, of: ChildList, first: Page[Any] | None) -> Steps[_List]:
+def _read_list(parent_id: str, parent: str, item_type: ChildList, first: Page[Any] | None) -> Steps[_List]:
     """On from the page that came with the parent, if that is sound."""
     nodes, after = [], None
-    if first and len(first.whole) == len(first.nodes):
+    if first and len(first.readable_nodes) == len(first.nodes):
         if len(first.nodes) >= first.count and not first.has_next:
-            return _List(first.whole, first.count)
+            return _List(first.readable_nodes, first.count)
         if first.has_next and first.cursors:
-            nodes, after = first.whole, first.cursors[-1]
-    pager = Pager(Children(parent_id, parent, of, after=after))
+            nodes, after = first.readable_nodes, first.cursors[-1]
+    pager = Pager(ChildPage(parent_id, parent, item_type, after=after))
     while not pager.done:
         page = yield from pager.next_page()
-        nodes += page.whole
-    return _List(nodes, None if page.lost else page.count)
+        nodes += page.readable_nodes
+    return _List(nodes, None if page.failure else page.count)

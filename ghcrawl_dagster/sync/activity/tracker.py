@@ -20,7 +20,7 @@ _OVERLAP = timedelta(minutes=10)  # Stamps have whole seconds, and can trail the
 @dataclass(eq=False)
 class Tracker:
     repository: Member
-    of: ItemType
+    item_type: ItemType
     bookmark: Bookmark
     store: ActivityStore
     run: PartRun
@@ -36,11 +36,11 @@ class Tracker:
     @property
     def is_countable(self) -> bool:
         """GitHub cannot count the pull requests that were updated since a date."""
-        return self.of is ISSUES or not self.narrowed_to
+        return self.item_type is ISSUES or not self.narrowed_to
 
     @property
     def stored(self) -> int:
-        return self.store.count(self.of.table, self.repository.github_id, self.narrowed_to)
+        return self.store.count(self.item_type.table, self.repository.github_id, self.narrowed_to)
 
     def stop(self, why: Unread) -> None:
         self.save(problem=why.reason, is_failing=why.is_fault)

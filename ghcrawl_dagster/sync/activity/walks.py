@@ -6,7 +6,7 @@ Each page is committed with its cursor.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ghcrawl_dagster.github.objects.items import MOST_PARENTS, Item, ItemPage, StampPage
+from ghcrawl_dagster.github.objects.items import MAX_ITEMS_PER_REQUEST, Item, ItemPage, TimestampPage
 from ghcrawl_dagster.github.transport.connections import Page, Pager, fetch_page
 from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
@@ -26,39 +26,45 @@ class Walker:
 
     def ends(self) -> Iterator[tuple[int, Steps[None]]]:
         """Each with its weight: the items that it has in hand at a time."""
-        weight = min(self._tracker.size + 1, MOST_PARENTS)
+        weight = min(self._tracker.size + 1, MAX_ITEMS_PER_REQUEST)
         return ((weight, self._from(direction)) for direction in self._walk.cursors)
 
     def _from(self, direction: str) -> Steps[None]:
         tracker = self._tracker
         cursor = self._walk.cursors[direction]
-        first = ItemPage(tracker.repository.github_id, "CREATED_AT", direction, of=tracker.of, after=cursor)
+        first = ItemPage(
+            tracker.repository.github_id, "CREATED_AT", direction, item_type=tracker.item_type, after=cursor
+        )
         pager, seen, problem = Pager(first, self._page), 0, Unread.BROKEN
 
         def next_page() -> Steps[Page[Item] | None]:
             if self._is_through:
                 return None
             expected = tracker.size - seen + 2
-            return (yield from pager.next_page(min(expected, MOST_PARENTS) if expected > 0 else MOST_PARENTS))
+            return (
+                yield from pager.next_page(
+                    min(expected, MAX_ITEMS_PER_REQUEST) if expected > 0 else MAX_ITEMS_PER_REQUEST
+                )
+            )
 
         page = yield from next_page()
         while page:
-            if page.lost or (pager.done and page.has_next):
-                problem = page.lost or problem
+            if page.failure or (pager.done and page.has_next):
+                problem = page.failure or problem
                 break
             seen += len(page.nodes)
-            reached = {direction: page.whole[-1].created_at} if page.whole else {}
+            reached = {direction: page.readable_nodes[-1].created_at} if page.readable_nodes else {}
             self._reached |= reached
             have_met = len(self._reached) == 2 and self._reached["ASC"] > self._reached["DESC"]
             self._is_through |= pager.done or have_met
 
             # The next page is on its way while this one's lists are read to their end.
-            statements, following = yield from both(read_items(tracker, page.whole), next_page())
+            statements, following = yield from both(read_items(tracker, page.readable_nodes), next_page())
             if not self._is_through:
                 cursors = {**self._walk.cursors, direction: page.cursors[-1]}
                 self._walk = replace(self._walk, cursors=cursors, reached={**self._walk.reached, **reached})
             tracker.save(
-                statements, walk=self._walk, unread=tracker.bookmark.unread + len(page.nodes) - len(page.whole)
+                statements, walk=self._walk, unread=tracker.bookmark.unread + len(page.nodes) - len(page.readable_nodes)
             )
             page = following
         self._walking -= 1
@@ -68,13 +74,13 @@ class Walker:
     def _page(self, ask: ItemPage) -> Steps[Page[Item]]:
         """An item that fails even alone is stepped over by its cursor, and left to the mending."""
         page = yield from fetch_page(ask)
-        if not page.lost or not page.lost.was_given_up or self._stepped_over == _STEPPED_OVER:
+        if not page.failure or not page.failure.was_given_up or self._stepped_over == _STEPPED_OVER:
             return page
         self._stepped_over += 1
         step = yield from fetch_page(
-            StampPage(ask.github_id, ask.of, None, ask.order, ask.direction, first=1, after=ask.after)
+            TimestampPage(ask.github_id, ask.item_type, None, ask.order, ask.direction, first=1, after=ask.after)
         )
-        return Page(step.count, [page.lost] * len(step.nodes), step.cursors, step.has_next, step.lost)
+        return Page(step.count, [page.failure] * len(step.nodes), step.cursors, step.has_next, step.failure)
 
     def _finish(self, problem: Unread) -> None:
         if self._is_through:

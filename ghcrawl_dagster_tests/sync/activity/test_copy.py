@@ -9,7 +9,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.server import SimulatedClock
-from ghcrawl_dagster.simulator.tracker import SIGNALLED, SILENT
+from ghcrawl_dagster.simulator.tracker import EVENTS_THAT_UPDATE_ITEM, SILENT_EVENTS
 from ghcrawl_dagster.sync.activity.changes import MARGIN_ITEMS
 from ghcrawl_dagster_tests.rig import DAY, name_of
 from ghcrawl_dagster_tests.sync.activity.truth import now, stored, truth, watch_trackers, writers
@@ -350,9 +350,11 @@ def test_any_events_between_and_during_syncs(rig, seed):
 
     for _ in range(5):
         silent = draw.random() < 0.4
-        happen(SIGNALLED + SILENT * silent, draw.randrange(40))
+        happen(EVENTS_THAT_UPDATE_ITEM + SILENT_EVENTS * silent, draw.randrange(40))
         if draw.random() < 0.6:
-            rig.api.intercept = lambda _: happen(SIGNALLED, 2) or (Response(502, b"") if draw.random() < 0.1 else None)
+            rig.api.intercept = lambda _: (
+                happen(EVENTS_THAT_UPDATE_ITEM, 2) or (Response(502, b"") if draw.random() < 0.1 else None)
+            )
             rig.sync()
             rig.calm()
         rig.clock.advance(draw.choice([0, 3600, DAY]))
