@@ -34,7 +34,7 @@ from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
-from ghcrawl_dagster.values.readings import CURRENT_FOR, Part, Reading
+from ghcrawl_dagster.values.readings import CURRENT_FOR, PAST_STARS, Reading
 
 _DAYS = 90
 _DAY_S = 86_400
@@ -164,7 +164,7 @@ def _details_row(repo: Repo, now: datetime) -> dict[str, object]:
     }
 
 
-def _record_in_ledger(part: Part, repos: list[Repo], now: datetime) -> Statement:
+def _record_in_ledger(part: str, repos: list[Repo], now: datetime) -> Statement:
     """Returns the statement which records that this part of each repository has just been read in full."""
     stale_at = now + CURRENT_FOR
     readings = [Reading(repo.id, part, read_at=now, read_in_full_at=now, stale_at=stale_at) for repo in repos]
