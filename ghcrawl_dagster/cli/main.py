@@ -1,7 +1,9 @@
 """The entry point: the commands, and how each way of ending looks."""
 
+import importlib
 import io
 import os
+import pkgutil
 import signal
 import sys
 from contextlib import suppress
@@ -11,26 +13,7 @@ from typing import Any
 import click
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.cli.commands import (
-    activity,
-    backup,
-    chart,
-    crawl,
-    demo,
-    export,
-    history,
-    plan,
-    report,
-    restore,
-    setup_db,
-    sql,
-    state,
-    status,
-    sync,
-    trending,
-    ui,
-    worker,
-)
+from ghcrawl_dagster.cli import commands
 from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import env_file
@@ -81,29 +64,10 @@ def ghcrawl(file: Path | None) -> None:
         say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
-_MODULES = (
-    crawl,
-    plan,
-    sync,
-    demo,
-    trending,
-    history,
-    chart,
-    activity,
-    status,
-    export,
-    report,
-    sql,
-    setup_db,
-    backup,
-    restore,
-    state,
-    ui,
-    worker,
-)
-for _module in _MODULES:
-    for _command in _module.COMMANDS:
-        ghcrawl.add_command(_command)
+# Each module of `commands` defines one command, in a function of the module's own name.
+for _module in pkgutil.iter_modules(commands.__path__):
+    _defined = importlib.import_module(f"{commands.__name__}.{_module.name}")
+    ghcrawl.add_command(getattr(_defined, _module.name))
 
 
 def main() -> None:

@@ -102,6 +102,3 @@ def _format_hours(hours: float | None) -> str:
     from ghcrawl_dagster.values.wording import duration
 
     return "" if hours is None else duration(hours * _SECONDS_PER_HOUR)
-
-
-COMMANDS = (activity,)

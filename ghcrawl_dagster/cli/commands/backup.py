@@ -62,6 +62,3 @@ def _copy_to_stdout(path: Path) -> None:
             shutil.copyfileobj(saved, stdout)
     except OSError as error:
         raise GhcrawlError(f"The backup was not written whole: {error.strerror}.") from None
-
-
-COMMANDS = (backup,)

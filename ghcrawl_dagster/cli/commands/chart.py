@@ -87,6 +87,3 @@ def _load_histories(settings: Settings, names: Sequence[str]) -> list[Repository
         for history in histories:
             say_basis(basis_of.history(database, history, settings.demo, clock().utcnow()))
     return histories
-
-
-COMMANDS = (chart,)

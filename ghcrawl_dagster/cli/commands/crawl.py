@@ -42,6 +42,3 @@ def crawl(fresh: bool, **flags: str | None) -> None:
         labels = [label for label in (DETAILS.title, "Cost", "Warnings") if label in details]
         lines[DETAILS.title] = " ".join(details[label] for label in labels)
     print_labelled(lines)
-
-
-COMMANDS = (crawl,)

@@ -83,6 +83,3 @@ def _live_the_week() -> list[str]:
         )
         print_labelled(sync_summary(synced))
     return names
-
-
-COMMANDS = (demo,)

@@ -108,6 +108,3 @@ def _read_sample_size(text: str) -> int:
     if not size:
         raise GhcrawlError(f"--sample takes a number of rows, such as 400, not '{one_line(text)}'.")
     return size
-
-
-COMMANDS = (export,)

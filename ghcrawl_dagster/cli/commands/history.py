@@ -192,6 +192,3 @@ def _describe_rank(observation: Observation) -> str:
     if observation.rank:
         return f"{observation.rank:,}"
     return "could not be read" if observation.is_undecided else "not in the top N"
-
-
-COMMANDS = (history,)

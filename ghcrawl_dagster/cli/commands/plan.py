@@ -153,6 +153,3 @@ def _plan_sync(
 
 def _describe_limit(token_limit: int | None) -> str:
     return f"this token has {token_limit:,} an hour" if token_limit else "this server sets no limit"
-
-
-COMMANDS = (plan,)

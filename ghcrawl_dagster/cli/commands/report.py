@@ -113,6 +113,3 @@ def _watched_rows_beside_crawl(crawl_rows: "Selection", settings: Settings, is_p
         return None
     watched_rows = Selection(crawl_rows.database, watch_list, crawl_rows.filter)
     return watched_rows if watched_rows.size else None
-
-
-COMMANDS = (report,)

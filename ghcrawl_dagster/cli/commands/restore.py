@@ -53,6 +53,3 @@ def _restore_from_file(path: Path, force: bool, safety_copy_folder: Path) -> Non
 
     with connect(settings_from(), clock()) as database:
         backups.restore(database, path, force, safety_copy_folder, say)
-
-
-COMMANDS = (restore,)

@@ -12,6 +12,3 @@ def setup_db() -> None:
 
     with open_database(settings_from()) as database:
         say(f"The schema in the database {database.address.name} is up to date.")
-
-
-COMMANDS = (setup_db,)

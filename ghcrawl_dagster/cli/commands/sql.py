@@ -96,6 +96,3 @@ def _cell_text(cell: object) -> str:
 
 def _escape_sequence(match: re.Match[str]) -> str:
     return match[0].encode("unicode_escape").decode()
-
-
-COMMANDS = (sql,)

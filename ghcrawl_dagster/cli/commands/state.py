@@ -151,6 +151,3 @@ def _add_to_summary(label: str, text: str) -> None:
     if path := settings_from().step_summary:
         with suppress(OSError):  # A summary that cannot be written must not stop a state from being stored.
             append_markdown(path, {label: text})
-
-
-COMMANDS = (state,)

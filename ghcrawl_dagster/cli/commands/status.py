@@ -118,6 +118,3 @@ def _print_crawls(crawls: Sequence[Crawl]) -> None:
     print_table(header, rows, ["Started (UTC)", "State", "Query"])
     click.echo()
     print_labelled(summary(crawls[0]))
-
-
-COMMANDS = (status,)

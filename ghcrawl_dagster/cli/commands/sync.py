@@ -24,6 +24,3 @@ def sync(names: tuple[str, ...], watch: str | None, full: bool, concurrency: str
         raise click.UsageError("Give either names or --watch.")
     settings = with_part_flags(settings_from(watch=watch, concurrency=concurrency), flags)
     print_labelled(sync_summary(run_sync(settings, names, full, clock())))
-
-
-COMMANDS = (sync,)

@@ -244,6 +244,3 @@ def _gain_cells(row: Mover | OwnerGain, watched: bool) -> dict[str, str]:
 
 def _signed(number: int | None) -> str:
     return "" if number is None else f"{number:+,}"
-
-
-COMMANDS = (trending,)

@@ -83,6 +83,3 @@ def _supervise(require_running: Callable[[], None], database: "Database") -> Non
         with suppress(GhcrawlError):
             database.execute("select")
         time.sleep(_CHECK_INTERVAL_S)
-
-
-COMMANDS = (ui,)

@@ -22,6 +22,3 @@ def worker() -> None:
     require_broker(settings.workers)
     with open_database(settings) as database:
         serve_as_worker(settings.workers, database)
-
-
-COMMANDS = (worker,)
