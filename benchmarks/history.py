@@ -22,9 +22,9 @@ from ghcrawl_dagster.postgres.crawl import lifecycle
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.plan import PlanStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
+from ghcrawl_dagster.postgres.ledger import record_readings
 from ghcrawl_dagster.postgres.repositories import save_repositories
 from ghcrawl_dagster.postgres.sync.arrivals import Backfill, save_days
-from ghcrawl_dagster.postgres.sync.ledger import record_readings
 from ghcrawl_dagster.postgres.sync.lists import replace_list
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore, add_members
 from ghcrawl_dagster.postgres.tables.watch import repository_details

@@ -6,8 +6,8 @@ from typing import Protocol
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.own_readings import KEEP_SUPERSEDED
+from ghcrawl_dagster.postgres.ledger import record_gone
 from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
-from ghcrawl_dagster.postgres.sync.ledger import record_gone
 from ghcrawl_dagster.postgres.tables.repositories import VERSIONED_NAMES, repositories
 from ghcrawl_dagster.postgres.upsert import upsert_readings
 

@@ -14,10 +14,10 @@ import jinja2
 
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.postgres.connection import Row
+from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
-from ghcrawl_dagster.postgres.sync.ledger import readings_of
 from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.crawls import Changes

@@ -10,7 +10,7 @@ from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import together
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.sync.ledger import readings_of
+from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.sync.lists import ListStore
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.parts import parts_that_are_on

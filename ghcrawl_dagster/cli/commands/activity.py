@@ -45,9 +45,9 @@ def activity(repository: str, months: int | None, bots: str | None, as_json: boo
     """
     from ghcrawl_dagster.cli.which_repository import find_database_id
     from ghcrawl_dagster.postgres.access import open_for_question
+    from ghcrawl_dagster.postgres.ledger import readings_of
     from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.postgres.sync.activity import ActivityStore
-    from ghcrawl_dagster.postgres.sync.ledger import readings_of
     from ghcrawl_dagster.report import basis_of
 
     settings = settings_from(demo, bots=bots)
