@@ -302,3 +302,15 @@ def test_one_star_that_an_old_day_loses_turns_an_incremental_read_into_a_full_on
     repo.stars -= 1
     assert gets(rig) == 5
     assert is_exact(rig, [repo])
+
+
+@pytest.mark.slow
+def test_ten_histories_that_always_fail_are_no_outage_on_any_day(rig):
+    repos = rig.world.top(2_000)[-30:]
+    for repo in repos:
+        repo.created = int(rig.clock.now()) - 100 * DAY
+    rig.watch(*repos)
+    answer(rig, repos[::3], Response(500, b""))
+    for _ in range(2):
+        assert rig.sync().results["Past stars"].endswith("10 skipped.")
+        rig.clock.advance(DAY)

@@ -23,6 +23,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 
 _FAILURES_TO_ISOLATE = 3
 _CONFIRMED_FAILURES_TO_GIVE_UP = 3
+_FAILED_REQUESTS_BEFORE_PING = 8
 
 
 class Submission:
@@ -91,6 +92,7 @@ class Backlog:
     def __init__(self) -> None:
         self._queue: list[QueueEntry] = []
         self._answer_count = 0  # This counts every ask that GitHub has answered so far.
+        self._failed_requests_in_a_row = 0
 
     @property
     def is_empty(self) -> bool:
@@ -157,6 +159,25 @@ class Backlog:
         ordinary_retries = [entry for entry in retries if not entry.is_isolated]
         isolated_retries = [entry for entry in retries if entry.is_isolated]
         self._queue = [*ordinary_retries, *self._queue, *isolated_retries]
+        self._tell_outage_from_bad_asks(request, response)
+
+    def _tell_outage_from_bad_asks(self, request: Request, response: Response) -> None:
+        """Sends a ping next if many requests in a row have failed for asks that may be given up.
+
+        A dozen asks that always fail can fill every slot. With nothing else being answered, that would pass for an
+        outage and end the run, where those asks should only be skipped.
+        """
+        if any(answer is not None for answer in response.answers):
+            self._failed_requests_in_a_row = 0
+            return
+        may_be_given_up = request.asks[0].fallback_answer(_why_unread(response)) is not None
+        if response.fault in RATE_LIMIT_FAULTS or not may_be_given_up:
+            return
+        self._failed_requests_in_a_row += 1
+        if self._failed_requests_in_a_row >= _FAILED_REQUESTS_BEFORE_PING:
+            self._failed_requests_in_a_row = 0
+            other_entries = [entry for entry in self._queue if not isinstance(entry.ask, Ping)]
+            self._queue = [QueueEntry(Ping(), Submission(1), position=0), *other_entries]
 
     def _record_failure(self, entry: QueueEntry, sent_ask: Ask[Any], response: Response) -> Any:
         """Returns the ask's fallback answer if it is time to give it up, or None if it should be retried."""
