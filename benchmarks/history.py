@@ -34,7 +34,7 @@ from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
-from ghcrawl_dagster.values.readings import CURRENT_FOR, PAST_STARS, Reading
+from ghcrawl_dagster.values.readings import CURRENT_FOR, DETAILS, PAST_STARS, Reading
 
 _DAYS = 90
 _DAY_S = 86_400
@@ -128,7 +128,7 @@ def _store_details_and_list(settings: Settings, world: World, clock: SimulatedCl
     now = clock.utcnow()
     details = [_details_row(repo, now) for repo in top]
     with open_database(settings, clock) as database:
-        commit(database, [upsert(repository_details, details), _record_in_ledger(Part.DETAILS, top, now)])
+        commit(database, [upsert(repository_details, details), _record_in_ledger(DETAILS, top, now)])
 
         sync = SyncStore(database).begin(
             subject="list", is_full=False, steps=[], stale_after=settings.stale_after, list_name="watchlist"
