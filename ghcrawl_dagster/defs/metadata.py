@@ -1,6 +1,6 @@
 """What the Dagster UI shows for each materialization. Its size does not grow with the crawl."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
         "ranges": crawl.ranges,
         "counted": crawl.planned,
         "points": crawl.total("points"),
-        "plan": _table(["search", "count"], plan.preview(_RANGES_SHOWN)),
+        "plan": _table({"search": "string", "count": "int"}, plan.preview(_RANGES_SHOWN)),
     }
 
 
@@ -80,7 +80,7 @@ def _rows_metadata(crawl: Crawl, ranked: Selection) -> dict[str, Any]:
     return {
         "dagster/row_count": crawl.rows,
         "dagster/column_schema": column_schema("crawl_results", without="crawl_id"),
-        "preview": _table(["rank", "repository", "stars", "language"], top),
+        "preview": _table({"rank": "int", "repository": "string", "stars": "int", "language": "string"}, top),
     }
 
 
@@ -88,5 +88,6 @@ def column_schema(table: str, without: str = "") -> TableSchema:
     return TableSchema([TableColumn(*column) for column in columns_of(table) if column.name != without])
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> TableMetadataValue:
-    return MetadataValue.table([TableRecord(dict(zip(header, row, strict=True))) for row in rows])
+def _table(column_types: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> TableMetadataValue:
+    records = [TableRecord(dict(zip(column_types, row, strict=True))) for row in rows]
+    return MetadataValue.table(records, TableSchema.from_name_type_dict(column_types))
