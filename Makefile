@@ -3,7 +3,7 @@ BIN := .venv/bin
 UNSUPPORTED := ghcrawl needs Python 3.11 to 3.14, not %d.%d. Name one, as in: make install PYTHON=python3.13
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install test-tools crawl demo ui test test-quick lint bench constraints
+.PHONY: install test-tools crawl demo ui test test-quick lint docs bench constraints
 
 install: .venv/installed
 	@.ci/require initdb postgresql postgresql@15
@@ -50,6 +50,9 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows .github/workflows/*.yml
 	$(BIN)/zizmor --offline --quiet --strict-collection .github/workflows
+
+docs: .venv/installed
+	$(BIN)/python -m ghcrawl_dagster_tests.reference
 
 bench: test-tools
 	$(BIN)/python -m benchmarks $(ONLY)
