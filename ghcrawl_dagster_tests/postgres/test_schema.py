@@ -66,15 +66,18 @@ def test_several_processes_may_migrate_at_once(rig):
     assert rig.sql(f"select count(*) from {VERSION_TABLE}") == [(1,)]
 
 
-def test_every_table_view_and_column_is_described_in_the_database(rig):
+def test_the_database_holds_the_declared_description_of_every_table_view_and_column(rig):
     rig.cli("setup-db")
     described = rig.sql(f"""
-        select obj_description(c.oid), col_description(c.oid, attnum)
+        select relname, attname, obj_description(c.oid), col_description(c.oid, attnum)
         from pg_class c join pg_attribute on attrelid = c.oid
         where relnamespace = 'public'::regnamespace and relkind in ('r', 'v') and attnum > 0
             and not attisdropped and relname <> '{VERSION_TABLE}'
     """)
-    for table_description, column_description in described:
-        assert table_description
-        assert column_description
-    assert ("Each finished crawl's top N, exactly as exported.", "Stars") in described
+    declared = [
+        (table.name, column.name, table.comment, column.comment)
+        for table in [*metadata.tables.values(), *views.tables.values()]
+        for column in table.columns
+    ]
+    assert sorted(described) == sorted(declared)
+    assert [row for row in declared if not all(row)] == []
