@@ -16,7 +16,7 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.activity import CHILDREN, ActivityStore
 from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
-from ghcrawl_dagster.sync.activity import changes, mending
+from ghcrawl_dagster.sync.activity import changes, reconcile
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, full_read_cost
 from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, record_in_ledger, result_line
 from ghcrawl_dagster.sync.activity.tracker import Tracker
@@ -183,7 +183,7 @@ class Copier:
             (tracker, sorted(doubted[tracker.repository.database_id, tracker.item_type.table])) for tracker in ready
         )
         yield from self._run(
-            (min(len(ids), MAX_ITEMS_PER_REQUEST), mending.read_again(each, ids)) for each, ids in parents if ids
+            (min(len(ids), MAX_ITEMS_PER_REQUEST), reconcile.read_again(each, ids)) for each, ids in parents if ids
         )
         yield from self._run(
             (MAX_ITEMS_PER_REQUEST // 2, work) for each in ready if (work := self._mending(each, each in read_whole))
@@ -197,9 +197,9 @@ class Copier:
         elif mark.unread or (
             mark.counted is not None and mark.counted - stored not in (0, mark.unexplained * (not was_read_whole))
         ):
-            return mending.sweep(tracker, stored)
+            return reconcile.sweep(tracker, stored)
         elif was_read_whole and not tracker.is_countable:
-            return mending.look_for_each(tracker)
+            return reconcile.look_for_each(tracker)
         return None
 
     def _run(self, work: Iterable[tuple[int, Steps[None]]]) -> Iterator[Batch]:
