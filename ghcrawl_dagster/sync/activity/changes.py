@@ -11,8 +11,8 @@ from ghcrawl_dagster.github.objects.items import ItemTimestamps, TimestampPage
 from ghcrawl_dagster.github.transport.connections import Page, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
+from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.reading import read_by_id
-from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.values.activity import Walk
 
 # Both margins must be passed. The largest displacement on record is 16 places, and under three hours.

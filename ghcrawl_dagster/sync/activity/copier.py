@@ -19,8 +19,8 @@ from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
 from ghcrawl_dagster.sync.activity import changes, reconcile
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, full_read_cost
 from ghcrawl_dagster.sync.activity.full_read import Walker
+from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, record_in_ledger, result_line
-from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import ACTIVITY
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_different

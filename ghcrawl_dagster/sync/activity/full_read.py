@@ -10,8 +10,8 @@ from ghcrawl_dagster.github.objects.items import MAX_ITEMS_PER_REQUEST, Item, It
 from ghcrawl_dagster.github.transport.connections import Page, Pager, fetch_page
 from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
+from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.reading import read_items
-from ghcrawl_dagster.sync.activity.tracker import Tracker
 from ghcrawl_dagster.values.activity import Walk
 
 _STEPPED_OVER = 3  # More failures than this in one walk point to an outage, not to a few broken items.

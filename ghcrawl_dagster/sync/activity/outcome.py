@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from ghcrawl_dagster.sync.activity.tracker import Tracker
+from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.values.activity import Difference
 

@@ -22,7 +22,7 @@ from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.sync.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
-from ghcrawl_dagster.sync.activity.tracker import Tracker
+from ghcrawl_dagster.sync.activity.item_list import Tracker
 
 Rows = defaultdict[str, list[dict[str, Any]]]
 

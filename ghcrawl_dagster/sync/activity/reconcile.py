@@ -7,8 +7,8 @@ from ghcrawl_dagster.github.objects.items import TimestampPage
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, chunks
 from ghcrawl_dagster.postgres.sync.activity import mark_gone
+from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.reading import read_by_id, vanished
-from ghcrawl_dagster.sync.activity.tracker import Tracker
 
 _IDS_AT_ONCE = 1_000
 
