@@ -1,6 +1,8 @@
 """Each folder under `releases` holds a backup that a released commit made, and what that commit printed from it."""
 
+import itertools
 import json
+import re
 import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +11,8 @@ import pytest
 
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster_tests.rig import name_of
+from ghcrawl_dagster_tests.rig import DAY, name_of
+from ghcrawl_dagster_tests.sync.activity import truth as activity
 
 FIRST, SECOND = RELEASES = [Path(__file__).with_name("releases") / commit for commit in ("2c861b9", "0a1249e")]
 
@@ -76,6 +79,27 @@ def test_the_ledger_claims_no_more_than_a_releases_tables_show(rig):
     assert gains[3] == (30, "observed")
     assert gains[10] == (21, "observed")
     assert len(rig.json("status")[0]["proof"]["known_and_missing"]) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arrive", [restore, leave_in_place])
+def test_a_releases_interrupted_copy_of_activity_resumes_from_its_cursors(rig, monkeypatch, arrive):
+    arrive(rig, SECOND / "ghcrawl.dump")
+    # This rebuilds the issues and pull requests of the release's `story.py`, with the same ids.
+    monkeypatch.setattr("ghcrawl_dagster.simulator.tracker._serials", itertools.count(1))
+    rig.api.world = World(300, most_stars=2_000)
+    first_day = int(datetime(2026, 12, 10, 12, tzinfo=UTC).timestamp())
+    steady, banned, interrupted = rig.world.top(3)
+    for repo, item_count in ((steady, 12), (banned, 4), (interrupted, 260)):
+        rig.world.tracker(repo.id).fill(item_count, first_day - 90 * DAY, first_day - 2 * DAY)
+    rig.watch(steady, banned, interrupted)
+
+    sync = rig.sync(GHCRAWL_ACTIVITY="true")
+
+    # The release had stored 75 of the 260 items. A copy that started again would read them all.
+    issues_read, pull_requests_read = re.match(r"(\d+) issues and (\d+) pull", sync.results["Activity"]).groups()
+    assert int(issues_read) + int(pull_requests_read) == 260 - 75
+    assert activity.stored(rig) == activity.truth(rig)
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ class ActivityStore:
 
     def bookmarks(self) -> dict[tuple[int, str], Bookmark]:
         rows = self._database.rows("select * from activity_bookmarks")
-        return {(row.database_id, row.items): _BOOKMARK.validate_python(dict(row._mapping)) for row in rows}
+        return {(row.database_id, row.item_table): _BOOKMARK.validate_python(dict(row._mapping)) for row in rows}
 
     def count(self, items: str, repository_id: str, since: datetime | None) -> int:
         sql = f"select count(*) from {items} where {_COVERED}"

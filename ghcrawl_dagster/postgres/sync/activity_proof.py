@@ -8,7 +8,7 @@ from ghcrawl_dagster.values.activity import THE_BEGINNING, Difference
 
 _MEMBERS = """
 sync_members m join repositories r using (database_id)
-join activity_bookmarks b on b.database_id = r.database_id and b.items = :items and m.sync_id = :sync
+join activity_bookmarks b on b.database_id = r.database_id and b.item_table = :items and m.sync_id = :sync
 """
 _NAME = "r.owner || '/' || r.name"
 
@@ -55,12 +55,12 @@ class ActivityProof:
         """Older rows, which a wider copy left when it was cut short, are no part of what GitHub counted."""
         sql = f"""
             select r.database_id, {_NAME} || coalesce(' (' || problem || ')', ''),
-                case when counted <> stored then counted end, stored, is_failing
+                case when github_count <> stored then github_count end, stored, is_failing
             from {_MEMBERS}, lateral (
                 select count(*) as stored from {items} where repository_id = r.github_id and gone_at is null
                 and updated_at >= coalesce(nullif(covered_from, :beginning), '-infinity')
             ) living
-            where counted <> stored or unread > 0 or problem is not null or walk is not null order by 2
+            where github_count <> stored or failed_items > 0 or problem is not null or scan is not null order by 2
         """
         rows = self._database.rows(sql, items=items, sync=self._sync_id, beginning=THE_BEGINNING)
         return [Difference(items, *row) for row in rows]

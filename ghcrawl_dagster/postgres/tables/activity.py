@@ -26,7 +26,10 @@ def _posts(name: str, description: str, *parts: Any) -> Table:
 
 
 def _times() -> list[Column[Any]]:
-    return [column("created_at", Time, "When it was written"), column("updated_at", Time, "GitHub's stamp")]
+    return [
+        column("created_at", Time, "When it was written"),
+        column("updated_at", Time, "When GitHub last marked it as updated"),
+    ]
 
 
 def _count(name: str, what: str) -> Column[Any]:
@@ -88,18 +91,19 @@ review_comments = _posts(
     column("published_at", Time, "When others could first see it; `created_at` is when it was drafted", nullable=True),
 )
 
+# Each row is a `Bookmark` of `values.activity`, which explains the columns at more length.
 activity_bookmarks = table(
     "activity_bookmarks",
     "Internal: how far the copy of a repository's issues, or of its pull requests, has come.",
     repository_key(),
-    column("items", Text, "issues or pull_requests", primary_key=True),
-    column("covered_from", Time, "The copy holds what was updated from then on", nullable=True),
-    column("changes_from", Time, "By GitHub's clock: what is stamped from then on is read again", nullable=True),
-    column("read_whole_at", Time, "When the last whole reading began", nullable=True),
-    column("walk", JSONB, "The pass that is under way, with its cursors", nullable=True),
-    column("counted", Integer, "GitHub's count, if it has one for what is covered", nullable=True),
-    column("unread", Integer, "Items that were listed and could not be read"),
-    column("unexplained", Integer, "The count less the stored rows, when every id was last compared"),
-    column("problem", Text, "Why it could not be read", nullable=True),
-    column("is_failing", Boolean, "Whether that is a fault, and not GitHub's lasting answer"),
+    column("item_table", Text, "issues or pull_requests", primary_key=True),
+    column("covered_from", Time, "The copy holds the items that were updated from then on", nullable=True),
+    column("changes_from", Time, "Items updated from then on, by GitHub's clock, are read again", nullable=True),
+    column("read_in_full_at", Time, "When the last finished full read began", nullable=True),
+    column("scan", JSONB, "The unfinished scan, with its cursors", nullable=True),
+    column("github_count", Integer, "GitHub's count of the items that the copy covers, if it has one", nullable=True),
+    column("failed_items", Integer, "How many items were listed and could not be read"),
+    column("unexplained_difference", Integer, "GitHub's count minus the stored count, after ids were last compared"),
+    column("problem", Text, "Why the items could not be read", nullable=True),
+    column("is_failing", Boolean, "Whether the problem is a fault, and not a definite answer from GitHub"),
 )

@@ -13,7 +13,7 @@ from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.reading import read_by_id
-from ghcrawl_dagster.values.activity import Walk
+from ghcrawl_dagster.values.activity import Scan
 
 # Both margins must be passed. The largest displacement on record is 16 places, and under three hours.
 MARGIN_ITEMS = 50
@@ -27,7 +27,7 @@ def may_have_changed(tracker: Tracker, latest: Page[ItemTimestamps], since: date
     return has_unreadable or may_hide_more or bool(_changed_ids(tracker, latest, since))
 
 
-def scan(tracker: Tracker, walk: Walk) -> Steps[None]:
+def scan(tracker: Tracker, walk: Scan) -> Steps[None]:
     """Each page is committed with its cursor."""
     ask = TimestampPage(
         tracker.repository.github_id, tracker.item_type, None, "UPDATED_AT", "DESC", after=walk.cursors["DESC"]
@@ -53,7 +53,7 @@ def scan(tracker: Tracker, walk: Walk) -> Steps[None]:
         if not is_through:
             walk = replace(walk, cursors={"DESC": page.cursors[-1]})
         unread = len(page.nodes) - len(page.readable_nodes) + len(failed_ids)
-        tracker.save(walk=walk, unread=tracker.bookmark.unread + unread)
+        tracker.save(scan=walk, failed_items=tracker.bookmark.failed_items + unread)
         page = following
     tracker.finish(walk)
 

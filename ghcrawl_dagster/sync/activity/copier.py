@@ -23,7 +23,7 @@ from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.outcome import UNFINISHED, RepositoryCopy, record_in_ledger, result_line
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import ACTIVITY
-from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk, too_different
+from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Scan, too_different
 from ghcrawl_dagster.values.costs import Cost
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
@@ -68,13 +68,13 @@ class Copier:
             self._part_run.record_unfinished(tracker.repository.database_id, UNFINISHED)
         yield self._part_run.take_batch()
         # A walk that was long, or was begun by an earlier run, has left changes behind it.
-        behind = {tracker for tracker, walk in walks.items() if walk.is_whole or walk is tracker.bookmark.walk}
+        behind = {tracker for tracker, walk in walks.items() if walk.is_full or walk is tracker.bookmark.scan}
         yield from self._walk(walks)
 
         yield from self._run((1, self._probe(copy)) for copy in copies if behind.intersection(copy.trackers))
         caught_up = {tracker: self._changes(tracker) for tracker in behind if self._is_through(tracker)}
         yield from self._walk({tracker: walk for tracker, walk in caught_up.items() if walk})
-        yield from self._mend({tracker for tracker, walk in walks.items() if walk.is_whole})
+        yield from self._mend({tracker for tracker, walk in walks.items() if walk.is_full})
         return self._conclude(copies)
 
     def _tracker(self, member: Member, item_type: ItemType, bookmarks: Mapping[tuple[int, str], Bookmark]) -> Tracker:
@@ -86,16 +86,16 @@ class Copier:
 
     def _start(self, copy: RepositoryCopy) -> Steps[None]:
         for tracker in copy.trackers:
-            walk = tracker.bookmark.walk
-            was_for_another_date = walk and walk.is_whole and walk.since != tracker.since
-            tracker.save(problem=None, is_failing=False, walk=None if was_for_another_date else walk)
+            walk = tracker.bookmark.scan
+            was_for_another_date = walk and walk.is_full and walk.since != tracker.since
+            tracker.save(problem=None, is_failing=False, scan=None if was_for_another_date else walk)
         copy.probed_at = self._github.clock.utcnow()
         yield from self._probe(copy)
 
     def _probe(self, copy: RepositoryCopy) -> Steps[None]:
         # Before its first full reading, only a repository's counts matter.
-        depth = changes.MARGIN_ITEMS if any(tracker.bookmark.read_whole_at for tracker in copy.trackers) else 1
-        counts = [tracker.bookmark.counted for tracker in copy.trackers]
+        depth = changes.MARGIN_ITEMS if any(tracker.bookmark.read_in_full_at for tracker in copy.trackers) else 1
+        counts = [tracker.bookmark.github_count for tracker in copy.trackers]
         expected_items = sum(depth if count is None else min(count, depth) for count in counts)
         ask = ProbeById(copy.issues.repository.github_id, copy.issues.narrowed_to, depth, expected_items)
         probe = yield from fetch_node(ask)
@@ -108,33 +108,33 @@ class Copier:
             return
         copy.has_issues_enabled = probe.has_issues_enabled
         if not probe.has_issues_enabled:  # They are hidden, perhaps, but not deleted.
-            copy.issues.save(counted=None, walk=None)
+            copy.issues.save(github_count=None, scan=None)
         for tracker in copy.enabled_trackers:
             latest = probe.latest[tracker.item_type.field]
             self._probed[tracker] = _Probed(latest, self._github.utcnow())
             tracker.size = latest.count
-            tracker.save(counted=tracker.size if tracker.is_countable else None)
+            tracker.save(github_count=tracker.size if tracker.is_countable else None)
 
-    def _first_walks(self) -> dict[Tracker, Walk]:
+    def _first_walks(self) -> dict[Tracker, Scan]:
         large = max(sum(tracker.size for tracker in self._probed) / 8, _LEAST_FOR_BOTH_ENDS)
         walks = {tracker: self._first_walk(tracker, large) for tracker in self._probed}
         return {tracker: walk for tracker, walk in walks.items() if walk}
 
-    def _first_walk(self, tracker: Tracker, large: float) -> Walk | None:
+    def _first_walk(self, tracker: Tracker, large: float) -> Scan | None:
         bookmark = tracker.bookmark
         if not tracker.size and tracker.stored:
             return None  # Walking an empty list would pass off what it hides as read.
-        if bookmark.walk and bookmark.walk.is_whole and self._is_recent(bookmark.walk.started_here):
-            return bookmark.walk
+        if bookmark.scan and bookmark.scan.is_full and self._is_recent(bookmark.scan.local_started_at):
+            return bookmark.scan
         is_covered = bookmark.covered_from == tracker.since
-        if is_covered and bookmark.read_whole_at and self._is_recent(bookmark.read_whole_at):
-            return bookmark.walk or self._changes(tracker)
+        if is_covered and bookmark.read_in_full_at and self._is_recent(bookmark.read_in_full_at):
+            return bookmark.scan or self._changes(tracker)
         directions = ["ASC"]
         if tracker.narrowed_to:
             directions = ["DESC"]
         elif tracker.size > large:
             directions = ["ASC", "DESC"]  # One cursor is serial, so a large tracker is read from both ends.
-        return self._new_walk(tracker, tracker.since, directions, is_whole=True)
+        return self._new_walk(tracker, tracker.since, directions, is_full=True)
 
     def _is_recent(self, whole_reading: datetime) -> bool:
         """One that lies in the future is a wrong clock's."""
@@ -143,20 +143,22 @@ class Copier:
         return oldest < whole_reading <= now
 
     def _is_through(self, tracker: Tracker) -> bool:
-        return tracker in self._probed and not tracker.bookmark.walk and not tracker.bookmark.problem
+        return tracker in self._probed and not tracker.bookmark.scan and not tracker.bookmark.problem
 
-    def _changes(self, tracker: Tracker) -> Walk | None:
+    def _changes(self, tracker: Tracker) -> Scan | None:
         since = max(tracker.bookmark.changes_from or THE_BEGINNING, tracker.since)
         if changes.may_have_changed(tracker, self._probed[tracker].latest, since):
-            return self._new_walk(tracker, since, ["DESC"], is_whole=False)
+            return self._new_walk(tracker, since, ["DESC"], is_full=False)
         return None
 
-    def _new_walk(self, tracker: Tracker, since: datetime, directions: Sequence[str], is_whole: bool) -> Walk:
+    def _new_walk(self, tracker: Tracker, since: datetime, directions: Sequence[str], is_full: bool) -> Scan:
         github_now = self._probed[tracker].github_now
-        return Walk(is_whole, since, github_now, self._github.clock.utcnow(), dict.fromkeys(directions), reached={})
+        return Scan(
+            is_full, since, github_now, self._github.clock.utcnow(), dict.fromkeys(directions), last_created_at={}
+        )
 
-    def _announce(self, walks: dict[Tracker, Walk]) -> None:
-        whole = [tracker for tracker, walk in walks.items() if walk.is_whole]
+    def _announce(self, walks: dict[Tracker, Scan]) -> None:
+        whole = [tracker for tracker, walk in walks.items() if walk.is_full]
         if size := sum(tracker.size for tracker in whole):
             self._expected = size
             cost = sum((full_read_cost(tracker.item_type, tracker.size) + PROBE_COST for tracker in whole), Cost())
@@ -165,7 +167,7 @@ class Copier:
                 "stopped at any time, and `--since DATE` reads less."
             )
 
-    def _walk(self, walks: dict[Tracker, Walk]) -> Iterator[Batch]:
+    def _walk(self, walks: dict[Tracker, Scan]) -> Iterator[Batch]:
         """The longest first, so that none is left to end alone."""
         order = sorted(
             walks, key=lambda each: -full_read_cost(each.item_type, each.size).response_s.low / len(walks[each].cursors)
@@ -192,10 +194,11 @@ class Copier:
     def _mending(self, tracker: Tracker, was_read_whole: bool) -> Steps[None] | None:
         stored, mark = tracker.stored, tracker.bookmark
         if stored and tracker.item_type is PULL_REQUESTS and not tracker.size:
-            tracker.save(counted=None, problem="GitHub lists none, as when they are turned off")
+            tracker.save(github_count=None, problem="GitHub lists none, as when they are turned off")
         # A difference that comparing every id has not explained is looked into again only when it changes.
-        elif mark.unread or (
-            mark.counted is not None and mark.counted - stored not in (0, mark.unexplained * (not was_read_whole))
+        elif mark.failed_items or (
+            mark.github_count is not None
+            and mark.github_count - stored not in (0, mark.unexplained_difference * (not was_read_whole))
         ):
             return reconcile.sweep(tracker, stored)
         elif was_read_whole and not tracker.is_countable:
@@ -223,9 +226,9 @@ class Copier:
         return result_line(copies, self._read_counts, differences)
 
 
-def _pieces(tracker: Tracker, walk: Walk) -> Iterable[tuple[int, Steps[None]]]:
+def _pieces(tracker: Tracker, walk: Scan) -> Iterable[tuple[int, Steps[None]]]:
     """The work of a walk, each piece with its weight: about how many items it has in hand at a time."""
     if walk.since > THE_BEGINNING:
-        weight = MAX_ITEMS_PER_REQUEST if walk.is_whole else _USUAL_CHANGES
+        weight = MAX_ITEMS_PER_REQUEST if walk.is_full else _USUAL_CHANGES
         return [(min(tracker.size + 1, weight), changes.scan(tracker, walk))]
     return Walker(tracker, walk).ends()

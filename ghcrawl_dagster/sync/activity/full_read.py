@@ -12,15 +12,15 @@ from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.sync.activity.item_list import Tracker
 from ghcrawl_dagster.sync.activity.reading import read_items
-from ghcrawl_dagster.values.activity import Walk
+from ghcrawl_dagster.values.activity import Scan
 
 _STEPPED_OVER = 3  # More failures than this in one walk point to an outage, not to a few broken items.
 
 
 class Walker:
-    def __init__(self, tracker: Tracker, walk: Walk) -> None:
+    def __init__(self, tracker: Tracker, walk: Scan) -> None:
         self._tracker, self._walk = tracker, walk
-        self._reached = dict(walk.reached)  # ahead of the checkpoint, by the pages in hand
+        self._reached = dict(walk.last_created_at)  # ahead of the checkpoint, by the pages in hand
         self._walking, self._is_through = len(walk.cursors), not tracker.size
         self._stepped_over = 0
 
@@ -62,9 +62,13 @@ class Walker:
             statements, following = yield from both(read_items(tracker, page.readable_nodes), next_page())
             if not self._is_through:
                 cursors = {**self._walk.cursors, direction: page.cursors[-1]}
-                self._walk = replace(self._walk, cursors=cursors, reached={**self._walk.reached, **reached})
+                self._walk = replace(
+                    self._walk, cursors=cursors, last_created_at={**self._walk.last_created_at, **reached}
+                )
             tracker.save(
-                statements, walk=self._walk, unread=tracker.bookmark.unread + len(page.nodes) - len(page.readable_nodes)
+                statements,
+                scan=self._walk,
+                failed_items=tracker.bookmark.failed_items + len(page.nodes) - len(page.readable_nodes),
             )
             page = following
         self._walking -= 1

@@ -11,7 +11,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.sync.activity import ActivityStore, save_bookmark
 from ghcrawl_dagster.sync.part_run import PartRun
-from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Walk
+from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Scan
 from ghcrawl_dagster.values.syncs import Member
 
 _OVERLAP = timedelta(minutes=10)  # Stamps have whole seconds, and can trail their change by some.
@@ -45,11 +45,11 @@ class Tracker:
     def stop(self, why: Unread) -> None:
         self.save(problem=why.reason, is_failing=why.is_fault)
 
-    def finish(self, walk: Walk) -> None:
+    def finish(self, walk: Scan) -> None:
         """Whatever changed during the walk is stamped after its start, so the next one goes back that far."""
-        self.save(walk=None, changes_from=walk.started - _OVERLAP)
-        if walk.is_whole:
-            self.save(covered_from=walk.since, read_whole_at=walk.started_here)
+        self.save(scan=None, changes_from=walk.github_started_at - _OVERLAP)
+        if walk.is_full:
+            self.save(covered_from=walk.since, read_in_full_at=walk.local_started_at)
 
     def save(self, statements: Iterable[Statement] = (), **changes: Any) -> None:
         """The rows, and with them the bookmark that vouches for them."""

@@ -35,13 +35,13 @@ class RepositoryCopy:
 
     @property
     def read_in_full_at(self) -> datetime | None:
-        times = [tracker.bookmark.read_whole_at for tracker in self.enabled_trackers]
+        times = [tracker.bookmark.read_in_full_at for tracker in self.enabled_trackers]
         return None if None in times else min(filter(None, times))
 
     @property
     def why_unfinished(self) -> str | None:
         for tracker in self.enabled_trackers:
-            if tracker.bookmark.problem or tracker.bookmark.walk:
+            if tracker.bookmark.problem or tracker.bookmark.scan:
                 return tracker.bookmark.problem or UNFINISHED
         return None
 

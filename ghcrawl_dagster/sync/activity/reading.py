@@ -106,8 +106,8 @@ def _read_threads(threads: _List) -> Steps[_List]:
     comments = [comment for each in found for comment in each.nodes]
     public = [comment for comment in comments if comment.state != "PENDING"]
     counts = [each.count for each in found if each.count]  # no thread is empty, unless it came short
-    is_whole = threads.count == len(threads.nodes) == len(counts)
-    return _List(public, sum(counts) - len(comments) + len(public) if is_whole else None)
+    is_full = threads.count == len(threads.nodes) == len(counts)
+    return _List(public, sum(counts) - len(comments) + len(public) if is_full else None)
 
 
 def _read_list(parent_id: str, parent: str, item_type: ChildList, first: Page[Any] | None) -> Steps[_List]:

@@ -57,9 +57,13 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
             stored += sum(each not in known for each in there) - sum(each in known for each in gone)
             unread += len(failed)
         listed, high = {each: created for each, created in listed.items() if created == low}, low
-        if stored == page.count and not tracker.bookmark.unread + unread:
+        if stored == page.count and not tracker.bookmark.failed_items + unread:
             break
-    tracker.save(counted=page.count if tracker.is_countable else None, unread=unread, unexplained=page.count - stored)
+    tracker.save(
+        github_count=page.count if tracker.is_countable else None,
+        failed_items=unread,
+        unexplained_difference=page.count - stored,
+    )
 
 
 def look_for_each(tracker: Tracker) -> Steps[None]:
