@@ -1,7 +1,11 @@
-"""Today's stargazers by the day that they starred, which only REST has."""
+"""The ask for a repository's star history: how many of its present stargazers starred it on each day.
+
+Only the REST API has this. It answers in pages of weeks, the newest first, with a count for each day of a week.
+"""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from http import HTTPStatus
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -12,17 +16,26 @@ from ghcrawl_dagster.github.transport.nodes import Count, Node, as_object
 from ghcrawl_dagster.github.transport.unread import Unread
 
 WEEKS_PER_PAGE = 30
-LAST_PAGE = 100
+LAST_PAGE = 100  # No page after this one is asked for.
+
+_EPOCH = date(1970, 1, 1)
+_SECONDS_PER_DAY = 86_400
+# This is in the year 2242. A bound keeps an absurd time from overflowing `date`.
+_EPOCH_SECONDS_LIMIT = 2**33
+
+_REFUSED_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS)
+# These mean that the repository is gone, or that the server does not offer star history.
+_NOT_FOUND_STATUSES = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.GONE, HTTPStatus.NOT_IMPLEMENTED)
 
 
 class _Week(Node):
-    week: Annotated[int, Field(ge=0, lt=2**33)]
-    days: Annotated[list[Count], Field(min_length=7, max_length=7)]
+    week: Annotated[int, Field(ge=0, lt=_EPOCH_SECONDS_LIMIT)]  # The week starts at this time, in epoch seconds.
+    days: Annotated[list[Count], Field(min_length=7, max_length=7)]  # These are the stars of each day, Sunday first.
 
     @property
     def sunday(self) -> date:
-        """The nearest, since the week's midnight is not promised to be UTC's."""
-        return date(1970, 1, 1) + timedelta(days=round(self.week / 86_400))
+        """The week's first day. It is rounded, because GitHub does not promise that a week starts at midnight UTC."""
+        return _EPOCH + timedelta(days=round(self.week / _SECONDS_PER_DAY))
 
 
 _WEEKS = TypeAdapter(list[_Week])
@@ -30,13 +43,18 @@ _WEEKS = TypeAdapter(list[_Week])
 
 @dataclass(frozen=True)
 class Weeks:
+    """One page of star history."""
+
     stars_by_day: dict[date, int]
-    has_older: bool
+    has_older: bool  # True means that there is a further page to ask for.
 
 
 @dataclass(frozen=True)
 class StarHistory(RestAsk[Weeks | Unread]):
-    """Thirty weeks, the newest first. By numeric id, which no rename or reused name can lead astray."""
+    """An ask for one page of a repository's star history. Page 1 holds the latest weeks.
+
+    It uses the numeric id, because after a rename the old name may belong to another repository.
+    """
 
     database_id: int
     page: int
@@ -47,21 +65,33 @@ class StarHistory(RestAsk[Weeks | Unread]):
         return f"/repositories/{self.database_id}/stargazers/history?per_page={WEEKS_PER_PAGE}&page={self.page}"
 
     def read(self, status: int, value: Any, has_next: bool) -> Weeks | Unread | None:
-        if status in (403, 451):
+        """Parses the response. Returns None if it is unusable, so that the request is tried again."""
+        if status in _REFUSED_STATUSES:
             message = one_line(as_object(value).get("message", "no reason given"))
             return Unread(f"refused by GitHub (HTTP {status}: {message})", is_fault=False)
-        if status in (404, 405, 410, 501):
+        if status in _NOT_FOUND_STATUSES:
             return Unread.NOT_FOUND
-        if status != 200:
+        if status != HTTPStatus.OK:
             return None
+
         try:
             weeks = _WEEKS.validate_python(value)
         except ValidationError:
             return None
-        if not weeks and self.page > 1:  # the page before said that there was more
+        if not weeks and self.page > 1:
+            # The page before this one said that there was more, so an empty page is a fault.
             return None
-        days = {week.sunday + timedelta(days=n): stars for week in weeks for n, stars in enumerate(week.days)}
-        return Weeks(days, has_next and bool(weeks) and self.page < LAST_PAGE)
+
+        has_older = has_next and bool(weeks) and self.page < LAST_PAGE
+        return Weeks(_stars_by_day(weeks), has_older)
 
     def fallback_answer(self, why: Unread) -> Unread:
         return why
+
+
+def _stars_by_day(weeks: list[_Week]) -> dict[date, int]:
+    stars_by_day = {}
+    for week in weeks:
+        for days_after_sunday, stars in enumerate(week.days):
+            stars_by_day[week.sunday + timedelta(days=days_after_sunday)] = stars
+    return stars_by_day
