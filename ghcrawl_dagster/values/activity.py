@@ -9,7 +9,6 @@ The field names of `Bookmark` and `Scan` are stored in the table `activity_bookm
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 # This date is older than GitHub. As a lower bound on `updated_at`, it stands for "all items".
 THE_BEGINNING = datetime(2000, 1, 1, tzinfo=UTC)
@@ -65,35 +64,39 @@ class Bookmark:
     is_failing: bool = False
 
 
-class Difference(NamedTuple):
-    """Between GitHub's count and the rows of `table` that are stored under `place`."""
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """A repository or an item whose stored rows in `table` could not be shown to match GitHub's count."""
 
     table: str
-    database_id: int  # the repository's
-    place: str
-    counted: int | None
-    stored: int
-    is_failing: bool = False
-    parent_id: str | None = None  # the node id of the item that is the place, if it is not the whole repository
+    database_id: int  # This is the repository's.
+    place: str  # This names the repository or the item for the user, such as "pallets/flask#12".
+    github_count: int | None  # None means that some rows could not be read, and that it is not known how many.
+    stored_count: int
+    is_failing: bool = False  # True means that the requests for the repository keep failing.
+    parent_id: str | None = None  # If the place is an item, this is its node id.
 
     @property
     def size(self) -> int:
-        return 1 if self.counted is None else abs(self.counted - self.stored)
+        """The number of rows by which the counts differ. An unknown number counts as one."""
+        if self.github_count is None:
+            return 1
+        return abs(self.github_count - self.stored_count)
 
     def __str__(self) -> str:
-        what = self.table.replace("_", " ")
-        if self.counted is None:
-            return f"{self.place}: its {what} could not all be read."
-        return f"{self.place}: GitHub counts {self.counted:,} {what}, and {self.stored:,} are stored."
+        noun = self.table.replace("_", " ")
+        if self.github_count is None:
+            return f"{self.place}: its {noun} could not all be read."
+        return f"{self.place}: GitHub counts {self.github_count:,} {noun}, and {self.stored_count:,} are stored."
 
 
-def too_different(differences: list[Difference], rows: int) -> bool:
-    """Returns whether the differences in a table of `rows` rows should fail the run.
+def too_different(differences: list[Difference], row_count: int) -> bool:
+    """Returns whether the differences in a table of `row_count` rows should fail the run.
 
     A few differences are only a warning, because GitHub's own counts can include rows that it hides.
     """
     if any(difference.is_failing for difference in differences):
         return True
     differing_rows = sum(difference.size for difference in differences)
-    allowed_rows = max(rows * _PERCENT_ALLOWED_TO_DIFFER // 100, _ROWS_ALWAYS_ALLOWED_TO_DIFFER)
+    allowed_rows = max(row_count * _PERCENT_ALLOWED_TO_DIFFER // 100, _ROWS_ALWAYS_ALLOWED_TO_DIFFER)
     return differing_rows > allowed_rows

@@ -1,4 +1,8 @@
-"""Issues, pull requests and what hangs under them. Their times and states are GitHub's own."""
+"""Declares the five tables of activity, and the bookmarks that record how far they have been filled.
+
+Issues and pull requests are called *items*. Comments, reviews and review comments are their *children*. A *post* is any
+of the five, since all have an author and a body. Apart from `gone_at`, their times and states are GitHub's own.
+"""
 
 from typing import Any
 
@@ -10,7 +14,8 @@ from ghcrawl_dagster.postgres.tables.repositories import repositories
 from ghcrawl_dagster.postgres.tables.watch import repository_key
 
 
-def _posts(name: str, description: str, *parts: Any) -> Table:
+def _post_table(name: str, description: str, *own_parts: Any) -> Table:
+    """Declares a table with the columns that every post has. `own_parts` are its further columns and indexes."""
     return table(
         name,
         f"{description} No row is deleted.",
@@ -20,74 +25,75 @@ def _posts(name: str, description: str, *parts: Any) -> Table:
         column("author", Text, "A login; null if the account was deleted", nullable=True),
         column("author_is_bot", Boolean, "Whether GitHub says that the author is an app"),
         column("body", Text, "Markdown; NUL is replaced"),
-        *parts,
+        *own_parts,
         column("gone_at", Time, "When it was found to have vanished; null again if it comes back", nullable=True),
     )
 
 
-def _times() -> list[Column[Any]]:
+def _timestamp_columns() -> list[Column[Any]]:
     return [
         column("created_at", Time, "When it was written"),
         column("updated_at", Time, "When GitHub last marked it as updated"),
     ]
 
 
-def _count(name: str, what: str) -> Column[Any]:
-    return column(name, Integer, f"GitHub's count of its {what}; null until they have all been read", nullable=True)
+def _child_count_column(name: str, children: str) -> Column[Any]:
+    return column(name, Integer, f"GitHub's count of its {children}; null until they have all been read", nullable=True)
 
 
-def _items(name: str, description: str, states: str, *more: Column[Any]) -> Table:
-    return _posts(
+def _item_table(name: str, description: str, states: str, *own_columns: Column[Any]) -> Table:
+    """Declares a table with the columns that issues and pull requests share. `states` describes the column `state`."""
+    return _post_table(
         name,
         description,
-        column("number", Integer, "Within its repository"),
-        column("title", Text, "Any text"),
+        column("number", Integer, "Its number within its repository"),
+        column("title", Text, "Its title, which can be any text"),
         column("state", Text, states),
-        column("labels", ARRAY(Text), "Their names, in alphabetical order"),
-        *_times(),
+        column("labels", ARRAY(Text), "The names of its labels, in alphabetical order"),
+        *_timestamp_columns(),
         column("closed_at", Time, "When it was last closed", nullable=True),
-        _count("comment_count", "comments"),
-        *more,
+        _child_count_column("comment_count", "comments"),
+        *own_columns,
         Index(f"ix_{name}_repository", "repository_id", "created_at"),
     )
 
 
-def _parent(name: str, parent: Table, nullable: bool = False) -> Column[Any]:
+def _parent_column(name: str, parent: Table, nullable: bool = False) -> Column[Any]:
     return column(
         name, Text, f"Its parent in `{parent.name}`", ForeignKey(parent.c.github_id), nullable=nullable, index=True
     )
 
 
-issues = _items("issues", "The issues of watched repositories.", "OPEN or CLOSED")
-pull_requests = _items(
+issues = _item_table("issues", "The issues of watched repositories.", "OPEN or CLOSED")
+pull_requests = _item_table(
     "pull_requests",
     "The pull requests of watched repositories.",
     "OPEN, CLOSED or MERGED",
     column("merged_at", Time, "When it was merged", nullable=True),
-    _count("review_count", "reviews"),
-    _count("review_comment_count", "review comments"),
+    _child_count_column("review_count", "reviews"),
+    _child_count_column("review_comment_count", "review comments"),
 )
-comments = _posts(
+comments = _post_table(
     "comments",
     "The conversation under issues and pull requests.",
-    _parent("issue_id", issues, nullable=True),
-    _parent("pull_request_id", pull_requests, nullable=True),
-    *_times(),
+    _parent_column("issue_id", issues, nullable=True),
+    _parent_column("pull_request_id", pull_requests, nullable=True),
+    *_timestamp_columns(),
 )
-reviews = _posts(
+reviews = _post_table(
     "reviews",
     "Submitted reviews of pull requests.",
-    _parent("pull_request_id", pull_requests),
+    _parent_column("pull_request_id", pull_requests),
     column("state", Text, "APPROVED, CHANGES_REQUESTED, COMMENTED or DISMISSED"),
-    column("submitted_at", Time, "When", nullable=True),
+    column("submitted_at", Time, "When it was submitted", nullable=True),
 )
-review_comments = _posts(
+review_comments = _post_table(
     "review_comments",
     "Comments on the lines of pull requests.",
-    _parent("pull_request_id", pull_requests),
+    _parent_column("pull_request_id", pull_requests),
     column("review_id", Text, "Its review's node id; old comments have none", nullable=True),
-    column("path", Text, "The file"),
-    *_times(),
+    column("path", Text, "The file that it comments on"),
+    *_timestamp_columns(),
     column("published_at", Time, "When others could first see it; `created_at` is when it was drafted", nullable=True),
 )
 

@@ -14,7 +14,7 @@ from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync import syncs
-from ghcrawl_dagster.postgres.sync.activity import CHILDREN, ActivityStore
+from ghcrawl_dagster.postgres.sync.activity import CHILD_TABLES, ActivityStore
 from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
 from ghcrawl_dagster.sync.activity import changes, reconcile
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, full_read_cost
@@ -177,9 +177,9 @@ class Copier:
     def _mend(self, read_whole: set[Tracker]) -> Iterator[Batch]:
         ready = list(filter(self._is_through, self._probed))
         doubted: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
-        for items, tables in CHILDREN.items():
+        for items, tables in CHILD_TABLES.items():
             for table in tables:
-                for difference in self._proof.of_parents(items, table):
+                for difference in self._proof.child_differences(items, table):
                     doubted[difference.database_id, items].add(str(difference.parent_id))
         parents = (
             (tracker, sorted(doubted[tracker.repository.database_id, tracker.item_type.table])) for tracker in ready
@@ -221,7 +221,7 @@ class Copier:
         for difference in differences:
             self._part_run.warnings.add(str(difference))
         record_in_ledger(self._part_run, copies, differences)
-        if any(found and too_different(found, self._proof.rows(table)) for table, found in by_table.items()):
+        if any(found and too_different(found, self._proof.row_count(table)) for table, found in by_table.items()):
             self._part_run.save([syncs.record_error(self._sync.id, ACTIVITY.failed_check_message)])
         return result_line(copies, self._read_counts, differences)
 

@@ -65,12 +65,12 @@ class ActivityReader(PartReader):
     def check(database: Database, sync_id: int, table: str) -> CheckResult:
         proof = ActivityProof(database, sync_id)
         differences = proof.differences(table)
-        row_count = proof.rows(table)
+        row_count = proof.row_count(table)
         if differences:
             description = " ".join(map(str, differences[:_DIFFERENCES_NAMED]))
         else:
             description = "Every count agrees with GitHub's."
-            if read_in_full_at := proof.oldest_full_reading():
+            if read_in_full_at := proof.oldest_full_read():
                 description += f" The oldest full reading is of {read_in_full_at:%Y-%m-%d}."
         return CheckResult(
             has_passed=not differences,

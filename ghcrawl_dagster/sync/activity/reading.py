@@ -21,7 +21,14 @@ from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Statement
-from ghcrawl_dagster.postgres.sync.activity import CHILDREN, mark_gone, mark_unverified, parent_columns, save_posts
+from ghcrawl_dagster.postgres.sync.activity import (
+    CHILD_TABLES,
+    COUNT_COLUMN,
+    mark_gone,
+    mark_unverified,
+    parent_columns,
+    save_posts,
+)
 from ghcrawl_dagster.sync.activity.item_list import Tracker
 
 Rows = defaultdict[str, list[dict[str, Any]]]
@@ -39,13 +46,13 @@ def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]
     rows: Rows = defaultdict(list, {tracker.item_type.table: []})
     yield from together(_read_item(tracker, item, rows) for item in items)
     listed = {row["github_id"] for each in rows.values() for row in each}
-    stored = tracker.store.children(tracker.item_type.table, [item.github_id for item in items])
+    stored = tracker.store.table_by_child_id(tracker.item_type.table, [item.github_id for item in items])
     # Absence from a list proves nothing, since GitHub can cut one short without a word.
     gone = yield from vanished(stored.keys() - listed)
     tracker.read_counts[tracker.item_type.table] += len(items)
     marks = (
         mark_gone(table, tracker.repository.github_id, [each for each in gone if stored[each] == table])
-        for table in CHILDREN[tracker.item_type.table]
+        for table in CHILD_TABLES[tracker.item_type.table]
     )
     return [*save_posts(rows), *(statement for each in marks for statement in each)]
 
@@ -91,7 +98,7 @@ def _read_item(tracker: Tracker, item: Item, rows: Rows) -> Steps[None]:
         children["comments"].count = None  # so that the item is read again
 
     place = {"repository_id": tracker.repository.github_id}
-    counts = {CHILDREN[of.table][table]: each.count for table, each in children.items()}
+    counts = {COUNT_COLUMN[table]: each.count for table, each in children.items()}
     labels = sorted(label.name for label in lists[LABELS].nodes)
     rows[of.table].append(item.model_dump() | place | counts | {"labels": labels})
     for table, each in children.items():

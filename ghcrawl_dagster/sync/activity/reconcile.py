@@ -38,7 +38,7 @@ def sweep(tracker: Tracker, stored: int) -> Steps[None]:
             return
         low = None if pager.done else page.readable_nodes[-1].created_at if page.readable_nodes else high
         known = (
-            tracker.store.stamps(items, repository_id, covered_from, low, high)
+            tracker.store.timestamps(items, repository_id, covered_from, created_from=low, created_until=high)
             if page.readable_nodes or pager.done
             else {}
         )
