@@ -76,6 +76,6 @@ def result_line(copies: Sequence[RepositoryCopy], read: Counter[str], difference
     full_readings = [copy.read_in_full_at for copy in copies if copy.read_in_full_at]
     if full_readings:
         line += (
-            f" The oldest full reading is of {min(full_readings):%Y-%m-%d}, and silent edits since then may be missing."
+            f" The oldest full read is from {min(full_readings):%Y-%m-%d}, and silent edits since then may be missing."
         )
     return line

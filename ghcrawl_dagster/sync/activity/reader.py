@@ -71,7 +71,7 @@ class ActivityReader(PartReader):
         else:
             description = "Every count agrees with GitHub's."
             if read_in_full_at := proof.oldest_full_read():
-                description += f" The oldest full reading is of {read_in_full_at:%Y-%m-%d}."
+                description += f" The oldest full read is from {read_in_full_at:%Y-%m-%d}."
         return CheckResult(
             has_passed=not differences,
             is_error=too_different(differences, row_count),

@@ -114,7 +114,7 @@ def test_a_copy_says_when_it_is_old_or_its_repository_has_gone_private(rig):
     rig.sync()
     rig.clock.advance(5 * DAY)
     assert "5 days ago" in rig.cli("activity", name).stderr
-    assert f"The oldest full reading is of {first_day}" in rig.sync().results["Activity"]
+    assert f"The oldest full read is from {first_day}" in rig.sync().results["Activity"]
     basis = rig.json("activity", name)[0]["basis"]
     assert basis["verdict"] == "complete"
     assert basis["notices"] == [f"It was last read in full on {first_day}."]
