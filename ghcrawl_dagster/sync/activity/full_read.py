@@ -1,93 +1,156 @@
-"""A full reading of a tracker's items in the order of creation, which no edit disturbs.
+"""Reads all of a repository's issues, or all of its pull requests, with their children.
 
-Each page is committed with its cursor.
+The items are listed in the order of creation, because no edit can move an item in that order. Each page is committed
+with its cursor, so an interrupted read resumes where it stopped.
+
+A large list is read in two directions at once: "ASC" from the oldest item, and "DESC" from the newest. Both stop when
+they have passed each other.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ghcrawl_dagster.github.objects.items import MAX_ITEMS_PER_REQUEST, Item, ItemPage, TimestampPage
 from ghcrawl_dagster.github.transport.connections import Page, Pager, fetch_page
 from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.sync.activity.item_list import Tracker
-from ghcrawl_dagster.sync.activity.reading import read_items
+from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.sync.activity.item_list import ItemList
+from ghcrawl_dagster.sync.activity.reading import count_unreadable, read_items
+from ghcrawl_dagster.sync.activity.task import Task
 from ghcrawl_dagster.values.activity import Scan
 
-_STEPPED_OVER = 3  # More failures than this in one walk point to an outage, not to a few broken items.
+# More failures than this in one full read point to an outage, not to a few broken items.
+_MAX_SKIPPED_ITEMS = 3
+# The last page has room for this many items more than were counted, in case some were opened since the probe.
+_SPARE_ITEMS = 2
 
 
-class Walker:
-    def __init__(self, tracker: Tracker, walk: Scan) -> None:
-        self._tracker, self._walk = tracker, walk
-        self._reached = dict(walk.last_created_at)  # ahead of the checkpoint, by the pages in hand
-        self._walking, self._is_through = len(walk.cursors), not tracker.size
-        self._stepped_over = 0
+class FullRead:
+    """One full read of one list. It holds the state that the two directions share."""
 
-    def ends(self) -> Iterator[tuple[int, Steps[None]]]:
-        """Each with its weight: the items that it has in hand at a time."""
-        weight = min(self._tracker.size + 1, MAX_ITEMS_PER_REQUEST)
-        return ((weight, self._from(direction)) for direction in self._walk.cursors)
+    def __init__(self, item_list: ItemList, scan: Scan) -> None:
+        self._item_list = item_list
+        # The scan is the checkpoint, so it advances only when a page is saved.
+        self._scan = scan
+        # This advances as soon as a page arrives, so it can be a page ahead of `scan.last_created_at`.
+        self._last_fetched_created_at = dict(scan.last_created_at)
+        self._running_directions = len(scan.cursors)
+        self._has_fetched_all = item_list.size == 0
+        self._skipped_items = 0
 
-    def _from(self, direction: str) -> Steps[None]:
-        tracker = self._tracker
-        cursor = self._walk.cursors[direction]
-        first = ItemPage(
-            tracker.repository.github_id, "CREATED_AT", direction, item_type=tracker.item_type, after=cursor
-        )
-        pager, seen, problem = Pager(first, self._page), 0, Unread.BROKEN
+    def tasks(self) -> list[Task]:
+        """Returns one task for each direction."""
+        # One is added so that an empty list has a weight too.
+        weight = min(self._item_list.size + 1, MAX_ITEMS_PER_REQUEST)
+        return [Task(weight, self._run_direction(direction)) for direction in self._scan.cursors]
 
-        def next_page() -> Steps[Page[Item] | None]:
-            if self._is_through:
-                return None
-            expected = tracker.size - seen + 2
-            return (
-                yield from pager.next_page(
-                    min(expected, MAX_ITEMS_PER_REQUEST) if expected > 0 else MAX_ITEMS_PER_REQUEST
-                )
-            )
+    def _run_direction(self, direction: str) -> Steps[None]:
+        """Reads in one direction. The direction that ends last records the result for both."""
+        failure = yield from self._read_pages(direction)
+        self._running_directions -= 1
+        if self._running_directions > 0:
+            return
 
-        page = yield from next_page()
-        while page:
-            if page.failure or (pager.done and page.has_next):
-                problem = page.failure or problem
-                break
-            seen += len(page.nodes)
-            reached = {direction: page.readable_nodes[-1].created_at} if page.readable_nodes else {}
-            self._reached |= reached
-            have_met = len(self._reached) == 2 and self._reached["ASC"] > self._reached["DESC"]
-            self._is_through |= pager.done or have_met
-
-            # The next page is on its way while this one's lists are read to their end.
-            statements, following = yield from both(read_items(tracker, page.readable_nodes), next_page())
-            if not self._is_through:
-                cursors = {**self._walk.cursors, direction: page.cursors[-1]}
-                self._walk = replace(
-                    self._walk, cursors=cursors, last_created_at={**self._walk.last_created_at, **reached}
-                )
-            tracker.save(
-                statements,
-                scan=self._walk,
-                failed_items=tracker.bookmark.failed_items + len(page.nodes) - len(page.readable_nodes),
-            )
-            page = following
-        self._walking -= 1
-        if not self._walking:
-            self._finish(problem)
-
-    def _page(self, ask: ItemPage) -> Steps[Page[Item]]:
-        """An item that fails even alone is stepped over by its cursor, and left to the mending."""
-        page = yield from fetch_page(ask)
-        if not page.failure or not page.failure.was_given_up or self._stepped_over == _STEPPED_OVER:
-            return page
-        self._stepped_over += 1
-        step = yield from fetch_page(
-            TimestampPage(ask.github_id, ask.item_type, None, ask.order, ask.direction, first=1, after=ask.after)
-        )
-        return Page(step.count, [page.failure] * len(step.nodes), step.cursors, step.has_next, step.failure)
-
-    def _finish(self, problem: Unread) -> None:
-        if self._is_through:
-            self._tracker.finish(self._walk)
+        # If one direction has failed, the other one may still have covered the rest of the list.
+        if self._has_fetched_all:
+            self._item_list.finish_scan(self._scan)
         else:
-            self._tracker.stop(problem)
+            self._item_list.record_problem(failure or Unread.BROKEN)
+
+    def _read_pages(self, direction: str) -> Steps[Unread | None]:
+        """Reads and saves pages until all items are fetched. If it cannot get that far, it returns the reason."""
+        item_list = self._item_list
+        first_ask = ItemPage(
+            item_list.repository_id,
+            order="CREATED_AT",
+            direction=direction,
+            item_type=item_list.item_type,
+            after=self._scan.cursors[direction],
+        )
+        pager = Pager(first_ask, self._fetch_page_or_skip_item)
+        fetched_count = 0
+
+        page = yield from self._next_page(pager, fetched_count)
+        while page:
+            is_cursor_stuck = pager.done and page.has_next
+            if page.failure or is_cursor_stuck:
+                return page.failure or Unread.BROKEN
+
+            items = page.readable_nodes
+            fetched_count += len(page.nodes)
+            if items:
+                self._last_fetched_created_at[direction] = items[-1].created_at
+            if pager.done or self._have_directions_crossed():
+                self._has_fetched_all = True
+
+            # The next page is fetched while the remaining children of this page's items are read.
+            statements, next_page = yield from both(read_items(item_list, items), self._next_page(pager, fetched_count))
+            self._save_page(direction, page, statements)
+            page = next_page
+        return None
+
+    def _next_page(self, pager: Pager[Item], fetched_count: int) -> Steps[Page[Item] | None]:
+        """Fetches the next page, or returns None if all items are fetched.
+
+        It asks for no more items than are expected, so that the last pages of many lists can share a request.
+        """
+        if self._has_fetched_all:
+            return None
+        expected_items = self._item_list.size - fetched_count + _SPARE_ITEMS
+        page_size = min(expected_items, MAX_ITEMS_PER_REQUEST)
+        if expected_items <= 0:
+            # The list is longer than GitHub's count, so there is no telling how many items are left.
+            page_size = MAX_ITEMS_PER_REQUEST
+        return (yield from pager.next_page(page_size))
+
+    def _have_directions_crossed(self) -> bool:
+        ascending = self._last_fetched_created_at.get("ASC")
+        descending = self._last_fetched_created_at.get("DESC")
+        if ascending is None or descending is None:
+            return False
+        # Equal times are not enough, because more items of that same second may lie between the two.
+        return ascending > descending
+
+    def _save_page(self, direction: str, page: Page[Item], statements: Sequence[Statement]) -> None:
+        """Saves the rows of a page together with the checkpoint."""
+        # Once all items are fetched, the checkpoint stays where it is until the scan is finished. If the process is
+        # killed before that, the next sync fetches the last pages again, and so finds the end again.
+        if not self._has_fetched_all:
+            self._advance_checkpoint(direction, page)
+        item_list = self._item_list
+        item_list.save_rows(statements)
+        failed_items = item_list.bookmark.failed_items + count_unreadable(page)
+        item_list.update_bookmark(scan=self._scan, failed_items=failed_items)
+
+    def _advance_checkpoint(self, direction: str, page: Page[Item]) -> None:
+        cursors = {**self._scan.cursors, direction: page.cursors[-1]}
+        last_created_at = dict(self._scan.last_created_at)
+        if page.readable_nodes:
+            last_created_at[direction] = page.readable_nodes[-1].created_at
+        self._scan = replace(self._scan, cursors=cursors, last_created_at=last_created_at)
+
+    def _fetch_page_or_skip_item(self, ask: ItemPage) -> Steps[Page[Item]]:
+        """Fetches a page. If its first item makes every request fail, returns a page with just that item, as unread.
+
+        The transport gives up on a page only after it has shrunk it to one item. A request for only that item's
+        timestamps usually still works, and gives the cursor behind it. `reconcile` tries the item again later.
+        """
+        page = yield from fetch_page(ask)
+        if not page.failure or not page.failure.was_given_up:
+            return page
+        if self._skipped_items == _MAX_SKIPPED_ITEMS:
+            return page
+
+        self._skipped_items += 1
+        cursor_ask = TimestampPage(
+            ask.github_id, ask.item_type, order=ask.order, direction=ask.direction, first=1, after=ask.after
+        )
+        cursor_page = yield from fetch_page(cursor_ask)
+        return Page(
+            count=cursor_page.count,
+            nodes=[page.failure for _ in cursor_page.nodes],
+            cursors=cursor_page.cursors,
+            has_next=cursor_page.has_next,
+            failure=cursor_page.failure,
+        )

@@ -1,4 +1,8 @@
-"""The activity as a part of a sync: its options, its reading and its check."""
+"""Connects the activity to the sync's runner, which treats all parts alike.
+
+`ActivityReader` reads the part's settings, estimates what a sync would cost, starts the `Copier`, and gives the result
+of the check `counts_agree` for each of the five tables.
+"""
 
 from collections.abc import Generator, Mapping, Sequence
 from datetime import datetime
@@ -22,7 +26,7 @@ from ghcrawl_dagster.values.costs import Cost
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member
 
-_DIFFERENCES_NAMED = 5
+_MAX_DIFFERENCES_SHOWN = 5
 
 
 class ActivityReader(PartReader):
@@ -32,8 +36,9 @@ class ActivityReader(PartReader):
         self._bots = BOTS.read(variables)
 
     def ledger_settings(self) -> Mapping[str, object]:
-        """The view `monthly_activity` takes the bots from here."""
-        return {"bots": self._bots, "since": self._since.date().isoformat() if self._since else None}
+        """Returns the settings to store in the ledger. The view `monthly_activity` reads the bots' logins there."""
+        since = self._since.date().isoformat() if self._since else None
+        return {"bots": self._bots, "since": since}
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         return Copier(run, self._since, self._full_every).copy()
@@ -43,6 +48,7 @@ class ActivityReader(PartReader):
         return sum(costs, Cost())
 
     def _cost_of(self, member: Member, now: datetime) -> Steps[Cost]:
+        """Estimates the cost of one repository. Only for a full read does that take a request, to get the counts."""
         if not self._needs_full_read(member.reading, now):
             return PROBE_COST + changes_cost()
         probe = yield from fetch_node(ProbeById(member.github_id, self._since, depth=1, expected_items=2))
@@ -55,10 +61,13 @@ class ActivityReader(PartReader):
         return cost
 
     def _needs_full_read(self, reading: Reading | None, now: datetime) -> bool:
+        """Predicts from the ledger's row whether `ScanPlanner`, which goes by the bookmarks, will plan a full read."""
         if not reading or not reading.read_in_full_at:
             return True
-        if reading.covers_from and (not self._since or self._since < reading.covers_from):
-            return True
+        if reading.covers_from:
+            must_widen_copy = not self._since or self._since < reading.covers_from
+            if must_widen_copy:
+                return True
         return reading.read_in_full_at <= now - self._full_every
 
     @staticmethod
@@ -67,7 +76,7 @@ class ActivityReader(PartReader):
         differences = proof.differences(table)
         row_count = proof.row_count(table)
         if differences:
-            description = " ".join(map(str, differences[:_DIFFERENCES_NAMED]))
+            description = " ".join(str(difference) for difference in differences[:_MAX_DIFFERENCES_SHOWN])
         else:
             description = "Every count agrees with GitHub's."
             if read_in_full_at := proof.oldest_full_read():

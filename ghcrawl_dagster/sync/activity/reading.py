@@ -1,8 +1,15 @@
-"""Reads items to the end of every list under them, and works out what has vanished from there."""
+"""Turns items into rows, together with all of their children.
+
+An item arrives with only the first page of each of its child lists, so any further pages are fetched here. GitHub's
+count of each list is stored in the item's row, where the proof later compares it with the stored children.
+
+A stored row that GitHub does not list any more is looked up by its id. Only if that finds nothing is it marked as gone,
+because GitHub can cut a list short without any error.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ghcrawl_dagster.github.objects.comments import (
@@ -29,104 +36,171 @@ from ghcrawl_dagster.postgres.sync.activity import (
     parent_columns,
     save_posts,
 )
-from ghcrawl_dagster.sync.activity.item_list import Tracker
+from ghcrawl_dagster.sync.activity.item_list import ItemList
 
-Rows = defaultdict[str, list[dict[str, Any]]]
+_RowsByTable = defaultdict[str, list[dict[str, Any]]]
 
 
 @dataclass
-class _List:
-    """`count` is GitHub's, or None if the list could not be read to its end."""
+class _FetchedChildren:
+    """What could be read of one list of children, such as an issue's comments."""
 
     nodes: list[Any]
-    count: int | None
+    github_count: int | None  # This is None if the list could not be read to its end.
+
+    @property
+    def is_complete(self) -> bool:
+        return self.github_count == len(self.nodes)
 
 
-def read_items(tracker: Tracker, items: Sequence[Item]) -> Steps[list[Statement]]:
-    rows: Rows = defaultdict(list, {tracker.item_type.table: []})
-    yield from together(_read_item(tracker, item, rows) for item in items)
-    listed = {row["github_id"] for each in rows.values() for row in each}
-    stored = tracker.store.table_by_child_id(tracker.item_type.table, [item.github_id for item in items])
-    # Absence from a list proves nothing, since GitHub can cut one short without a word.
-    gone = yield from vanished(stored.keys() - listed)
-    tracker.read_counts[tracker.item_type.table] += len(items)
-    marks = (
-        mark_gone(table, tracker.repository.github_id, [each for each in gone if stored[each] == table])
-        for table in CHILD_TABLES[tracker.item_type.table]
+@dataclass
+class ReadByIdResult:
+    saved_ids: list[str] = field(default_factory=list)
+    gone_ids: list[str] = field(default_factory=list)  # These items were deleted, or moved to another repository.
+    failed_ids: list[str] = field(default_factory=list)  # These could not be read, and may or may not exist.
+
+
+def count_unreadable(page: Page[Any]) -> int:
+    """Counts the nodes of a page that came as null, broken or forbidden."""
+    return len(page.nodes) - len(page.readable_nodes)
+
+
+def read_items(item_list: ItemList, items: Sequence[Item]) -> Steps[list[Statement]]:
+    """Fetches the remaining children of the items.
+
+    Returns the statements that store the items and their children, and that mark the vanished children as gone.
+    """
+    # The items' table comes first, because its rows must be written before those that refer to them.
+    rows_by_table: _RowsByTable = defaultdict(list, {item_list.table: []})
+    yield from together(_read_item(item_list, item, rows_by_table) for item in items)
+    gone_statements = yield from _mark_vanished_children(item_list, items, rows_by_table)
+    item_list.read_counts[item_list.table] += len(items)
+    return save_posts(rows_by_table) + gone_statements
+
+
+def read_by_id(item_list: ItemList, ids: Collection[str]) -> Steps[ReadByIdResult]:
+    """Fetches items by their node ids. Saves those that exist, and marks the others as gone or as unverified."""
+    answers = yield from together(fetch_node(ItemById(item_id, item_type=item_list.item_type)) for item_id in ids)
+    answer_by_id = dict(zip(ids, answers, strict=True))
+
+    result = ReadByIdResult()
+    items = []
+    for item_id, answer in answer_by_id.items():
+        if isinstance(answer, Unread):
+            if answer is not Unread.NOT_FOUND:
+                result.failed_ids.append(item_id)
+        elif answer.repository_database_id == item_list.repository.database_id:
+            items.append(answer)
+            result.saved_ids.append(answer.github_id)
+    # Every other id was not found, or belongs to an item that was transferred to another repository.
+    not_gone = {*result.saved_ids, *result.failed_ids}
+    result.gone_ids = [item_id for item_id in answer_by_id if item_id not in not_gone]
+
+    statements = yield from read_items(item_list, items)
+    statements += mark_gone(item_list.table, item_list.repository_id, result.gone_ids)
+    statements.append(mark_unverified(item_list.table, result.failed_ids))
+    item_list.save_rows(statements)
+    return result
+
+
+def find_vanished(ids: Collection[str]) -> Steps[list[str]]:
+    """Looks up nodes of any type, and returns the ids for which GitHub answers "not found"."""
+    answers = yield from together(fetch_node(Exists(node_id)) for node_id in ids)
+    return [node_id for node_id, answer in zip(ids, answers, strict=True) if answer is Unread.NOT_FOUND]
+
+
+def _mark_vanished_children(
+    item_list: ItemList, items: Sequence[Item], rows_by_table: _RowsByTable
+) -> Steps[list[Statement]]:
+    """Looks up the items' stored children that are not among the new rows. Returns statements for those now gone."""
+    listed_ids = {row["github_id"] for rows in rows_by_table.values() for row in rows}
+    table_by_stored_id = item_list.store.table_by_child_id(item_list.table, [item.github_id for item in items])
+    vanished_ids = yield from find_vanished(table_by_stored_id.keys() - listed_ids)
+
+    statements = []
+    for child_table in CHILD_TABLES[item_list.table]:
+        ids_in_table = [child_id for child_id in vanished_ids if table_by_stored_id[child_id] == child_table]
+        statements += mark_gone(child_table, item_list.repository_id, ids_in_table)
+    return statements
+
+
+def _read_item(item_list: ItemList, item: Item, rows_by_table: _RowsByTable) -> Steps[None]:
+    """Fetches the remaining children of one item, and adds its row and theirs to `rows_by_table`."""
+    item_type = item_list.item_type
+    results = yield from together(
+        _read_children(item.github_id, item_type.graphql_type, child_list, item.first_pages[child_list])
+        for child_list in item_type.lists
     )
-    return [*save_posts(rows), *(statement for each in marks for statement in each)]
+    fetched = dict(zip(item_type.lists, results, strict=True))
+
+    children_by_table = {"comments": fetched[COMMENTS]}
+    is_pull_request = THREADS in fetched
+    if is_pull_request:
+        children_by_table["reviews"] = fetched[REVIEWS]
+        children_by_table["review_comments"] = yield from _read_review_comments(fetched[THREADS])
+
+    labels = fetched[LABELS]
+    if not labels.is_complete:
+        # No count of labels is stored. A null count of comments makes `reconcile` read the item again instead.
+        children_by_table["comments"].github_count = None
+
+    item_row = item.model_dump()
+    item_row["repository_id"] = item_list.repository_id
+    item_row["labels"] = sorted(label.name for label in labels.nodes)
+    for child_table, children in children_by_table.items():
+        item_row[COUNT_COLUMN[child_table]] = children.github_count
+    rows_by_table[item_list.table].append(item_row)
+
+    for child_table, children in children_by_table.items():
+        foreign_keys = parent_columns(child_table, item_list.table, item.github_id)
+        foreign_keys["repository_id"] = item_list.repository_id
+        rows_by_table[child_table] += [child.model_dump() | foreign_keys for child in children.nodes]
 
 
-def read_by_id(tracker: Tracker, ids: Collection[str]) -> Steps[tuple[list[str], list[str], list[str]]]:
-    """Saves those that are there and marks those that are gone. Returns the ids of each, and of the unread."""
-    found = dict(
-        zip(
-            ids,
-            (yield from together(fetch_node(ItemById(each, item_type=tracker.item_type)) for each in ids)),
-            strict=True,
-        )
+def _read_review_comments(threads: _FetchedChildren) -> Steps[_FetchedChildren]:
+    """Fetches the comments of a pull request's review threads, and returns them as one list."""
+    # A pull request comes with only the ids of its threads, so no thread has a first page of comments yet.
+    comments_by_thread = yield from together(
+        _read_children(thread.github_id, "PullRequestReviewThread", THREAD_COMMENTS, first_page=None)
+        for thread in threads.nodes
     )
-    items = [
-        item
-        for item in found.values()
-        if isinstance(item, Item) and item.repository_database_id == tracker.repository.database_id
-    ]
-    unread = [each for each, item in found.items() if isinstance(item, Unread) and item is not Unread.NOT_FOUND]
-    there = [item.github_id for item in items]
-    gone = list(found.keys() - {*there, *unread})  # deleted, or moved to another repository
-    statements = yield from read_items(tracker, items)
-    statements += mark_gone(tracker.item_type.table, tracker.repository.github_id, gone)
-    tracker.save([*statements, mark_unverified(tracker.item_type.table, unread)])
-    return there, gone, unread
+    comments = [comment for thread_comments in comments_by_thread for comment in thread_comments.nodes]
+    # A pending comment is a private draft by the owner of the token. It is neither stored nor counted.
+    published = [comment for comment in comments if comment.state != "PENDING"]
+    pending_count = len(comments) - len(published)
+
+    if not threads.is_complete:
+        return _FetchedChildren(published, github_count=None)
+    total_count = 0
+    for thread_comments in comments_by_thread:
+        # Every thread has a comment, so a count of zero also means that the thread's comments could not be read.
+        if not thread_comments.github_count:
+            return _FetchedChildren(published, github_count=None)
+        total_count += thread_comments.github_count
+    return _FetchedChildren(published, github_count=total_count - pending_count)
 
 
-def vanished(ids: Collection[str]) -> Steps[list[str]]:
-    found = yield from together(fetch_node(Exists(each)) for each in ids)
-    return [each for each, node in zip(ids, found, strict=True) if node is Unread.NOT_FOUND]
+def _read_children(
+    parent_id: str, parent_type: str, child_list: ChildList, first_page: Page[Any] | None
+) -> Steps[_FetchedChildren]:
+    """Reads one list of children to its end.
 
+    `first_page` is the page that came with the parent. Usually it is the whole list, and no request is needed. If it
+    has more pages, the list is continued from there. If it is missing or faulty, the list is fetched from its start.
+    """
+    nodes = []
+    cursor = None
+    if first_page and not count_unreadable(first_page):
+        is_entire_list = not first_page.has_next and len(first_page.nodes) >= first_page.count
+        if is_entire_list:
+            return _FetchedChildren(first_page.readable_nodes, first_page.count)
+        if first_page.has_next and first_page.cursors:
+            nodes = first_page.readable_nodes
+            cursor = first_page.cursors[-1]
 
-def _read_item(tracker: Tracker, item: Item, rows: Rows) -> Steps[None]:
-    of = tracker.item_type
-    found = yield from together(
-        _read_list(item.github_id, of.graphql_type, each, item.first_pages[each]) for each in of.lists
-    )
-    lists = dict(zip(of.lists, found, strict=True))
-    children = {"comments": lists[COMMENTS]}
-    if THREADS in lists:
-        children |= {"reviews": lists[REVIEWS], "review_comments": (yield from _read_threads(lists[THREADS]))}
-    if lists[LABELS].count != len(lists[LABELS].nodes):
-        children["comments"].count = None  # so that the item is read again
-
-    place = {"repository_id": tracker.repository.github_id}
-    counts = {COUNT_COLUMN[table]: each.count for table, each in children.items()}
-    labels = sorted(label.name for label in lists[LABELS].nodes)
-    rows[of.table].append(item.model_dump() | place | counts | {"labels": labels})
-    for table, each in children.items():
-        parent = parent_columns(table, of.table, item.github_id)
-        rows[table] += [child.model_dump() | place | parent for child in each.nodes]
-
-
-def _read_threads(threads: _List) -> Steps[_List]:
-    found = yield from together(
-        _read_list(thread.github_id, "PullRequestReviewThread", THREAD_COMMENTS, None) for thread in threads.nodes
-    )
-    comments = [comment for each in found for comment in each.nodes]
-    public = [comment for comment in comments if comment.state != "PENDING"]
-    counts = [each.count for each in found if each.count]  # no thread is empty, unless it came short
-    is_full = threads.count == len(threads.nodes) == len(counts)
-    return _List(public, sum(counts) - len(comments) + len(public) if is_full else None)
-
-
-def _read_list(parent_id: str, parent: str, item_type: ChildList, first: Page[Any] | None) -> Steps[_List]:
-    """On from the page that came with the parent, if that is sound."""
-    nodes, after = [], None
-    if first and len(first.readable_nodes) == len(first.nodes):
-        if len(first.nodes) >= first.count and not first.has_next:
-            return _List(first.readable_nodes, first.count)
-        if first.has_next and first.cursors:
-            nodes, after = first.readable_nodes, first.cursors[-1]
-    pager = Pager(ChildPage(parent_id, parent, item_type, after=after))
+    pager = Pager(ChildPage(parent_id, parent_type, child_list, after=cursor))
     while not pager.done:
         page = yield from pager.next_page()
         nodes += page.readable_nodes
-    return _List(nodes, None if page.failure else page.count)
+    github_count = None if page.failure else page.count
+    return _FetchedChildren(nodes, github_count)
