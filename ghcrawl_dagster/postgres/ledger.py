@@ -1,4 +1,8 @@
-"""Reads and writes the ledger. Its statements belong in the batch of the rows that they vouch for."""
+"""Reads and writes the ledger, the table `readings`, which says what has been read for each repository and part.
+
+The functions that write only return statements. Commit each in the same batch as the data that it describes, so that
+the ledger never claims more than is stored.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -10,14 +14,18 @@ from ghcrawl_dagster.postgres.tables.ledger import readings
 from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.values.readings import Reading
 
-_READING = TypeAdapter(Reading)
+_READING_ADAPTER = TypeAdapter(Reading)
 
 
 def readings_of(database: Database, part: str, database_ids: Iterable[int]) -> dict[int, Reading]:
-    """A repository for which the part was never tried has none."""
-    sql = "select * from readings where part = :part and database_id = any(cast(:ids as bigint[]))"
+    """Returns the part's readings by `database_id`. A repository has none if the part was never tried for it."""
+    sql = """
+        select *
+        from readings
+        where part = :part and database_id = any(cast(:ids as bigint[]))
+    """
     rows = database.rows(sql, part=part, ids=array_literal(database_ids))
-    return {row.database_id: _READING.validate_python(dict(row._mapping)) for row in rows}
+    return {row.database_id: _READING_ADAPTER.validate_python(dict(row._mapping)) for row in rows}
 
 
 def record_readings(finished: Sequence[Reading]) -> Statement:
@@ -25,18 +33,24 @@ def record_readings(finished: Sequence[Reading]) -> Statement:
 
 
 def record_unfinished(part: str, problems: Mapping[int, str]) -> Statement:
-    """`problems` is by numeric id. What the ledger says of the last reading that did finish stays."""
+    """Marks the part as incomplete for some repositories. `problems` gives the reason for each `database_id`.
+
+    The other columns keep describing the last reading that did finish.
+    """
+    # The final `where` skips the rows that already have this problem.
     sql = """
         insert into readings (database_id, part, is_complete, problem, settings)
         select database_id, :part, false, problem, '{}'
         from unnest(cast(:ids as bigint[]), cast(:problems as text[])) as given (database_id, problem)
-        on conflict (database_id, part) do update set is_complete = false, problem = excluded.problem
+        on conflict (database_id, part) do update
+        set is_complete = false, problem = excluded.problem
         where readings.is_complete or readings.problem is distinct from excluded.problem
     """
     return Statement(sql, {"part": part, "ids": list(problems), "problems": list(problems.values())})
 
 
 def record_gone(github_ids: Sequence[str]) -> Statement:
+    """Marks all parts as incomplete for repositories that were deleted or made private."""
     sql = """
         update readings
         set is_complete = false, problem = 'not read since the repository was found deleted or private'

@@ -1,14 +1,18 @@
-"""A row of the ledger: what is known of one part of one repository's data."""
+"""`Reading`, a row of the ledger, and the names of the parts that the ledger records.
+
+A *part* is one kind of data that a sync reads for a repository, such as its details or its past stars. The ledger has a
+row for each repository and part, which says when that data was read and whether it is complete.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-CURRENT_FOR = timedelta(hours=36)  # Whatever is read daily counts as current until a whole day has been missed.
+# Data that is read daily counts as current for this long, so a late run does not make it stale, but a missed one does.
+CURRENT_FOR = timedelta(hours=36)
 
-
-# The ledger's names of the parts that questions ask about.
+# These are the names of the parts, as stored in the ledger's column `part`.
 DETAILS = "details"
 PAST_STARS = "past_stars"
 ACTIVITY = "activity"
@@ -16,18 +20,21 @@ ACTIVITY = "activity"
 
 @dataclass(frozen=True)
 class Reading:
-    """The times are those of the last reading that came to its end, and are None if there was none."""
+    """The state of one part of one repository's data.
+
+    The times describe the last reading that finished. They are None if none has finished yet.
+    """
 
     database_id: int
     part: str
     read_at: datetime | None
-    read_in_full_at: datetime | None
+    read_in_full_at: datetime | None  # Everything was last read then, and not only the changes.
     stale_at: datetime | None
     is_complete: bool = True
     problem: str | None = None
-    covers_from: datetime | None = None  # None if it reaches back to the beginning
-    earlier_count: int | None = None  # So many lie before `covers_from`, if that is known.
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    covers_from: datetime | None = None  # The data reaches back to this time, or to the beginning if it is None.
+    earlier_count: int | None = None  # This many past stars were given before `covers_from`, if that is known.
+    settings: Mapping[str, Any] = field(default_factory=dict)  # The data is read again if these change.
 
     def is_stale(self, now: datetime) -> bool:
         return self.stale_at is None or self.stale_at <= now

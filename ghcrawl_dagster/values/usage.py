@@ -1,4 +1,8 @@
-"""What work costs, and how far it has come."""
+"""Records of what the work costs in requests and rate-limit points, and of how far it has come.
+
+Costs are kept as counters whose keys have the form `counter.kind`. For example, `points.page` is the points spent on
+pages of search results, and `faults.timeout` is the number of requests that timed out.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -13,16 +17,16 @@ _COUNTERS = ("requests", "seconds", "points", "nodes", "faults", "errors")
 
 @dataclass(frozen=True)
 class Usage:
-    """Counters such as `points.page` and `faults.timeout`, and the token's hourly limit if it has one."""
+    """What some requests cost, and the state of the token's rate limit after them."""
 
     counters: Mapping[str, float]
-    token_limit: int | None
+    token_limit: int | None  # The token may spend this many points an hour. It is None if no limit is known.
     points_left: int | None
 
 
 @dataclass(frozen=True)
 class Costed(ABC):
-    """A crawl or a sync, with the sum of the usage of all its runs."""
+    """The base class of a crawl and a sync. It holds their usage, summed over all their runs."""
 
     token_limit: int | None
     counters: Mapping[str, int | float]
@@ -32,11 +36,13 @@ class Costed(ABC):
     def seconds(self) -> float: ...
 
     def counted_by_kind(self, counter: str) -> dict[str, float]:
-        """For the counter "points", it returns such values as {"count": 12, "page": 320}."""
+        """Returns one counter's amounts by kind. For "points", that may be {"count": 12, "page": 320}."""
         prefix = f"{counter}."
-        return {
-            key.removeprefix(prefix): amount for key, amount in sorted(self.counters.items()) if key.startswith(prefix)
-        }
+        amounts = {}
+        for key, amount in sorted(self.counters.items()):
+            if key.startswith(prefix):
+                amounts[key.removeprefix(prefix)] = amount
+        return amounts
 
     def total(self, counter: str) -> int:
         return round(sum(self.counted_by_kind(counter).values()))
@@ -45,7 +51,7 @@ class Costed(ABC):
         return f"{self.total('points'):,} points, {self.total('requests'):,} requests, {duration(self.seconds)}."
 
     def cost_record(self) -> dict[str, Any]:
-        """The keys about cost that `status --json` prints."""
+        """Returns the keys about cost that `status --json` prints."""
         cost = {"points": self.total("points"), "requests": self.total("requests"), "seconds": round(self.seconds)}
         counters = {counter: self.counted_by_kind(counter) for counter in _COUNTERS}
         return {"cost": cost, "counters": {"token_limit": self.token_limit, **counters}}
@@ -53,15 +59,18 @@ class Costed(ABC):
 
 @dataclass(frozen=True)
 class Pause:
-    """A rate limit's wait, which everyone who uses the token obeys."""
+    """A wait that a rate limit imposes. Every process that uses the same token obeys it."""
 
     until: datetime
-    bucket: str | None  # the hourly limit that is spent; None for a secondary limit, which stops every request
+    # This names the hourly limit that is used up. It is None for a secondary limit, which stops every request.
+    bucket: str | None
 
 
 @dataclass(frozen=True)
 class Progress:
-    what: str
+    """How far a stage of the work has come, for the progress bar or the log."""
+
+    what: str  # This names the things that are counted, such as "repositories".
     done: int
     expected: int
     points_left: int | None = None

@@ -1,5 +1,7 @@
-"""Each table, declared once. The upsert, the export's columns, Dagster's column schema and the descriptions in the
-database all follow from this, and a test holds the migrations to it.
+"""The declaration of each table.
+
+The upsert, the export's columns, Dagster's column schema and the descriptions in the database are all derived from
+these declarations. The tables themselves are created by the migrations, and a test fails if the two differ.
 """
 
 import importlib

@@ -1,4 +1,7 @@
-"""The ledger. Every question asks it, and no part's cursor, whether its data is complete and current."""
+"""The ledger: the table that says, for each repository and part, whether the stored data is complete and current.
+
+Commands that answer questions look only here. The cursor with which a part resumes its work is private to that part.
+"""
 
 from sqlalchemy import BigInteger, Boolean, Text
 from sqlalchemy.dialects.postgresql import JSONB
@@ -8,15 +11,15 @@ from ghcrawl_dagster.postgres.tables.watch import repository_key
 
 readings = table(
     "readings",
-    "What has been read of each repository, part by part. A row is written together with the data that it vouches for.",
+    "What has been read for each repository and part. A row is committed together with the data that it describes.",
     repository_key(),
     column("part", Text, "The part of a sync, such as details, past_stars or activity", primary_key=True),
-    column("read_at", Time, "When the last reading that came to its end began", nullable=True),
-    column("read_in_full_at", Time, "When everything was last read, and not only what had changed", nullable=True),
-    column("stale_at", Time, "When that reading stops counting as current", nullable=True),
+    column("read_at", Time, "When the last finished reading began", nullable=True),
+    column("read_in_full_at", Time, "When everything was last read, not only the changes", nullable=True),
+    column("stale_at", Time, "When the last finished reading stops counting as current", nullable=True),
     column("is_complete", Boolean, "False while a later reading is unfinished, or while something is missing"),
-    column("problem", Text, "Why it is not complete, or what else is amiss", nullable=True),
-    column("covers_from", Time, "How far back it reaches; null for all the way", nullable=True),
-    column("settings", JSONB, "The settings that it was made with"),
-    column("earlier_count", BigInteger, "Of past stars, how many lie before covers_from", nullable=True),
+    column("problem", Text, "Why the data is not complete, or what else is wrong with it", nullable=True),
+    column("covers_from", Time, "How far back the data reaches; null if it reaches the beginning", nullable=True),
+    column("settings", JSONB, "The settings with which the data was read"),
+    column("earlier_count", BigInteger, "For past stars, how many were given before covers_from", nullable=True),
 )
