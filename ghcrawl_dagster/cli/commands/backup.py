@@ -7,11 +7,9 @@ from pathlib import Path
 
 import click
 
-from ghcrawl_dagster.cli.common import say, settings_from
+from ghcrawl_dagster.cli.common import file_argument, say, settings_from
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import usable_path
-
-file_argument = click.argument("file", default="ghcrawl.dump")
 
 
 @click.command()

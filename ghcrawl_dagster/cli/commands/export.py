@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from ghcrawl_dagster.cli.common import (
+    as_of_option,
     clock,
     demo_option,
     exact_option,
@@ -18,10 +19,6 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.query.counts import parse_count
-
-as_of_option = click.option(
-    "--as-of", help="Use the crawl of this UTC date, or with this number.  [default: the latest finished crawl]"
-)
 
 
 @click.command()

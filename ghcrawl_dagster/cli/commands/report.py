@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ghcrawl_dagster.cli.commands.export import as_of_option
 from ghcrawl_dagster.cli.common import (
+    as_of_option,
     clock,
     demo_option,
     filter_option,

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import click
 
-from ghcrawl_dagster.cli.commands.backup import file_argument
-from ghcrawl_dagster.cli.common import clock, say, settings_from
+from ghcrawl_dagster.cli.common import clock, file_argument, say, settings_from
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import usable_path
 
