@@ -1,4 +1,8 @@
-"""The entry point: the commands, and how each way of ending looks."""
+"""The entry point of the `ghcrawl` command.
+
+It registers the commands, prepares signals and the standard streams, and turns each expected way of failing into one
+line and an exit status. A user sees a traceback only for a bug.
+"""
 
 import importlib
 import io
@@ -18,9 +22,12 @@ from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.settings import env_file
 
+_INTERRUPTED_EXIT_STATUS = 130  # This is what a shell reports for Ctrl-C.
+_STDOUT_DESCRIPTOR = 1
 
-class _Messages(io.FileIO):
-    """Standard error. Whoever stops reading the messages, as `2>&1 | head` does, has not cancelled the work."""
+
+class _PipeTolerantStderr(io.FileIO):
+    """Standard error that drops messages once nobody reads them, so that `2>&1 | head` does not stop a crawl."""
 
     def write(self, data: Any, /) -> int:
         try:
@@ -29,71 +36,102 @@ class _Messages(io.FileIO):
             return len(data)
 
 
-class _Commands(click.Group):
+class _ErrorHandlingGroup(click.Group):
+    """Runs a command, and handles our own errors, Ctrl-C and a closed pipe in the same way for all commands."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             super().invoke(ctx)
-            sys.stdout.flush()
+            sys.stdout.flush()  # An error in writing the output must come here, and not while Python exits.
         except GhcrawlError as error:
             raise click.ClickException(str(error)) from None
         except KeyboardInterrupt:
-            with suppress(OSError):  # the terminal may be what has gone
-                say("Stopped. What was committed is kept, and the same command goes on from there.")
-            ctx.exit(130)
-        except BrokenPipeError:  # the reader has seen enough
+            with suppress(OSError):  # The interrupt may have come from closing the terminal.
+                say("Stopped. What was committed is kept, and the same command resumes from there.")
+            ctx.exit(_INTERRUPTED_EXIT_STATUS)
+        except BrokenPipeError:  # A program such as `head` has read all that it wants, which is not an error.
             _discard_output()
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_ErrorHandlingGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="ghcrawl")
 @click.option(
     "--env-file",
     "file",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="Read settings from this file, such as .env. The environment wins.",
+    help="Read settings from this file, such as .env. A variable that is set in the environment takes precedence.",
 )
 def ghcrawl(file: Path | None) -> None:
-    """The exact top N GitHub repositories by stars, with proof and history.
+    """Crawl the exact top N GitHub repositories by stars, check the result, and keep its history.
 
     Start with `ghcrawl demo`, which needs no token, or set GITHUB_TOKEN and run `ghcrawl crawl`.
     """
     if file:
         env_file.load(file)
-    elif unread := env_file.unloaded_setting_names():
-        say(f"Note: .env sets {', '.join(unread)}, but only `ghcrawl --env-file .env ...` reads it.")
+        return
+    ignored_names = env_file.unloaded_setting_names()
+    if ignored_names:
+        say(f"Note: .env sets {', '.join(ignored_names)}, but only `ghcrawl --env-file .env ...` reads it.")
 
 
-# Each module of `commands` defines one command, in a function of the module's own name.
-for _module in pkgutil.iter_modules(commands.__path__):
-    _defined = importlib.import_module(f"{commands.__name__}.{_module.name}")
-    ghcrawl.add_command(getattr(_defined, _module.name))
+def _register_commands() -> None:
+    """Adds one command for each module in `commands/`. The command is the function with the module's name."""
+    for module_info in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{module_info.name}")
+        ghcrawl.add_command(getattr(module, module_info.name))
+
+
+_register_commands()
 
 
 def main() -> None:
-    # SIGINT too: a script's `&` has it ignored, and Dagster's processes would inherit that.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
-        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 - in place of a closed one
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # for a terminal that lacks a character
-    if sys.stderr:
-        sys.stderr = io.TextIOWrapper(
-            _Messages(sys.stderr.fileno(), "w", closefd=False),
-            sys.stderr.encoding,
-            "backslashreplace",
-            write_through=True,
-        )
+    _treat_stop_signals_as_ctrl_c()
+    _prepare_stdout()
+    _prepare_stderr()
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     try:
         ghcrawl()
     except (OSError, UnicodeError, MemoryError) as error:
         _discard_output()
-        sys.exit(f"Error: The system reports: {one_line(error) or 'out of memory'}.")
+        reason = one_line(error) or "out of memory"  # A MemoryError has no message.
+        sys.exit(f"Error: The system reports: {reason}.")
+
+
+def _treat_stop_signals_as_ctrl_c() -> None:
+    """Makes SIGINT, SIGTERM and SIGHUP raise KeyboardInterrupt, so that a command cleans up after any of them."""
+    # Python normally handles SIGINT already. But a command that a script starts with `&` begins with SIGINT ignored,
+    # and Dagster's child processes would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    is_under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    if not is_under_nohup:
+        # SIGHUP is passed on as SIGTERM, so that it also reaches any handler that is installed for SIGTERM later.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+
+def _prepare_stdout() -> None:
+    # Python sets sys.stdout to None if the command was started with stdout closed.
+    if not sys.stdout:
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A character that the terminal's encoding lacks is printed as "?", and does not raise an error.
+        sys.stdout.reconfigure(errors="replace")
+
+
+def _prepare_stderr() -> None:
+    if not sys.stderr:
+        return
+    raw_stderr = _PipeTolerantStderr(sys.stderr.fileno(), "w", closefd=False)
+    sys.stderr = io.TextIOWrapper(
+        raw_stderr, encoding=sys.stderr.encoding, errors="backslashreplace", write_through=True
+    )
 
 
 def _discard_output() -> None:
-    """Or Python would try to write the rest as it exits, and fail aloud."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    """Redirects stdout to /dev/null. Otherwise Python would try again to flush it at exit, and print that failure."""
+    null_descriptor = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null_descriptor, _STDOUT_DESCRIPTOR)
