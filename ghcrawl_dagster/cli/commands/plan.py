@@ -1,4 +1,4 @@
-"""`ghcrawl plan`."""
+"""`ghcrawl plan`: estimates what a crawl or a sync would cost, from a few requests to GitHub."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
@@ -35,8 +35,10 @@ if TYPE_CHECKING:
 @target_option
 @query_option
 @details_option
-@click.option("--sync", "of_sync", is_flag=True, help="Estimate a sync of the watch list, in place of a crawl.")
-@click.option("--watch", metavar="FILE", help="The list to sync.  [env: GHCRAWL_WATCH; default: watchlist.txt]")
+@click.option("--sync", "is_sync", is_flag=True, help="Estimate a sync of the watch list, instead of a crawl.")
+@click.option(
+    "--watch", metavar="FILE", help="Estimate a sync of this list.  [env: GHCRAWL_WATCH; default: watchlist.txt]"
+)
 @part_flags
 @click.option("--full", is_flag=True, help="Estimate a sync that reads everything again.")
 @concurrency_option
@@ -45,13 +47,15 @@ def plan(
     target: str | None,
     query: str | None,
     details: str | None,
-    of_sync: bool,
+    is_sync: bool,
     watch: str | None,
     full: bool,
     concurrency: str | None,
     **flags: object,
 ) -> None:
-    """Estimate the points and the time of a crawl or a sync, and store nothing.
+    """Estimate the points and time of a crawl or a sync.
+
+    The estimate makes a few requests to GitHub, and stores nothing.
 
     A NAME, or any flag that only `ghcrawl sync` has, implies --sync.
     """
@@ -61,25 +65,26 @@ def plan(
     from ghcrawl_dagster.postgres.access import open_for_question
 
     has_part_flags = any(value is not None for value in flags.values())
-    of_sync = of_sync or full or has_part_flags or bool(names or watch)
-    if of_sync and (target or query or details):
+    is_sync = is_sync or full or has_part_flags or bool(names or watch)
+    if is_sync and (target or query or details):
         raise click.UsageError("--target, --query and --details are for a crawl. Plan a crawl and a sync one by one.")
     if names and watch:
         raise click.UsageError("Give either names or --watch.")
     settings = settings_from(target=target, query=query, details=details, watch=watch, concurrency=concurrency)
     settings = with_part_flags(settings, flags)
-    server = settings.github
+    github_settings = settings.github
 
     with ExitStack() as stack:
+        # The database, if there is one, knows the pace of earlier runs. Without it, a typical pace is assumed.
         database = None
-        paces = reported_paces(server.concurrency)
-        with suppress(GhcrawlError):  # An estimate needs no database.
+        paces = reported_paces(github_settings.concurrency)
+        with suppress(GhcrawlError):
             database = stack.enter_context(open_for_question(settings, clock()))
-            paces = known_paces(database, server.endpoint, server.concurrency)
+            paces = known_paces(database, github_settings.endpoint, github_settings.concurrency)
         stack.enter_context(showing_progress())
-        # With one slot the requests are full, and so cost the fewest points.
-        github = stack.enter_context(closing(Dispatcher(server, clock(), slots=1)))
-        if of_sync:
+        # With one request in flight at a time, each is packed full, which costs the fewest points.
+        github = stack.enter_context(closing(Dispatcher(github_settings, clock(), slots=1)))
+        if is_sync:
             lines, warning = _plan_sync(settings, names, full, github, database, paces)
         else:
             lines, warning = _plan_crawl(settings, github, paces)
@@ -89,7 +94,7 @@ def plan(
 
 
 def _plan_crawl(settings: Settings, github: "Dispatcher", paces: "KnownPaces") -> tuple[dict[str, str], str | None]:
-    """Returns the lines to print, and perhaps a warning."""
+    """Returns the lines to print, and a warning if the work would take too long for GitHub Actions."""
     from ghcrawl_dagster.crawl.forecast import forecast
     from ghcrawl_dagster.crawl.survey import survey
     from ghcrawl_dagster.crawl.vetting import require_known_values
@@ -101,28 +106,29 @@ def _plan_crawl(settings: Settings, github: "Dispatcher", paces: "KnownPaces") -
     surveyed = github.run(survey(query, target, int(clock().now())))
     token_limit = github.take_usage().token_limit
     size = min(surveyed.top.count, target)
-    crawl = forecast(size, paces, token_limit)
+    estimate = forecast(size, paces, token_limit)
 
+    # The survey may have counted only the most starred part of the population.
     at_least = "" if surveyed.top.span == query.span else "at least "
     lowest = "none" if surveyed.lowest_stars is None else f"{surveyed.lowest_stars:,}, in the top {size:,}"
     lines = {
         "Population": f"{at_least}{surveyed.top.count:,} repositories ({population(str(query))})",
         "Lowest stars": lowest,
-        "Ranges": describe_count(crawl.ranges),
-        "Points": f"{describe_count(crawl.points)} ({_describe_limit(token_limit)})",
-        "Time": f"{describe_time(crawl.seconds)}, {paces.basis}",
+        "Ranges": describe_count(estimate.ranges),
+        "Points": f"{describe_count(estimate.points)} ({_describe_limit(token_limit)})",
+        "Time": f"{describe_time(estimate.seconds)}, {paces.basis}",
     }
     if not settings.wants_details:
-        return lines, too_long_for_actions("This crawl", crawl.seconds)
+        return lines, too_long_for_actions("This crawl", estimate.seconds)
 
     details = details_cost(size)
     details_seconds = details.seconds(paces.allowance(token_limit))
-    fresh_days = DETAILS_DAYS.read(settings.variables) / timedelta(days=1)
+    days_between_reads = DETAILS_DAYS.read(settings.variables) / timedelta(days=1)
     lines[DETAILS.title] = (
         f"{describe_count(details.points)} more points and {describe_time(details_seconds)} for all {size:,}; "
-        f"each is read again after {fresh_days:g} days"
+        f"each is read again after {days_between_reads:g} days"
     )
-    return lines, too_long_for_actions("This crawl with its details", crawl.seconds + details_seconds)
+    return lines, too_long_for_actions("This crawl with its details", estimate.seconds + details_seconds)
 
 
 def _plan_sync(
@@ -133,7 +139,7 @@ def _plan_sync(
     database: "Database | None",
     paces: "KnownPaces",
 ) -> tuple[dict[str, str], str | None]:
-    """Returns the lines to print, and perhaps a warning."""
+    """Returns the lines to print, and a warning if the work would take too long for GitHub Actions."""
     from ghcrawl_dagster.sync.estimate import estimate_sync
     from ghcrawl_dagster.sync.subject import read_subject
 
@@ -144,7 +150,9 @@ def _plan_sync(
     total = sum(estimate.costs.values(), Cost())
 
     size = f"{estimate.repository_count:,} repositories"
-    lines = {"Sync": f"about {size}, estimated from a sample" if estimate.is_from_a_sample else size}
+    if estimate.is_from_a_sample:
+        size = f"about {size}, estimated from a sample"
+    lines = {"Sync": size}
     for title, cost in estimate.costs.items():
         lines[title] = cost.describe(allowance)
     lines["Total"] = f"{total.describe(allowance)} ({_describe_limit(token_limit)})"
