@@ -1,16 +1,8 @@
-"""Calls GitHub's API and turns its JSON into typed values. No other package sees that JSON.
+"""Calls GitHub's API and turns its JSON into typed values, so that a crawl or a sync never handles that JSON.
 
-Two terms are used throughout, and the modules of the same names define them. An `Ask` is one thing to fetch from
-GitHub. `Steps` is a generator that yields asks and is sent their answers.
+- `objects/` has a module for each kind of GitHub object, which says what to fetch and how to read the answer.
+- `transport/` sends those requests. It knows no particular kind of object.
 
-The transport carries any ask, and knows no particular kind of GitHub object. An ask passes through it in this order:
-
-1. `dispatcher` accepts it, and runs the threads that send requests. `tasks` runs many `Steps` on one dispatcher.
-2. `backlog` queues it, and packs it into a request with similar asks. `sizing` says how large that request may be.
-3. `pacing` says when the request may be sent, using `budget` to stay under GitHub's secondary rate limit.
-4. `client` sends the request over HTTP.
-5. `responses` parses the response. An ask that got no answer goes back to the backlog to be retried.
-
-`nodes` and `connections` hold the base classes for asks that fetch one GraphQL object or one page of a list, and
-`unread` says why an object could not be read. Each remaining module holds the asks and models for one kind of object.
+Two terms are used throughout. An `Ask` is one thing to fetch from GitHub. `Steps` is a generator that yields asks and
+is sent their answers. They are defined in `transport/asks.py` and `transport/steps.py`.
 """

@@ -1,1 +1,1 @@
-"""Turns stored data into exports, charts, the HTML report and summaries."""
+"""Turns stored data into exports and their manifests, charts, the HTML report, summaries and the health check."""

@@ -1,1 +1,1 @@
-"""What `ghcrawl ui` runs: Dagster's webserver behind a guard, its code server and its daemon."""
+"""What `ghcrawl ui` runs: Dagster's code server, its daemon, and its webserver behind an access check."""

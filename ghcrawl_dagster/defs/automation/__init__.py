@@ -1,1 +1,5 @@
-"""The daily schedule and the sensor, and the rule by which they start a run."""
+"""Starts the daily run.
+
+`triggers` defines the schedule and the sensor. Both ask `daily` whether to start a run, and `daily_runs` tells it what
+Dagster's run history holds.
+"""

@@ -1,1 +1,1 @@
-"""One file for each kind of object, with its GraphQL or REST ask and the model that the answer is read into."""
+"""One module for each kind of GitHub object. It has the asks that fetch it, and the model that they return."""

@@ -1,1 +1,1 @@
-"""Administration: backups, the private server, and finding the PostgreSQL programs that both need."""
+"""Backs up and restores the database, runs the private server, and finds and starts PostgreSQL's programs."""

@@ -1,0 +1,1 @@
+"""Alembic's migrations. `postgres/schema.py` applies them, and a released one is never edited."""

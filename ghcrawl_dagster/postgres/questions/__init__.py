@@ -1,1 +1,1 @@
-"""Read-only questions about what is stored, for exports, charts and reports."""
+"""Read-only queries on the stored data, for exports, charts, reports and commands such as `ghcrawl trending`."""

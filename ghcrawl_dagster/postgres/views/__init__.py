@@ -1,1 +1,1 @@
-"""The views, and the SQL that they share with the questions."""
+"""The SQL views, and the pieces of SQL that both the views and the queries in `questions/` use."""
