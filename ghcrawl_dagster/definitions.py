@@ -1,4 +1,7 @@
-"""The code location: all wiring, and nothing else."""
+"""The Dagster code location. It collects the assets, checks, jobs, resources, schedule and sensor of `defs/`.
+
+Dagster loads `defs` from here. Another project calls `build_defs`, and merges the result with its own definitions.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,9 +10,9 @@ import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs.automation.triggers import build_automation
-from ghcrawl_dagster.defs.checks import build_part_checks, proof
+from ghcrawl_dagster.defs.checks import build_part_checks, crawl_checks
 from ghcrawl_dagster.defs.crawl_assets import build_star_ranges, export_csv, repositories
-from ghcrawl_dagster.defs.io_manager import IO_MANAGER, postgres_io_manager
+from ghcrawl_dagster.defs.io_manager import IO_MANAGER_KEY, postgres_io_manager
 from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sync_job
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
@@ -20,24 +23,25 @@ __all__ = ["GitHubResource", "Settings", "build_defs", "defs"]
 
 
 def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Definitions:
-    """Definitions that merge into any project: they set no executor and no default IO manager."""
+    """Builds definitions that can be merged into any project, since they set no executor and no default IO manager."""
     resources: dict[str, Any] = {
         "github": GitHubResource(),
         "ghcrawl_settings": Settings(),
         "ghcrawl_clock": Clock(),
         "ghcrawl_progress": ProgressLog(),
         "ghcrawl_db": database_resource,
-        IO_MANAGER: postgres_io_manager,
+        IO_MANAGER_KEY: postgres_io_manager,
         **(resource_overrides or {}),
     }
     settings = resources["ghcrawl_settings"]
     schedule, sensor = build_automation(settings, resources["ghcrawl_clock"])
-    top_assets = [build_star_ranges(settings), repositories, export_csv, repository_details]
+    crawl_assets = [build_star_ranges(settings), repositories, export_csv, repository_details]
+    list_asset = build_watched_repositories(settings)
     part_assets = [build_part_assets(part, settings) for part in PARTS_WITH_ASSETS]
     part_checks = [build_part_checks(part) for part in PARTS_WITH_ASSETS if part.check]
     return dg.Definitions(
-        assets=[*top_assets, build_watched_repositories(settings), *part_assets],
-        asset_checks=[proof, *part_checks],
+        assets=[*crawl_assets, list_asset, *part_assets],
+        asset_checks=[crawl_checks, *part_checks],
         jobs=[crawl_job, sync_job],
         schedules=[schedule],
         sensors=[sensor],
@@ -45,5 +49,5 @@ def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Defini
     )
 
 
-# `dagster asset materialize` and the UI's button run no job of ours, and take their executor from here.
+# `dagster asset materialize` and the UI's Materialize button use neither of our jobs, so their executor is set here.
 defs = dg.Definitions.merge(build_defs(), dg.Definitions(executor=dg.in_process_executor))

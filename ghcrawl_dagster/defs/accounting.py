@@ -1,4 +1,4 @@
-"""Adds to each batch what it cost, and to work that fails, why."""
+"""Records what a crawl or a sync costs, in points, requests and time, as its batches are committed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,13 +9,20 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.counters import add_usage
 
 
-def accounted(batches: Iterable[Batch], github: Dispatcher, table: str, row_id: int) -> Iterator[Batch]:
+def with_usage(batches: Iterable[Batch], dispatcher: Dispatcher, table: str, row_id: int) -> Iterator[Batch]:
+    """Yields the batches, each with one more statement, which records the API usage since the batch before it.
+
+    The usage is added to one row of `table`, which is `crawls` or `syncs`. If the work fails, that row also gets the
+    error.
+    """
     try:
         for batch in batches:
-            usage = github.take_usage()
-            progress = batch.progress and replace(batch.progress, points_left=usage.points_left)
+            usage = dispatcher.take_usage()
+            progress = replace(batch.progress, points_left=usage.points_left) if batch.progress else None
             yield Batch([*batch.statements, add_usage(table, row_id, usage)], progress)
     except GhcrawlError as error:
-        yield Batch([add_usage(table, row_id, github.take_usage(), str(error))])
+        # The caller commits this batch and asks for the next one, and only then does the error reach it.
+        yield Batch([add_usage(table, row_id, dispatcher.take_usage(), str(error))])
         raise
-    yield Batch([add_usage(table, row_id, github.take_usage())])
+    # Requests may have been made after the last batch.
+    yield Batch([add_usage(table, row_id, dispatcher.take_usage())])

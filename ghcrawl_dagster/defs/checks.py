@@ -1,17 +1,21 @@
-"""The proof, as asset checks. One that fails with ERROR blocks the export, so the previous file stands."""
+"""The asset checks, which compare what a crawl or a sync stored with GitHub's own counts.
+
+A check that fails with the severity ERROR blocks the downstream assets. After a bad crawl the export therefore does not
+run, and the previous file stays in place.
+"""
 
 from collections.abc import Iterator
 
 import dagster as dg
 
-from ghcrawl_dagster.defs.crawl_assets import crawl_of, repositories
-from ghcrawl_dagster.defs.io_manager import Stored
-from ghcrawl_dagster.defs.reporting import reporting
+from ghcrawl_dagster.defs.crawl_assets import load_crawl, repositories
+from ghcrawl_dagster.defs.io_manager import StoredRows
+from ghcrawl_dagster.defs.reporting import reporting_to
 from ghcrawl_dagster.defs.resources import DatabaseParam, SettingsParam
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.sync.declarations import Part
 
-_CHECKS = {
+_CRAWL_CHECK_DESCRIPTIONS = {
     "target_reached": "N distinct repositories are ranked, or the whole population if it is smaller.",
     "few_unreadable": "At most 1% of N were counted but came back null.",
     "few_undecided": "At most 1% of N ranked before, are missing from search, and may still belong.",
@@ -20,16 +24,22 @@ _CHECKS = {
 
 
 @dg.multi_asset_check(
+    name="proof",
     specs=[
-        dg.AssetCheckSpec(name, asset=repositories, description=text, blocking=True) for name, text in _CHECKS.items()
+        dg.AssetCheckSpec(name, asset=repositories, description=description, blocking=True)
+        for name, description in _CRAWL_CHECK_DESCRIPTIONS.items()
     ],
     ins={"stored": dg.AssetIn(repositories.key)},
 )
-def proof(
-    context: dg.AssetCheckExecutionContext, stored: Stored, ghcrawl_settings: SettingsParam, ghcrawl_db: DatabaseParam
+def crawl_checks(
+    context: dg.AssetCheckExecutionContext,
+    stored: StoredRows,
+    ghcrawl_settings: SettingsParam,
+    ghcrawl_db: DatabaseParam,
 ) -> Iterator[dg.AssetCheckResult]:
-    with reporting(context.log, ghcrawl_settings):
-        crawl = crawl_of(stored, ghcrawl_db.connect())
+    """Reports the four checks of a crawl, from the figures that were stored when it ended."""
+    with reporting_to(context.log, ghcrawl_settings):
+        crawl = load_crawl(stored, ghcrawl_db.connect())
         if not crawl.finished_at:
             raise GhcrawlError(f"Crawl {crawl.id} is {crawl.state}, so it has no proof to check.")
     if crawl.gaps:
@@ -50,6 +60,7 @@ def proof(
         check_name="few_undecided",
         passed=not crawl.too_many_undecided,
         description=crawl.describe_undecided(),
+        # The same limit applies to unreadable and to undecided repositories.
         metadata={"undecided": crawl.undecided, "allowed": crawl.unreadable_allowed},
     )
     yield dg.AssetCheckResult(
@@ -62,11 +73,12 @@ def proof(
 
 
 def build_part_checks(part: Part) -> dg.AssetChecksDefinition:
-    """The part's check, on each of its tables."""
+    """Builds one step that runs the part's check on each of the part's tables."""
     assert part.check
-    name = part.check.name
+    check_name = part.check.name
     specs = [
-        dg.AssetCheckSpec(name, asset=table, description=part.check.description, blocking=True) for table in part.tables
+        dg.AssetCheckSpec(check_name, asset=table, description=part.check.description, blocking=True)
+        for table in part.tables
     ]
 
     @dg.multi_asset_check(
@@ -76,14 +88,15 @@ def build_part_checks(part: Part) -> dg.AssetChecksDefinition:
         context: dg.AssetCheckExecutionContext,
         ghcrawl_settings: SettingsParam,
         ghcrawl_db: DatabaseParam,
-        **stored: Stored,
+        **stored_by_table: StoredRows,
     ) -> Iterator[dg.AssetCheckResult]:
         for table in part.tables:
-            with reporting(context.log, ghcrawl_settings):
-                result = part.reader_class.check(ghcrawl_db.connect(), stored[table].sync_id or 0, table)
+            sync_id = stored_by_table[table].sync_id or 0
+            with reporting_to(context.log, ghcrawl_settings):
+                result = part.reader_class.check(ghcrawl_db.connect(), sync_id, table)
             yield dg.AssetCheckResult(
                 asset_key=table,
-                check_name=name,
+                check_name=check_name,
                 passed=result.has_passed,
                 severity=dg.AssetCheckSeverity.ERROR if result.is_error else dg.AssetCheckSeverity.WARN,
                 description=result.description,

@@ -1,4 +1,8 @@
-"""The fields of Dagster's launchpad. Each stands for a variable, which it overrides for one run."""
+"""Run config: the fields that a user can edit in Dagster's launchpad before starting a run.
+
+Each field corresponds to an environment variable. The launchpad shows the variable's value, and an edit overrides it
+for that one run.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,80 +21,94 @@ Config = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class ConfigField:
+    """A field of the launchpad, with the variable that it overrides."""
+
     name: str
     variable: str
     description: str
-    default: str  # The launchpad opens with this text, which is the environment's.
-    read: Callable[[Settings], object]  # It raises if the variable's value is bad.
-    can_be_emptied: bool = False  # Otherwise an empty field leaves the variable as it is.
+    default: str  # The launchpad opens with this text, which comes from the environment.
+    validate: Callable[[Settings], object]  # It raises a GhcrawlError if the variable's value is bad.
+    can_be_emptied: bool = False  # If true, an empty field clears the variable. If false, it is ignored.
 
     def text_in(self, config: Config) -> str | None:
-        """The text that the run's config gives the variable, or None if it gives none."""
+        """Returns the text that the run's config sets the variable to, or None if it does not set it."""
         value = config.get(self.name)
         text = "" if value is None else str(value)
-        return text if text or self.can_be_emptied else None
+        if not text and not self.can_be_emptied:
+            return None
+        return text
 
 
-def field_of(option: Option[Any], defaults: Settings) -> ConfigField:
+def field_for_option(option: Option[Any], defaults: Settings) -> ConfigField:
+    """Builds the field for an option, or the switch, of a part of a sync."""
     return ConfigField(
-        option.field,
-        option.variable,
-        option.help,
+        name=option.field,
+        variable=option.variable,
+        description=option.help,
         default=option.text(defaults.variables),
-        read=lambda settings: option.read(settings.variables),
+        validate=lambda settings: option.read(settings.variables),
         can_be_emptied=not option.default,
     )
 
 
-def schema_of(fields: Sequence[ConfigField]) -> dict[str, dg.Field]:
-    # The type is Any, so that both 5000 and 5k pass, and a bad value gets our own message. In a field of text,
-    # Dagster would also replace `{env: NAME}` with that variable, even a secret one.
+def config_schema(fields: Sequence[ConfigField]) -> dict[str, dg.Field]:
+    # The type is Any, so that Dagster accepts both 5000 and 5k, and a bad value gets our own error message. It is also
+    # safer: in a string field, Dagster would replace `{env: NAME}` with that variable's value, even a secret one.
     return {
         field.name: dg.Field(dg.Any, default_value=field.default, description=field.description) for field in fields
     }
 
 
 def with_config(settings: Settings, fields: Sequence[ConfigField], config: Config) -> Settings:
-    return settings.overridden(**{field.variable: field.text_in(config) for field in fields})
+    """Returns the settings with the run's config applied on top."""
+    overrides = {field.variable: field.text_in(config) for field in fields}
+    return settings.overridden(**overrides)
 
 
 @contextmanager
-def naming_fields(field_names: Mapping[str, str]) -> Iterator[None]:
-    """Makes an error about one of these variables name the field that set it. `field_names` is by variable."""
+def errors_naming_fields(field_names_by_variable: Mapping[str, str]) -> Iterator[None]:
+    """Rewrites an error that names one of these variables, so that it names the field that the user edited instead."""
     try:
         yield
     except GhcrawlError as error:
         message = str(error)
-        for variable, field_name in field_names.items():
+        for variable, field_name in field_names_by_variable.items():
             # A message may have the variable's flag after it, as in "GHCRAWL_TARGET (--target)".
-            message = re.sub(rf"\b{variable}\b( \(--[\w-]+\))?", f"`{field_name}` in the run's config", message)
+            variable_and_flag = rf"\b{variable}\b( \(--[\w-]+\))?"
+            message = re.sub(variable_and_flag, f"`{field_name}` in the run's config", message)
         raise GhcrawlError(message) from None
 
 
 def edited_fields(fields: Sequence[ConfigField], config: Config) -> dict[str, str]:
-    """The names of the fields that differ from the environment, by variable."""
-    return {field.variable: field.name for field in fields if field.text_in(config) not in (None, field.default)}
+    """Returns the names of the fields whose values differ from the environment's, keyed by variable."""
+    edited = {}
+    for field in fields:
+        text = field.text_in(config)
+        if text is not None and text != field.default:
+            edited[field.variable] = field.name
+    return edited
 
 
-def refusing_bad_config(
+def with_config_validation(
     asset: dg.AssetsDefinition, fields: Sequence[ConfigField], defaults: Settings
 ) -> dg.AssetsDefinition:
-    """Checks the edited fields when a run is launched.
+    """Returns a copy of the asset that validates the edited fields when a run is launched.
 
     Once a run has started, its failure marks every asset that it did not materialize as failed. Dagster calls a config
     function before it creates the run, so an error here reaches the launchpad and changes nothing.
     """
 
-    def checked(config: Config) -> Config:
+    def validate_config(config: Config) -> Config:
         edited = edited_fields(fields, config)
         settings = with_config(defaults, fields, config)
-        with naming_fields(edited):
+        with errors_naming_fields(edited):
             for field in fields:
                 if field.variable in edited:
-                    field.read(settings)
+                    field.validate(settings)
         return config
 
-    op = asset.op.configured(checked, name=asset.op.name, config_schema=asset.op.config_schema.as_field())
+    # The asset is rebuilt around its op, because the config function has to be attached to the op.
+    op = asset.op.configured(validate_config, name=asset.op.name, config_schema=asset.op.config_schema.as_field())
     return dg.AssetsDefinition(
         node_def=op,
         keys_by_input_name=asset.keys_by_input_name,

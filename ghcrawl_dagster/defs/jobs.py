@@ -1,33 +1,39 @@
-"""The jobs. Each names its assets and its executor, so it stays the same in a project that has others."""
+"""The two jobs, `crawl` and `sync`, and the names of their assets.
+
+Each job names its own assets and executor, so merging it into another Dagster project does not change what it runs.
+"""
 
 import dagster as dg
 
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import LIST_ASSET, PARTS
 
-# The runs of `ghcrawl crawl` and `ghcrawl sync` have this tag. The UI knows nothing of them.
+# This tag marks the runs that `ghcrawl crawl` and `ghcrawl sync` start. Those runs do not appear in the UI.
 COMMAND_TAG = "ghcrawl/command"
 
-# The other parts are read in the list's own step.
+# A part that can be switched on and off has assets of its own. The others are read in the watch list's step.
 PARTS_WITH_ASSETS = [part for part in PARTS if part.switch]
 
-TOP = ["star_ranges", "repositories", "export_csv", "repository_details"]
-WATCHED = [LIST_ASSET, *(table for part in PARTS_WITH_ASSETS for table in part.tables)]
+CRAWL_ASSETS = ["star_ranges", "repositories", "export_csv", "repository_details"]
+# Each table of a part is an asset of the same name.
+_PART_ASSETS = [table for part in PARTS_WITH_ASSETS for table in part.tables]
+SYNC_ASSETS = [LIST_ASSET, *_PART_ASSETS]
 
 
 def step_name(part: Part) -> str:
-    """The name of the part's step in a run and in its config. A step that makes one asset has that asset's name."""
+    """Returns the name of the part's step, as run config spells it. A step with only one asset is named after it."""
     first_table, *other_tables = part.tables
     return part.name if other_tables else first_table
 
 
-# In one process, the steps share their locks and their pace, and a kill leaves no process behind.
+# All steps run in one process, so that they share the database locks and the pacing of requests, and so that killing a
+# run leaves no child process behind.
 crawl_job = dg.define_asset_job(
     "crawl",
-    TOP + WATCHED,
-    description="Plan, read, prove and export the top N; then sync, if there is a watch list.",
+    CRAWL_ASSETS + SYNC_ASSETS,
+    description="Plan, read, check and export the top N. Then sync the watch list, if there is one.",
     executor_def=dg.in_process_executor,
 )
 sync_job = dg.define_asset_job(
-    "sync", WATCHED, description="Bring the watch list up to date.", executor_def=dg.in_process_executor
+    "sync", SYNC_ASSETS, description="Bring the watch list up to date.", executor_def=dg.in_process_executor
 )

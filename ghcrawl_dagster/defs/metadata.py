@@ -1,4 +1,7 @@
-"""What the Dagster UI shows for each materialization. Its size does not grow with the crawl."""
+"""Builds the metadata that the Dagster UI shows for each materialization.
+
+Dagster stores it with the run, so every list in it is cut short, and its size does not grow with the crawl.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -22,7 +25,7 @@ _WARNINGS_SHOWN = 9
 
 
 def plan_metadata(crawl: Crawl, plan: PlanStore) -> dict[str, Any]:
-    """It shows the first ranges. The table `crawl_ranges` has all of them."""
+    """Describes the plan, and lists its first ranges. The table `crawl_ranges` has all of them."""
     return {
         "crawl": crawl.id,
         "query": crawl.query,
@@ -60,7 +63,7 @@ def export_metadata(crawl: Crawl, ranked: Selection, path: Path, sha256: str) ->
 
 
 def sync_metadata(sync: Sync, warnings: Warnings) -> dict[str, Any]:
-    """`warnings` are those of the step that made the asset."""
+    """Describes the sync so far, with the warnings of only the step that made the asset."""
     metadata: dict[str, Any] = {
         "sync": sync.id,
         "of": describe_subject(sync),
@@ -76,16 +79,20 @@ def sync_metadata(sync: Sync, warnings: Warnings) -> dict[str, Any]:
 
 
 def _rows_metadata(crawl: Crawl, ranked: Selection) -> dict[str, Any]:
-    top = [(r.rank, f"{r.owner}/{r.name}", r.star_count, r.language or "") for r in ranked.rows(_ROWS_SHOWN)]
+    preview = []
+    for row in ranked.rows(_ROWS_SHOWN):
+        preview.append((row.rank, f"{row.owner}/{row.name}", row.star_count, row.language or ""))
     return {
         "dagster/row_count": crawl.rows,
         "dagster/column_schema": column_schema("crawl_results", without="crawl_id"),
-        "preview": _table({"rank": "int", "repository": "string", "stars": "int", "language": "string"}, top),
+        "preview": _table({"rank": "int", "repository": "string", "stars": "int", "language": "string"}, preview),
     }
 
 
 def column_schema(table: str, without: str = "") -> TableSchema:
-    return TableSchema([TableColumn(*column) for column in columns_of(table) if column.name != without])
+    """Describes the columns of a table or a view for Dagster, except the one that `without` names."""
+    columns = [column for column in columns_of(table) if column.name != without]
+    return TableSchema([TableColumn(*column) for column in columns])
 
 
 def _table(column_types: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> TableMetadataValue:

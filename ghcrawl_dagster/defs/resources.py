@@ -1,4 +1,8 @@
-"""GitHub and PostgreSQL as Dagster resources. Both connect on first use, so that a failure is a step's own."""
+"""GitHub and PostgreSQL as Dagster resources.
+
+Neither connects until a step first uses it. A failure to connect is then reported as that step's failure, with our own
+message, and not as an error in setting up a resource.
+"""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -8,7 +12,7 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.defs.config import naming_fields
+from ghcrawl_dagster.defs.config import errors_naming_fields
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.access import open_database
@@ -19,20 +23,23 @@ from ghcrawl_dagster.settings.environment import Settings
 
 
 class DatabaseResource:
-    """One connection for all steps in a process. It holds their locks."""
+    """Gives all steps in a process the same connection, so that a lock taken in one step is still held in the next."""
 
     def __init__(self, settings: Settings, clock: Clock, stack: ExitStack) -> None:
-        self._settings, self._clock, self._stack = settings, clock, stack
+        self._settings = settings
+        self._clock = clock
+        self._stack = stack  # It closes the connection when the run ends.
         self._database: Database | None = None
 
     def connect(self) -> Database:
-        self._database = self._database or self._stack.enter_context(open_database(self._settings, self._clock))
+        if self._database is None:
+            self._database = self._stack.enter_context(open_database(self._settings, self._clock))
         return self._database
 
 
 @dg.resource(required_resource_keys={"ghcrawl_settings", "ghcrawl_clock"})
 def database_resource(context: dg.InitResourceContext) -> Iterator[DatabaseResource]:
-    """PostgreSQL, from DATABASE_URL or DB_*, or else the private server."""
+    """The PostgreSQL database that DATABASE_URL or the DB_* variables name, or else ghcrawl's private server."""
     with ExitStack() as stack:
         yield DatabaseResource(context.resources.ghcrawl_settings, context.resources.ghcrawl_clock, stack)
 
@@ -43,9 +50,11 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
     url: str | None = Field(
         default=None, description="The GraphQL endpoint, which run config cannot change. Default: GITHUB_GRAPHQL_URL."
     )
-    concurrency: int | None = Field(default=None, description="Requests in flight. Default: GHCRAWL_CONCURRENCY.")
+    concurrency: int | None = Field(
+        default=None, description="How many requests may be in flight at once. Default: GHCRAWL_CONCURRENCY."
+    )
     outage_s: float | None = Field(
-        default=None, description="How long GitHub may keep failing. Default: GHCRAWL_OUTAGE_S."
+        default=None, description="For how many seconds GitHub may keep failing. Default: GHCRAWL_OUTAGE_S."
     )
     _stack: ExitStack = PrivateAttr()
     _dispatcher: Dispatcher | None = PrivateAttr(None)
@@ -53,27 +62,39 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        self._url_in_code = _default_url(context.resource_def) if context.run else self.url
+        # In a run, `self.url` may come from the run's config, so the code's own value must be found elsewhere.
+        self._url_in_code = _url_from_definition(context.resource_def) if context.run else self.url
         with ExitStack() as self._stack:
             yield self
 
     def applied_to(self, settings: Settings) -> Settings:
-        settings = settings.overridden(GITHUB_GRAPHQL_URL=self._endpoint(settings))
-        fields = {"GHCRAWL_CONCURRENCY": "concurrency", "GHCRAWL_OUTAGE_S": "outage_s"}
-        given = {variable: name for variable, name in fields.items() if getattr(self, name) is not None}
-        settings = settings.overridden(**{variable: getattr(self, name) for variable, name in given.items()})
-        if given:
-            with naming_fields(given):
-                _ = settings.github
+        """Returns the settings with this resource's fields in place of the variables that they correspond to."""
+        settings = settings.overridden(
+            GITHUB_GRAPHQL_URL=self._endpoint(settings),
+            GHCRAWL_CONCURRENCY=self.concurrency,
+            GHCRAWL_OUTAGE_S=self.outage_s,
+        )
+        fields_in_use = {}
+        if self.concurrency is not None:
+            fields_in_use["GHCRAWL_CONCURRENCY"] = "concurrency"
+        if self.outage_s is not None:
+            fields_in_use["GHCRAWL_OUTAGE_S"] = "outage_s"
+        if fields_in_use:
+            with errors_naming_fields(fields_in_use):
+                settings.validate("github")
         return settings
 
     def _endpoint(self, settings: Settings) -> str:
-        """Whoever may launch a run writes its config, so that must not choose where the token goes."""
+        """Returns the GraphQL URL, and refuses one that neither the code nor the environment names.
+
+        Anyone who can launch a run can write its config, so the config must not decide where the token is sent.
+        """
         configured = (self._url_in_code or "").strip() or settings.variables.text("GITHUB_GRAPHQL_URL")
-        # Dagster resets `url` when a run's config sets only another field.
+        # Dagster resets `url` to None when a run's config sets only another field.
         requested = (self.url or "").strip() or configured
-        if requested not in (configured, settings.variables.given("GITHUB_GRAPHQL_URL")):
-            # The address is not shown, because run config can fill it from any variable, the token's too.
+        allowed = (configured, settings.variables.given("GITHUB_GRAPHQL_URL"))
+        if requested not in allowed:
+            # The message omits the URL, because run config can fill it from any variable, even the token's.
             raise GhcrawlError(
                 "A run's config cannot send the token to another endpoint. Remove `url` from it, and set "
                 "GITHUB_GRAPHQL_URL or pass GitHubResource(url=...) to build_defs."
@@ -81,7 +102,10 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
         return requested
 
     def connect(self, settings: Settings, database: Database, slots: int | None = None) -> Dispatcher:
-        """One for all steps in a process, so that they share a pace. `slots` is a worker's requests in flight."""
+        """Returns the dispatcher that all steps in this process share, so that their requests are paced together.
+
+        A worker passes `slots`, its share of the requests that may be in flight at once.
+        """
         if not self._dispatcher or self._dispatcher.is_closed:
             github = self.applied_to(settings).github
             claim_for(database, github.endpoint)
@@ -91,15 +115,15 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
         return self._dispatcher
 
 
-def _default_url(definition: dg.ResourceDefinition) -> str | None:
-    """In a run, a resource's fields hold the run's config. The values in the code remain as that config's defaults."""
+def _url_from_definition(definition: dg.ResourceDefinition) -> str | None:
+    """Returns the `url` that the code gave the resource. Dagster keeps it as the default in the config schema."""
     config = definition.config_schema.as_field()
     url: str | dict[str, str] | None = config.default_value.get("url") if config.default_provided else None
-    if isinstance(url, dict):  # The code says dg.EnvVar(name).
+    if isinstance(url, dict):  # This is how Dagster stores `dg.EnvVar(name)`.
         return dg.EnvVar(url["env"]).get_value()
     return url
 
 
-# As the types of an asset's parameters, which are named after the resources' keys.
+# These annotations tell Dagster that an asset's parameter is a resource. The parameter's name is the resource's key.
 SettingsParam = dg.ResourceParam[Settings]
 DatabaseParam = dg.ResourceParam[DatabaseResource]

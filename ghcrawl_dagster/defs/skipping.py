@@ -1,32 +1,43 @@
-"""What a step tells the Dagster UI when it skips its assets."""
+"""Tells the Dagster UI why a run skipped some assets, for example because there is no watch list.
+
+A skipped asset yields no output. Without the events from here, its page would give no reason, and would hide the last
+results of its checks.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
-_EVALUATIONS_SEARCHED = 25
+_EVALUATIONS_SEARCHED = 25  # The search for a check's last result goes back this many runs.
 
 
 def is_selected(context: dg.AssetExecutionContext, asset: str) -> bool:
     """Says whether this run is to materialize the asset."""
+    # A run without a selection has all the assets of its job.
     selected = context.run.asset_selection or context.job_def.asset_layer.executable_asset_keys
     return dg.AssetKey(asset) in selected
 
 
-def skip(
+def report_skipped(
     context: dg.AssetExecutionContext, assets: Sequence[str], reason: str
 ) -> Iterator[dg.AssetObservation | dg.AssetCheckEvaluation]:
-    """Puts the reason on each asset's page. `assets` includes those downstream, whose own steps will not run."""
+    """Yields events that show the reason on each asset's page.
+
+    `assets` must include the downstream assets, because their own steps will not run and so cannot report anything.
+    """
     skipped = [dg.AssetKey(asset) for asset in assets if is_selected(context, asset)]
     for key in skipped:
         yield dg.AssetObservation(key, description=f"Skipped. {reason}", metadata={"skipped": reason})
     for check_key in context.job_def.asset_layer.asset_graph.asset_check_keys:
         if check_key.asset_key in skipped:
-            yield from _last_evaluation(context.instance, check_key)
+            yield from _repeat_last_evaluation(context.instance, check_key)
 
 
-def _last_evaluation(instance: dg.DagsterInstance, key: dg.AssetCheckKey) -> Iterator[dg.AssetCheckEvaluation]:
-    """The UI would show the check as skipped, and hide its last result. The asset is unchanged, so that still holds."""
+def _repeat_last_evaluation(instance: dg.DagsterInstance, key: dg.AssetCheckKey) -> Iterator[dg.AssetCheckEvaluation]:
+    """Yields the check's last result again, if it has one.
+
+    Otherwise the UI would show the check as skipped and hide that result, which still holds for an unchanged asset.
+    """
     for record in instance.event_log_storage.get_asset_check_execution_history(key, _EVALUATIONS_SEARCHED):
         evaluation = record.evaluation
         if isinstance(evaluation, dg.AssetCheckEvaluation):  # Otherwise that run only planned the check.

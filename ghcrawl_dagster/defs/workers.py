@@ -1,7 +1,11 @@
-"""Fans the reading of ranges out to Celery workers.
+"""Lets Celery workers read a crawl's ranges in parallel, when GHCRAWL_BROKER_URL is set.
 
-They run as a job of their own, beside the crawl's run, because dagster-celery waits for ever for a step whose worker
-was killed. The crawl watches the queue in PostgreSQL instead, reads what they leave, and exports on its own host.
+The crawl calls `run_workers`, which launches a second Dagster job with one step for each worker. A worker, which runs
+`serve_as_worker`, receives such a step through Redis. It then takes ranges from a queue in PostgreSQL, and commits the
+rows itself.
+
+The steps are not part of the crawl's own run, because dagster-celery waits for ever for a step whose worker was killed.
+The crawl only watches the queue. Afterwards it reads any ranges that are left, and exports on its own host.
 """
 
 import logging
@@ -18,8 +22,8 @@ import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.crawl.crawler import Crawler
-from ghcrawl_dagster.defs.accounting import accounted
-from ghcrawl_dagster.defs.reporting import failure_message, reporting
+from ghcrawl_dagster.defs.accounting import with_usage
+from ghcrawl_dagster.defs.reporting import failure_message, reporting_to
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam, database_resource
 from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, storage_variables
 from ghcrawl_dagster.errors import GhcrawlError, one_line
@@ -33,20 +37,27 @@ from ghcrawl_dagster.values.usage import Progress
 
 log = logging.getLogger(__name__)
 
-_STARTUP_S = 60  # for a worker to take its first range
-_WIND_DOWN_S = 5
-_STALL_S = 3_900  # beyond an outage: the longest wait for a rate limit
-_BROKER = {"env": "GHCRAWL_BROKER_URL"}
+_STARTUP_S = 60  # The crawl waits this long for a worker to take its first range.
+_WIND_DOWN_S = 5  # It waits this long after the last worker was seen busy, and again for the job to end.
+_LONGEST_RATE_LIMIT_WAIT_S = 3_900  # A healthy worker may wait for an hourly limit to reset. This adds a margin.
+_POLL_S = 0.5
+_REDIS_TIMEOUT_S = 10
+# The URL may hold a password, so Dagster's config only names the variable.
+_BROKER_FROM_ENVIRONMENT = {"env": "GHCRAWL_BROKER_URL"}
 
 
 def require_broker(workers: WorkerSettings) -> None:
+    """Raises unless the `celery` extra is installed and Redis answers."""
     try:
         import dagster_celery  # noqa: F401
         import redis
     except ImportError:
         raise GhcrawlError("GHCRAWL_BROKER_URL needs the `celery` extra: pip install '.[celery]'.") from None
     try:
-        with redis.Redis.from_url(_broker_url(workers), socket_connect_timeout=10, socket_timeout=10) as client:
+        client = redis.Redis.from_url(
+            _broker_url(workers), socket_connect_timeout=_REDIS_TIMEOUT_S, socket_timeout=_REDIS_TIMEOUT_S
+        )
+        with client:
             client.ping()
     except (redis.RedisError, ValueError, TypeError) as error:
         cause = "it is malformed" if isinstance(error, ValueError | TypeError) else one_line(error)
@@ -54,14 +65,18 @@ def require_broker(workers: WorkerSettings) -> None:
 
 
 def run_workers(workers: WorkerSettings, github: GitHubSettings, database: Database, crawl_id: int) -> Iterator[Batch]:
-    """Yields only progress, and ends when the queue is empty or no worker is left to empty it."""
-    _share_with_dagster(workers, database)
+    """Launches the workers' job, and waits until the queue is empty or no worker is reading any more.
+
+    The workers commit their own rows, so the batches that this yields carry only progress.
+    """
+    _set_dagster_environment(workers, database)
+    # A job cannot be sent to another process, so each worker rebuilds it from this function and these arguments.
     job = dg.build_reconstructable_job(
         __name__,
-        reading_job.__name__,
+        build_workers_job.__name__,
         reconstructable_kwargs={
             "crawl_id": crawl_id,
-            "workers": min(workers.count, github.concurrency),
+            "worker_count": min(workers.count, github.concurrency),
             "concurrency": github.concurrency,
             "outage_s": github.outage_s,
         },
@@ -69,20 +84,27 @@ def run_workers(workers: WorkerSettings, github: GitHubSettings, database: Datab
     )
     with tempfile.TemporaryDirectory() as folder:
         instance = dg.DagsterInstance.local_temp(folder, overrides=INSTANCE_CONFIG)
-        tags = {"ghcrawl/launch": uuid.uuid4().hex}
-        thread = threading.Thread(target=_execute, args=[job, instance, tags], daemon=True)
-        thread.start()
+        tags = {"ghcrawl/launch": uuid.uuid4().hex}  # The run is found again by this tag.
+        # The job may never return. A daemon thread does not keep this process from exiting.
+        job_thread = threading.Thread(target=_execute_job, args=[job, instance, tags], daemon=True)
+        job_thread.start()
         try:
-            yield from _watch(thread, database, crawl_id, github.outage_s + _STALL_S)
-            thread.join(_WIND_DOWN_S)
+            longest_stall_s = github.outage_s + _LONGEST_RATE_LIMIT_WAIT_S
+            yield from _watch_queue(job_thread, database, crawl_id, longest_stall_s)
+            job_thread.join(_WIND_DOWN_S)
         finally:
-            for run in instance.get_runs(dg.RunsFilter(tags=tags)):
-                if not run.is_finished:
-                    instance.report_run_failed(run, "A worker was lost or never came; the crawl went on without it.")
+            _fail_unfinished_runs(instance, tags)
 
 
-def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) -> dg.JobDefinition:
-    """One step for each worker, with its share of the requests in flight."""
+def _fail_unfinished_runs(instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
+    """Marks the workers' run as failed if it has not ended. The UI would otherwise show it as running for ever."""
+    for run in instance.get_runs(dg.RunsFilter(tags=tags)):
+        if not run.is_finished:
+            instance.report_run_failed(run, "A worker was lost or never came; the crawl went on without it.")
+
+
+def build_workers_job(crawl_id: int, worker_count: int, concurrency: int, outage_s: float) -> dg.JobDefinition:
+    """Builds a job with one step for each worker. The steps divide the `concurrency` requests in flight among them."""
     from dagster_celery import celery_executor
 
     @dg.op(config_schema={"slots": int}, out=dg.Out(dg.Nothing))
@@ -92,15 +114,18 @@ def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) 
         ghcrawl_settings: SettingsParam,
         ghcrawl_db: DatabaseParam,
     ) -> None:
-        with reporting(context.log, ghcrawl_settings):
+        with reporting_to(context.log, ghcrawl_settings):
             database = ghcrawl_db.connect()
             dispatcher = github.connect(ghcrawl_settings, database, context.op_config["slots"])
-            crawler = Crawler(CrawlStore(database).get(crawl_id), ghcrawl_settings, database, dispatcher)
-            for batch in accounted(crawler.read_as_worker(), dispatcher, "crawls", crawl_id):
+            crawl = CrawlStore(database).get(crawl_id)
+            crawler = Crawler(crawl, ghcrawl_settings, database, dispatcher)
+            for batch in with_usage(crawler.read_as_worker(), dispatcher, "crawls", crawl_id):
                 commit(database, batch.statements)
 
     @dg.job(
-        executor_def=celery_executor.configured({"broker": _BROKER, "backend": _BROKER}),
+        executor_def=celery_executor.configured(
+            {"broker": _BROKER_FROM_ENVIRONMENT, "backend": _BROKER_FROM_ENVIRONMENT}
+        ),
         resource_defs={
             "github": GitHubResource(concurrency=concurrency, outage_s=outage_s),
             "ghcrawl_settings": Settings(),
@@ -109,65 +134,93 @@ def reading_job(crawl_id: int, workers: int, concurrency: int, outage_s: float) 
         },
     )
     def crawl_workers() -> None:
-        for n in range(workers):
-            read_ranges.configured({"slots": len(range(n, concurrency, workers))}, name=f"read_ranges_{n + 1}")()
+        for number, slots in enumerate(_divide_evenly(concurrency, worker_count), start=1):
+            worker_step = read_ranges.configured({"slots": slots}, name=f"read_ranges_{number}")
+            worker_step()
 
     return crawl_workers
 
 
+def _divide_evenly(total: int, share_count: int) -> list[int]:
+    """Divides a number into shares that differ by at most one. For example, 8 in 3 shares is [3, 3, 2]."""
+    share, remainder = divmod(total, share_count)
+    return [share + 1 if index < remainder else share for index in range(share_count)]
+
+
 def serve_as_worker(workers: WorkerSettings, database: Database) -> None:
-    """Take one step at a time, until stopped."""
+    """Makes this process a Celery worker, which runs one step of the workers' job at a time until it is stopped."""
     from dagster_celery.make_app import make_app
     from dagster_celery.tasks import create_task
 
-    _share_with_dagster(workers, database)
-    app = make_app(dict.fromkeys(("broker", "backend"), _broker_url(workers)))  # type: ignore[no-untyped-call]
+    _set_dagster_environment(workers, database)
+    broker_url = _broker_url(workers)
+    app = make_app({"broker": broker_url, "backend": broker_url})  # type: ignore[no-untyped-call]
     create_task(app)  # type: ignore[no-untyped-call]
-    # Without prefetch, so that a busy worker leaves the next step to an idle one.
+    # Prefetching is off, so that a busy worker leaves the next step to an idle one.
     options = ["--pool=prefork", "--concurrency=1", "--disable-prefetch", "--without-mingle", "--loglevel=WARNING"]
     app.worker_main(["worker", f"--hostname=ghcrawl-{os.getpid()}@%h", *options])
 
 
-def _share_with_dagster(workers: WorkerSettings, database: Database) -> None:
+def _set_dagster_environment(workers: WorkerSettings, database: Database) -> None:
+    """Sets the variables from which Dagster reads the addresses of its run storage and of the broker."""
     os.environ.update(storage_variables(database), GHCRAWL_BROKER_URL=_broker_url(workers))
 
 
 def _broker_url(workers: WorkerSettings) -> str:
-    """Celery must be told to verify a certificate, in the one spelling that the Redis client knows too."""
+    """Returns the broker's URL. For TLS it adds `ssl_cert_reqs`, without which Celery verifies no certificate.
+
+    Celery also accepts the spelling `CERT_REQUIRED`, but the Redis client accepts only `required`.
+    """
     if not workers.broker_url.startswith("rediss://"):
         return workers.broker_url
     address, _, query = workers.broker_url.partition("?")
     options = dict(parse_qsl(query))
-    options["ssl_cert_reqs"] = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    requirement = options.get("ssl_cert_reqs", "required")
+    options["ssl_cert_reqs"] = requirement.lower().removeprefix("cert_")
     return f"{address}?{urlencode(options)}"
 
 
-def _execute(job: Any, instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
+def _execute_job(job: Any, instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
+    """Runs the workers' job. A failure is only a warning, because the crawl can read the ranges by itself."""
     from celery.exceptions import DuplicateTaskNameWarning
 
-    warnings.simplefilter("ignore", DuplicateTaskNameWarning)  # dagster-celery declares its task anew for each step
+    # This warning is harmless. It comes because dagster-celery declares its task again for each step.
+    warnings.simplefilter("ignore", DuplicateTaskNameWarning)
     try:
-        quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-        with dg.execute_job(job, instance, run_config=quiet, tags=tags) as result:
+        quiet_config = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+        with dg.execute_job(job, instance, run_config=quiet_config, tags=tags) as result:
             for event in result.get_step_failure_events():
                 log.warning("A worker failed: %s", failure_message(event))
     except Exception as error:
         log.warning("The workers could not be started: %s.", type(error).__name__)
 
 
-def _watch(launch: threading.Thread, database: Database, crawl_id: int, stall_s: float) -> Iterator[Batch]:
-    crawls, queue, clock = CrawlStore(database), RangeQueue(database, crawl_id), database.clock
+def _watch_queue(
+    job_thread: threading.Thread, database: Database, crawl_id: int, longest_stall_s: float
+) -> Iterator[Batch]:
+    """Yields the workers' progress until all ranges are done, or until the workers are gone or stuck."""
+    crawls = CrawlStore(database)
+    queue = RangeQueue(database, crawl_id)
+    clock = database.clock
+
     crawl = crawls.get(crawl_id)
-    read = crawl.read
-    moved_at, idle_until = clock.now(), clock.now() + _STARTUP_S
+    read_so_far = crawl.read
+    last_progress_at = clock.now()
+    idle_deadline = clock.now() + _STARTUP_S
     while crawl.ranges_done < crawl.ranges:
         if queue.busy_workers():
-            idle_until = clock.now() + _WIND_DOWN_S
-        if not launch.is_alive() or clock.now() > min(idle_until, moved_at + stall_s):
+            idle_deadline = clock.now() + _WIND_DOWN_S
+        now = clock.now()
+        are_workers_gone = not job_thread.is_alive() or now > idle_deadline
+        are_workers_stuck = now > last_progress_at + longest_stall_s
+        if are_workers_gone or are_workers_stuck:
             log.warning("No worker is reading; this process reads the rest.")
             return
-        launch.join(0.5)
+
+        job_thread.join(_POLL_S)  # This is a sleep that ends early if the job does.
         crawl = crawls.get(crawl_id)
-        if crawl.read > read:
-            moved_at, read = clock.now(), crawl.read
-            yield Batch([], Progress("repositories", min(read, crawl.expected), crawl.expected))
+        if crawl.read > read_so_far:
+            last_progress_at = clock.now()
+            read_so_far = crawl.read
+            progress = Progress("repositories", done=min(read_so_far, crawl.expected), expected=crawl.expected)
+            yield Batch([], progress)

@@ -3,7 +3,7 @@
 import dagster as dg
 import pytest
 
-from ghcrawl_dagster.defs.jobs import WATCHED
+from ghcrawl_dagster.defs.jobs import SYNC_ASSETS
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster_tests.rig import name_of
 from ghcrawl_dagster_tests.sync.activity.truth import watch_trackers
@@ -55,7 +55,9 @@ def test_the_launchpad_switches_parts_and_narrows_the_activity(rig, launch):
     watch_trackers(rig, 40)
     rig.set(GHCRAWL_ACTIVITY="false")
     since = rig.clock.utcnow().date().isoformat()
-    result = launch(WATCHED, watched_repositories={"activity": True, "past_stars": False}, activity={"since": since})
+    result = launch(
+        SYNC_ASSETS, watched_repositories={"activity": True, "past_stars": False}, activity={"since": since}
+    )
     assert result.success
     assert rig.api.stats["gets"] == 0
     assert rig.sql("select covers_from::date::text from readings where part = 'activity'") == [(since,)]
@@ -65,7 +67,7 @@ def test_the_launchpad_switches_parts_and_narrows_the_activity(rig, launch):
 def test_every_asset_that_a_run_leaves_out_says_why(launch):
     result = launch()
     assert set(materialized(result)) == {"star_ranges", "repositories", "export_csv"}
-    assert set(reasons(result)) == {"repository_details", *WATCHED}
+    assert set(reasons(result)) == {"repository_details", *SYNC_ASSETS}
     assert "GHCRAWL_DETAILS" in reasons(result)["repository_details"]
     assert "no watch list" in reasons(result)["comments"]
 
@@ -77,7 +79,7 @@ def test_names_are_synced_beside_a_crawl_although_there_is_no_list(rig, launch):
 
 def test_an_asset_shows_its_own_warnings(rig, launch):
     rig.watch(rig.world.top(1)[0], "nobody/nothing")
-    shown = materialized(launch(WATCHED))
+    shown = materialized(launch(SYNC_ASSETS))
     assert shown["watched_repositories"]["warnings"] == 1
     assert "nobody/nothing" in shown["watched_repositories"]["warning 1"]
     assert shown["star_arrivals"]["warnings"] == 0
@@ -119,7 +121,7 @@ def test_under_a_ui_an_error_about_a_variable_says_to_restart_it(rig, launch, va
 @pytest.mark.parametrize("has_list", [True, False])
 def test_a_run_that_skips_an_asset_keeps_the_last_result_of_its_check(rig, launch, instance, has_list):
     watch_trackers(rig, 3)
-    assert launch(WATCHED).success
+    assert launch(SYNC_ASSETS).success
     rig.set(GHCRAWL_ACTIVITY="false")
     if not has_list:
         (rig.folder / "watchlist.txt").unlink()
@@ -137,9 +139,9 @@ def test_activity_by_itself_reads_the_repositories_that_were_last_materialized(r
     assert launch(["watched_repositories"], watched_repositories={"names": [name_of(named)]}).success
     rig.sync(name_of(one_off), name_of(named))
     rig.sync(name_of(one_off))
-    assert launch(WATCHED[2:]).success
+    assert launch(SYNC_ASSETS[2:]).success
     assert repositories_with_activity(rig) == {named.id}
 
     rig.sync()
-    assert launch(WATCHED[2:]).success
+    assert launch(SYNC_ASSETS[2:]).success
     assert repositories_with_activity(rig) == {named.id, listed.id}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
-from ghcrawl_dagster.defs.jobs import WATCHED
+from ghcrawl_dagster.defs.jobs import SYNC_ASSETS
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.simulator.api import Response
@@ -62,7 +62,7 @@ def test_every_list_is_read_to_its_end_and_any_text_is_kept(rig, caplog):
         tracker.add("IssueComment", pull, at)
         tracker.add("PullRequestReviewComment", thread, at)
         tracker.add_review(pull, at)
-    result = rig.materialize(WATCHED)
+    result = rig.materialize(SYNC_ASSETS)
     assert stored(rig) == truth(rig)
     assert "Reading up to 30 issues and pull requests in full: 2 to 4 points" in caplog.text
     assert [check.passed for check in result.get_asset_check_evaluations()] == [True] * 5
@@ -160,7 +160,7 @@ def test_a_null_an_error_or_a_disabled_list_gives_a_warning_and_deletes_nothing(
     comment = next(post for post in partly_forbidden.visible("IssueComment") if post.item.kind == "Issue")
     comment.forbidden = True
     partly_forbidden.items("PullRequest")[0].forbidden = True
-    result = rig.materialize(WATCHED, {"ops": {"watched_repositories": {"config": {"full": True}}}})
+    result = rig.materialize(SYNC_ASSETS, {"ops": {"watched_repositories": {"config": {"full": True}}}})
     assert stored(rig) == everything
     warnings = " ".join(rig.json("status", "--syncs")[0]["warnings"])
     assert "GitHub lists none" in warnings
@@ -348,7 +348,7 @@ def test_past_stars_and_activity_can_run_side_by_side_in_two_processes(rig):
     rig.sync()
     SyncStore(rig.database).lock(["past_stars"])
     SyncStore(rig.database).continue_with(1, "past_stars", is_alone=False)
-    assert rig.materialize(WATCHED[2:]).success
+    assert rig.materialize(SYNC_ASSETS[2:]).success
     assert "Another sync is already running" in rig.cli("sync").stderr
 
 
