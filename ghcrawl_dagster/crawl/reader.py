@@ -2,8 +2,8 @@
 
 Paging through a search can skip rows, since the results move between two requests. The reader therefore compares the
 number of distinct ids that it holds with GitHub's count. If some are missing, it first reads again around the page
-boundaries (see `seams.py`). If that is not enough, it reconciles: it cuts the range, counts the parts, and goes on with
-those that are short, down to parts that fit one page. Whatever is still missing then is recorded, as unreadable if
+boundaries (see `seams.py`). If that is not enough, it reconciles: it cuts the range, counts the parts, and repeats this
+for those that are short, down to parts that fit one page. Whatever is still missing then is recorded, as unreadable if
 GitHub returned a null for it, and otherwise as a gap.
 """
 

@@ -66,7 +66,7 @@ def distinct_unreadable(span: Span, pages: Sequence[Page[Repository]]) -> int:
     for page in pages:
         positions = [position for position, node in enumerate(page.nodes) if is_unreadable(node)]
         for position in positions:
-            rows_above_nearest_first = page.nodes[position::-1]
+            rows_above_nearest_first = list(reversed(page.nodes[: position + 1]))
             max_stars = _first_star_count(rows_above_nearest_first, default=span.max_stars)
             if max_stars < earlier_rows_min_stars:
                 distinct += 1

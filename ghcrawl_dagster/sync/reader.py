@@ -26,7 +26,7 @@ class CheckResult:
 
 
 class PartReader(ABC):
-    def __init__(self, variables: Variables) -> None:  # noqa: B027 - most readers have nothing to set up
+    def __init__(self, variables: Variables) -> None:  # noqa: B027 - Most readers have nothing to set up.
         """A reader that has options reads them here."""
 
     @abstractmethod

@@ -63,7 +63,7 @@ def push(repository: str, force: bool) -> None:
 
     with _open_api(repository) as api, open_database(settings_from()) as database:
         name = transfer.push(database, api, force, warn=say)
-    say(f"Stored {name}; the next run goes on from it.")
+    say(f"Stored {name}; the next run starts from it.")
 
 
 @state.command(hidden=True)

@@ -43,7 +43,7 @@ _SHUTDOWN_TIMEOUT_S = 3
 def serving_dagster(listener: socket.socket, secret: str, variables: Mapping[str, str]) -> Iterator[Callable[[], None]]:
     """Start the three parts of Dagster. Yield a function that raises an error if one of them has ended."""
     # Dagster's gRPC servers ask for no password, so their sockets go into a folder that only this user can enter.
-    # The programs also start in that folder, where they find no `.env` (see ui_definitions.py).
+    # The programs also start in that folder, where they find no `.env` (see `ui_host/definitions.py`).
     with tempfile.TemporaryDirectory(prefix="ghcrawl-ui-", ignore_cleanup_errors=True) as folder_name:
         folder = Path(folder_name)
         code_socket = folder / "code"

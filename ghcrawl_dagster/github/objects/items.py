@@ -210,6 +210,7 @@ class TimestampPage(NestedPageAsk[ItemTimestamps]):
     order: str = "CREATED_AT"
     direction: str = "DESC"
 
+    # The name "stamps" is part of the keys of usage counters that are stored in the database.
     kind = RequestKind("stamps", initial_capacity=100, min_capacity=1, max_capacity=300)
     model = ItemTimestamps
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, text
 from ghcrawl_dagster.postgres.admin.archives import Archive
 
 _RECORD_TABLES = ["ghcrawl_commits", "crawls", "syncs"]
-# ghcrawl deletes no row of these, so a copy that has fewer has lost some.
+# Rows are never deleted from these tables, so a copy that has fewer rows has lost some.
 _GROWING_TABLES = [
     "repositories",
     "star_history",

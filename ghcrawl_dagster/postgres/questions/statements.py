@@ -54,8 +54,8 @@ _KIND_BY_TYPE_OID: dict[int, ColumnType] = {
     1184: "time",  # timestamptz
     1700: "decimal",  # numeric
 }
-_TEXT_OIDS = {25, 1043}  # text and varchar
-_JSON_AND_UUID_OIDS = {114, 199, 2950, 2951, 3802, 3807}  # json, uuid and jsonb, each with its array
+_TEXT_OIDS = {25, 1043}  # These are text and varchar.
+_JSON_AND_UUID_OIDS = {114, 199, 2950, 2951, 3802, 3807}  # These are json, uuid and jsonb, and arrays of them.
 
 
 def answer(database: Database, statement: str, take: Callable[[Sequence[Field], Rows], None]) -> None:

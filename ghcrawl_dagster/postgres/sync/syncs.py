@@ -125,7 +125,7 @@ class SyncStore:
 
     def continue_with(self, sync_id: int | None, step: str, is_alone: bool) -> Sync:
         if sync_id is None or not self._database.value(_HAS_ALL_MEMBERS, sync=sync_id):
-            raise GhcrawlError("There is no sync to go on from: materialize `watched_repositories` first.")
+            raise GhcrawlError("There is no sync to continue: materialize `watched_repositories` first.")
         commit(self._database, [Statement(_CONTINUE, {"sync": sync_id, "step": step, "is_alone": is_alone})])
         return self.get(sync_id)
 
