@@ -20,6 +20,7 @@ from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT
 
 TARGET = 100_000
 # The simulator runs with a fifth of GitHub's latency, so the crawler's own work weighs five times as much.
@@ -34,10 +35,10 @@ def speed(stage: Stage) -> Iterator[str]:
     """Compares a crawl with the floor, and with reading one page at a time."""
     api = Api(World(size=TARGET * 3 // 2), pace=_PACE)
     with serving(api) as url:
-        settings = stage.settings(url)
+        settings = stage.settings(url).overridden(GHCRAWL_CONCURRENCY=FIRST_IN_FLIGHT)
         crawl_s = _crawl_seconds(stage, api, settings)
         points = api.stats["points"]
-        floor_s = _PACE * TARGET * _SECONDS_PER_REPOSITORY / settings.github.concurrency
+        floor_s = _PACE * TARGET * _SECONDS_PER_REPOSITORY / FIRST_IN_FLIGHT
         yield f"{crawl_s / floor_s:.2f} x the floor ({crawl_s:.0f} s, {floor_s:.0f} s), {points} points"
         serial_s = _serial_seconds(settings)
     yield f"{serial_s / crawl_s:.1f} x as fast as one page a request, serially ({serial_s:.0f} s)"

@@ -28,7 +28,8 @@ target_option = click.option(
     "--target", help="Crawl this many repositories, such as 5000, 100k or all.  [env: GHCRAWL_TARGET]"
 )
 concurrency_option = click.option(
-    "--concurrency", help="Send at most this many requests at once.  [env: GHCRAWL_CONCURRENCY]"
+    "--concurrency",
+    help="Keep this many requests in flight, and never more.  [env: GHCRAWL_CONCURRENCY; default: learnt]",
 )
 # The flag's value is text for its variable. Without the flag it is None, which leaves the variable as it is.
 details_option = click.option(

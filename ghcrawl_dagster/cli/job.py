@@ -23,6 +23,7 @@ from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report.default_name import output_for
+from ghcrawl_dagster.report.pace import pace_summary
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.parts import PARTS, parts_that_are_on
 from ghcrawl_dagster.values.crawls import Crawl
@@ -69,6 +70,12 @@ def run_sync(
 def exported_file(settings: Settings, crawl: Crawl) -> Path:
     with open_database(settings) as database:
         return output_for(settings, Selection(database, crawl))
+
+
+def learnt_pace(settings: Settings, clock: Clock) -> dict[str, str]:
+    """Returns the summary's line about the pace of this kind of token, if there is one."""
+    with open_database(settings) as database:
+        return pace_summary(database, clock.utcnow(), settings.github.token_kind)
 
 
 def latest_details_sync(settings: Settings) -> Sync:

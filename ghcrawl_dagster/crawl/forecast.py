@@ -11,13 +11,15 @@ from ghcrawl_dagster.crawl.estimate import (
     Pace,
     estimate,
 )
-from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE, relax_with_age
+from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
-from ghcrawl_dagster.postgres.pauses import learnt_share
+from ghcrawl_dagster.postgres.token_state import learnt_paces
+from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.costs import Allowance, Between
 from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT, MOST_IN_FLIGHT
 
 _CRAWLS_SEARCHED = 20
 _ENOUGH_NODES = 1_000  # In a smaller crawl, the fixed cost of each request outweighs the rest.
@@ -48,27 +50,26 @@ def forecast(repositories: int, known: KnownPaces, token_limit: int | None) -> F
     )
 
 
-def reported_paces(concurrency: int) -> KnownPaces:
+def reported_paces(github: GitHubSettings) -> KnownPaces:
     """The best and the worst that others have reported of GitHub."""
-    paces = [Pace(FAST_PAGE_S, concurrency), Pace(SLOW_PAGE_S, DOCUMENTED_SHARE)]
+    paces = [Pace(FAST_PAGE_S, github.concurrency or MOST_IN_FLIGHT), Pace(SLOW_PAGE_S, DOCUMENTED_SHARE)]
     return KnownPaces(paces, "as GitHub's latency and its limit on this token are not known yet")
 
 
-def known_paces(database: Database, endpoint: str, concurrency: int) -> KnownPaces:
+def known_paces(database: Database, github: GitHubSettings) -> KnownPaces:
     """The pace of the last sizeable crawl of this server, or else the reported ones."""
+    learnt = learnt_paces(database).get(github.token_kind)
+    in_flight: float = github.concurrency or FIRST_IN_FLIGHT
+    if learnt:
+        in_flight = learnt.expected_in_flight(github.concurrency, database.clock.utcnow())
+
     for crawl in CrawlStore(database).latest(_CRAWLS_SEARCHED):
-        if crawl.endpoint == endpoint and crawl.counters.get("nodes.page", 0) >= _ENOUGH_NODES:
-            pace = _pace_of(crawl, _in_flight(database, concurrency))
-            return KnownPaces([pace], f"by the figures of crawl {crawl.id}")
-    return reported_paces(concurrency)
-
-
-def _in_flight(database: Database, concurrency: int) -> float:
-    learnt = learnt_share(database)
-    if not learnt:
-        return concurrency
-    share, learnt_at = learnt
-    return min(concurrency, relax_with_age(share, database.clock.utcnow() - learnt_at))
+        if crawl.endpoint == github.endpoint and crawl.counters.get("nodes.page", 0) >= _ENOUGH_NODES:
+            return KnownPaces([_pace_of(crawl, in_flight)], f"by the figures of crawl {crawl.id}")
+    if learnt:
+        paces = [Pace(FAST_PAGE_S, in_flight), Pace(SLOW_PAGE_S, in_flight)]
+        return KnownPaces(paces, "as GitHub's latency for searches is not known yet")
+    return reported_paces(github)
 
 
 def _pace_of(crawl: Crawl, in_flight: float) -> Pace:

@@ -40,6 +40,7 @@ from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.report.export import export, require_finished
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.report.manifests import require_exportable
+from ghcrawl_dagster.report.pace import pace_summary
 from ghcrawl_dagster.report.summary import crawl_summary
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.details import details_cost
@@ -147,7 +148,7 @@ def _warn_if_too_long(crawl: Crawl, settings: Settings, database: Database, disp
         # The population may be smaller than the target, so the plan's count is the better estimate.
         size = min(crawl.planned, crawl.target)
     token_limit = dispatcher.rate_limit.limit if dispatcher.rate_limit else None
-    paces = known_paces(database, crawl.endpoint, dispatcher.slots)
+    paces = known_paces(database, settings.github)
     seconds = forecast(size, paces, token_limit).seconds
     if settings.wants_details:
         seconds += details_cost(size).seconds(paces.allowance(token_limit))
@@ -191,7 +192,8 @@ def repositories(
         crawl = crawler.crawl
     if not crawl.export_pending:  # Otherwise `export_csv` releases the locks, once the file is written.
         lifecycle.release_locks(database)
-    write_step_summary(settings, crawl_summary(crawl))
+    pace = pace_summary(database, database.clock.utcnow(), settings.github.token_kind)
+    write_step_summary(settings, crawl_summary(crawl) | pace)
     stored = StoredRows("crawl_results", crawl_id=crawl.id, output=star_ranges.output)
     return AssetResult(stored, crawl_metadata(crawl, Selection(database, crawl)))
 

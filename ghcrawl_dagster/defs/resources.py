@@ -15,10 +15,11 @@ from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs.config import errors_naming_fields
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
+from ghcrawl_dagster.github.transport.pacing import ALONE, Portion
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.pauses import PauseStore
 from ghcrawl_dagster.postgres.server import claim_for
+from ghcrawl_dagster.postgres.token_state import TokenState
 from ghcrawl_dagster.settings.environment import Settings
 
 
@@ -101,16 +102,16 @@ class GitHubResource(dg.ConfigurableResource["GitHubResource"]):
             )
         return requested
 
-    def connect(self, settings: Settings, database: Database, slots: int | None = None) -> Dispatcher:
+    def connect(self, settings: Settings, database: Database, portion: Portion = ALONE) -> Dispatcher:
         """Returns the dispatcher that all steps in this process share, so that their requests are paced together.
 
-        A worker passes `slots`, its share of the requests that may be in flight at once.
+        A worker passes its `portion` of the requests that may be in flight at once.
         """
         if not self._dispatcher or self._dispatcher.is_closed:
             github = self.applied_to(settings).github
             claim_for(database, github.endpoint)
-            pauses = self._stack.enter_context(closing(PauseStore(database.address, github)))
-            dispatcher = Dispatcher(github, database.clock, slots or github.concurrency, pauses)
+            token_state = self._stack.enter_context(closing(TokenState(database.address, github)))
+            dispatcher = Dispatcher(github, database.clock, token_state, portion)
             self._dispatcher = self._stack.enter_context(closing(dispatcher))
         return self._dispatcher
 

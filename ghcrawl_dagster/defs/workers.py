@@ -27,12 +27,14 @@ from ghcrawl_dagster.defs.reporting import failure_message, reporting_to
 from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, SettingsParam, database_resource
 from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, storage_variables
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.github.transport.pacing import Portion
 from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.settings.environment import Settings, WorkerSettings
 from ghcrawl_dagster.settings.github import GitHubSettings
+from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT
 from ghcrawl_dagster.values.usage import Progress
 
 log = logging.getLogger(__name__)
@@ -76,7 +78,7 @@ def run_workers(workers: WorkerSettings, github: GitHubSettings, database: Datab
         build_workers_job.__name__,
         reconstructable_kwargs={
             "crawl_id": crawl_id,
-            "worker_count": min(workers.count, github.concurrency),
+            "worker_count": min(workers.count, github.concurrency or FIRST_IN_FLIGHT),
             "concurrency": github.concurrency,
             "outage_s": github.outage_s,
         },
@@ -103,11 +105,11 @@ def _fail_unfinished_runs(instance: dg.DagsterInstance, tags: dict[str, str]) ->
             instance.report_run_failed(run, "A worker was lost or never came; the crawl went on without it.")
 
 
-def build_workers_job(crawl_id: int, worker_count: int, concurrency: int, outage_s: float) -> dg.JobDefinition:
-    """Builds a job with one step for each worker. The steps divide the `concurrency` requests in flight among them."""
+def build_workers_job(crawl_id: int, worker_count: int, concurrency: int | None, outage_s: float) -> dg.JobDefinition:
+    """Builds a job with one step for each worker. The steps divide the requests in flight among them."""
     from dagster_celery import celery_executor
 
-    @dg.op(config_schema={"slots": int}, out=dg.Out(dg.Nothing))
+    @dg.op(config_schema={"index": int}, out=dg.Out(dg.Nothing))
     def read_ranges(
         context: dg.OpExecutionContext,
         github: GitHubResource,
@@ -116,7 +118,7 @@ def build_workers_job(crawl_id: int, worker_count: int, concurrency: int, outage
     ) -> None:
         with reporting_to(context.log, ghcrawl_settings):
             database = ghcrawl_db.connect()
-            dispatcher = github.connect(ghcrawl_settings, database, context.op_config["slots"])
+            dispatcher = github.connect(ghcrawl_settings, database, Portion(context.op_config["index"], worker_count))
             crawl = CrawlStore(database).get(crawl_id)
             crawler = Crawler(crawl, ghcrawl_settings, database, dispatcher)
             for batch in with_usage(crawler.read_as_worker(), dispatcher, "crawls", crawl_id):
@@ -134,17 +136,11 @@ def build_workers_job(crawl_id: int, worker_count: int, concurrency: int, outage
         },
     )
     def crawl_workers() -> None:
-        for number, slots in enumerate(_divide_evenly(concurrency, worker_count), start=1):
-            worker_step = read_ranges.configured({"slots": slots}, name=f"read_ranges_{number}")
+        for index in range(worker_count):
+            worker_step = read_ranges.configured({"index": index}, name=f"read_ranges_{index + 1}")
             worker_step()
 
     return crawl_workers
-
-
-def _divide_evenly(total: int, share_count: int) -> list[int]:
-    """Divides a number into shares that differ by at most one. For example, 8 in 3 shares is [3, 3, 2]."""
-    share, remainder = divmod(total, share_count)
-    return [share + 1 if index < remainder else share for index in range(share_count)]
 
 
 def serve_as_worker(workers: WorkerSettings, database: Database) -> None:

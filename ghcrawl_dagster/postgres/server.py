@@ -26,7 +26,11 @@ def claim_for(database: Database, endpoint: str) -> None:
             f"GITHUB_GRAPHQL_URL names {_host(endpoint)}, but this database holds repositories of {_host(stored)}, "
             "whose ids mean something else. Give each server its own DATABASE_URL or GHCRAWL_HOME."
         )
-    sql = "delete from ghcrawl_server; insert into ghcrawl_server (endpoint) values (:endpoint)"
+    sql = """
+        delete from learnt_paces;
+        delete from ghcrawl_server;
+        insert into ghcrawl_server (endpoint) values (:endpoint)
+    """
     commit(database, [Statement(sql, {"endpoint": endpoint})])
 
 

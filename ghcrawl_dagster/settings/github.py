@@ -21,14 +21,23 @@ class GitHubSettings:
     endpoint: str
     token: str = field(repr=False)
     token_setting: str  # This names the variable that the token came from, for error messages.
-    concurrency: int
+    concurrency: int | None  # If the user sets none, the number of requests in flight is learnt.
     outage_s: float  # Failing requests are retried for this many seconds.
+
+    @property
+    def token_kind(self) -> str:
+        """Actions' token is new in each run, so what is learnt about a token's limits is kept for its kind."""
+        if self.token.startswith("ghs_"):
+            return "Actions and app"
+        if self.token.startswith(("ghp_", "github_pat_", "gho_", "ghu_")):
+            return "personal"
+        return "other"
 
 
 def read_github(variables: Variables) -> GitHubSettings:
     token_setting = _token_setting(variables)
     return GitHubSettings(
-        concurrency=variables.count("GHCRAWL_CONCURRENCY", _MAX_CONCURRENCY, "--concurrency"),
+        concurrency=_concurrency(variables),
         outage_s=float(variables.amount("GHCRAWL_OUTAGE_S", _MAX_OUTAGE_S, "s")),
         endpoint=_checked_endpoint(variables.text("GITHUB_GRAPHQL_URL")),
         token=_checked_token(variables.text(token_setting), token_setting),
@@ -45,6 +54,12 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
+def _concurrency(variables: Variables) -> int | None:
+    if not variables.given("GHCRAWL_CONCURRENCY"):
+        return None
+    return variables.count("GHCRAWL_CONCURRENCY", _MAX_CONCURRENCY, "--concurrency")
+
+
 def _token_setting(variables: Variables) -> str:
     """Returns the name of the variable to take the token from. GITHUB_TOKEN wins if both are set."""
     if variables.text("GH_TOKEN") and not variables.text("GITHUB_TOKEN"):
@@ -54,7 +69,9 @@ def _token_setting(variables: Variables) -> str:
 
 def _checked_token(token: str, setting: str) -> str:
     if not token:
-        raise GhcrawlError("GITHUB_TOKEN is not set. Any GitHub token will do; `ghcrawl demo` needs none.")
+        raise GhcrawlError(
+            "GITHUB_TOKEN is not set. A token that can read public repositories will do; `ghcrawl demo` needs none."
+        )
     if not _TOKEN_CHARACTERS.fullmatch(token):
         raise GhcrawlError(f"{setting} holds a space, a quotation mark or a character no token has.")
     return token

@@ -16,7 +16,6 @@ _DEFAULTS = {
     "GITHUB_GRAPHQL_URL": "https://api.github.com/graphql",
     "GHCRAWL_TARGET": "100000",
     "GHCRAWL_OUTPUT": "repositories.csv",
-    "GHCRAWL_CONCURRENCY": "4",
     "GHCRAWL_OUTAGE_S": "900",
     "GHCRAWL_GAP_PERCENT": "0.1",
     "GHCRAWL_STALE_HOURS": "12",

@@ -62,7 +62,7 @@ class DetailsReader(PartReader):
             (1, self._read_together(run, members))
             for members in chunks(run.due_members(), DetailsById.kind.max_capacity)
         )
-        yield from run.side_by_side(tasks, _TASKS_FOR_EACH_SLOT * run.github.slots, progress)
+        yield from run.side_by_side(tasks, _TASKS_FOR_EACH_SLOT, progress)
         if run.skipped_count:
             return f"{self._read_count:,} read, {run.skipped_count:,} skipped."
         return f"{self._read_count:,} read."

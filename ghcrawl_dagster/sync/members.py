@@ -38,7 +38,7 @@ class MemberReader:
     def read(self, listed: Sequence[Entry]) -> Iterator[Batch]:
         entries = self._resolver.without_repeats(listed)
         tasks = ((1, task) for task in self._resolver.tasks(entries))
-        for _ in side_by_side(self._github, tasks, _TASKS_FOR_EACH_SLOT * self._github.slots, self._is_batch_full):
+        for _ in side_by_side(self._github, tasks, _TASKS_FOR_EACH_SLOT, self._is_batch_full):
             yield self._take_batch(Progress("entries", self._resolver.done_count, len(entries)))
         self._github.run(together(self._checks_of_the_missing()))
         yield self._take_batch()

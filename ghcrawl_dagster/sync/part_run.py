@@ -112,10 +112,10 @@ class PartRun:
         self.warnings.add(f"The {self.part.label} of {member.name} are skipped: {why.reason}.")
 
     def side_by_side(
-        self, tasks: Iterable[tuple[int, Steps[None]]], width: int, progress: Callable[[], Progress | None]
+        self, tasks: Iterable[tuple[int, Steps[None]]], weight_per_slot: float, progress: Callable[[], Progress | None]
     ) -> Iterator[Batch]:
-        """Runs tasks whose weights add up to about `width` at a time, and yields a batch whenever one saves rows."""
-        for _ in side_by_side(self.github, tasks, width, self._has_uncommitted):
+        """Runs tasks of about this weight for each slot at a time, and yields a batch whenever one saves rows."""
+        for _ in side_by_side(self.github, tasks, weight_per_slot, self._has_uncommitted):
             yield self.take_batch(progress())
             self.require_few_skips()
 

@@ -127,9 +127,8 @@ class _Passes:
             yield from task
             done_count += 1
 
-        width = _TASKS_FOR_EACH_SLOT * self._run.github.slots
         weighted = ((1, counted(task)) for task in tasks)
-        return self._run.side_by_side(weighted, width, lambda: Progress(what, done_count, task_count))
+        return self._run.side_by_side(weighted, _TASKS_FOR_EACH_SLOT, lambda: Progress(what, done_count, task_count))
 
     def _lacks_endpoint(self, enough: int) -> bool:
         """Once some histories are stored, only those can show that the endpoint has gone."""

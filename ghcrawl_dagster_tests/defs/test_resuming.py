@@ -214,15 +214,19 @@ def test_a_wait_from_a_clock_that_was_far_ahead_is_not_obeyed(rig):
     assert rig.crawl().day == today
 
 
-def test_the_pace_that_one_run_learns_is_where_the_next_starts_until_it_has_faded(rig):
-    def share():
+def test_the_pace_that_one_run_learns_is_kept_for_weeks_for_its_kind_of_token(rig):
+    def share(token):
         with GitHubResource().process_config_and_initialize_cm() as github:
-            return github.connect(rig.settings(), rig.database)._pacer.budget.learnt
+            return github.connect(rig.settings(GITHUB_TOKEN=token), rig.database)._pacer.budget.learnt
 
     refusals = [Response(403, {"message": "secondary rate limit"}, {"retry-after": 60})] * 2
     rig.after(300, lambda _: refusals.pop() if refusals else None)
-    rig.crawl(GHCRAWL_CONCURRENCY=1)
-    rig.clock.advance(DAY)
-    assert 0.5 < share() < 0.6
-    rig.clock.advance(30 * DAY)
-    assert share() is None
+    assert "GitHub refused" in rig.cli("crawl", "--concurrency", 1).stdout
+    rig.clock.advance(20 * DAY)
+    assert 0.5 < share("a-new-token-of-the-same-kind") < 0.6
+    assert share("ghp_personal") is None
+    assert "Runs stay under that until" in rig.cli("status").stdout
+    assert "Runs stay under that until" in rig.cli("plan").stdout
+    rig.clock.advance(2 * DAY)
+    assert share("a-new-token-of-the-same-kind") is None
+    assert "The next run may try more" in rig.cli("status").stdout

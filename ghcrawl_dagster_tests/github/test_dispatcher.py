@@ -1,4 +1,6 @@
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
@@ -14,6 +16,7 @@ from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import TOKEN, Api, Response
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster.values.pace import LearntPace
 
 PAGE = Search("stars:>=0 sort:stars")
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
@@ -31,7 +34,7 @@ def ask(api, clock):
 
     def ask(*asks, **variables):
         settings = Settings({"GITHUB_GRAPHQL_URL": url, "GITHUB_TOKEN": TOKEN, "GHCRAWL_CONCURRENCY": "1"} | variables)
-        return stack.enter_context(closing(Dispatcher(settings.github, clock, 1))).run(steps(asks))
+        return stack.enter_context(closing(Dispatcher(replace(settings.github, concurrency=1), clock))).run(steps(asks))
 
     with serving(api) as url, ExitStack() as stack:
         yield ask
@@ -187,26 +190,28 @@ def test_a_timeout_that_comes_before_ten_seconds_is_not_met_again_and_again():
 
 
 def test_requests_that_are_refused_together_cut_the_pace_once():
-    pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github, share=3)
+    pacer = Pacer(
+        Settings({"GITHUB_TOKEN": "t"}).github, LearntPace("other", 4, 3, datetime.fromtimestamp(0, UTC)), now=0
+    )
     for second in range(0, 100, 2):
         pacer.budget.end(pacer.start("graphql", second, 6), 6)
     for arrival in range(4):
         pacer.observe(responses.Response([None], Fault.SECONDARY_LIMIT), "graphql", sent_at=100, now=101 + arrival)
     assert 2.7 < pacer.budget.learnt < 2.8
-    assert 160 < pacer.not_before("graphql") == pacer.not_before("core") < 170
+    assert 160 < pacer.not_before("graphql", now=101) == pacer.not_before("core", now=101) < 170
 
 
 def test_a_spent_bucket_holds_up_only_its_own_requests():
-    pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github)
+    pacer = Pacer(Settings({"GITHUB_TOKEN": "t"}).github, None, now=0)
     pacer.observe(responses.Response([[]], rate_limit=responses.RateLimit(1000, 0, 900)), "core", sent_at=100, now=101)
-    assert pacer.not_before("core") == 1002
-    assert pacer.not_before("graphql") == 0
+    assert pacer.not_before("core", now=101) == 1002
+    assert pacer.not_before("graphql", now=101) == 0
 
 
 def test_rest_keeps_to_900_requests_a_minute():
-    pacer = Pacer(4, Settings({"GITHUB_TOKEN": "t"}).github)
+    pacer = Pacer(Settings({"GITHUB_TOKEN": "t"}).github, None, now=0)
     for n in range(900):
-        assert pacer.not_before("core") <= 100 + n / 100
+        assert pacer.not_before("core", now=101) <= 100 + n / 100
         pacer.start("core", 100 + n / 100, expected_s=0)
-    assert pacer.not_before("core") == 160
-    assert pacer.not_before("graphql") < 110
+    assert pacer.not_before("core", now=101) == 160
+    assert pacer.not_before("graphql", now=101) < 110

@@ -6,6 +6,8 @@ from ghcrawl_dagster.github.transport.tasks import TaskPool, side_by_side
 
 
 class InstantGitHub:
+    slots = 1
+
     """Answers each ask at once, with the ask itself."""
 
     def submit(self, asks):

@@ -40,14 +40,14 @@ def crawl(
     accept_losses: str | None,
 ) -> None:
     """Crawl the top N into PostgreSQL and export it."""
-    from ghcrawl_dagster.cli.job import exported_file, latest_details_sync, run_crawl
+    from ghcrawl_dagster.cli.job import exported_file, latest_details_sync, learnt_pace, run_crawl
     from ghcrawl_dagster.report.summary import crawl_summary
 
     settings = settings_from(
         target=target, query=query, details=details, output=output, concurrency=concurrency, accept_losses=accept_losses
     )
     finished_crawl = run_crawl(settings, fresh, clock())
-    lines = crawl_summary(finished_crawl)
+    lines = crawl_summary(finished_crawl) | learnt_pace(settings, clock())
     lines["Export"] = str(exported_file(settings, finished_crawl))
     if settings.wants_details:
         lines[DETAILS.title] = _describe_details(latest_details_sync(settings))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -63,6 +64,7 @@ def plan(
     from ghcrawl_dagster.crawl.forecast import known_paces, reported_paces
     from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
     from ghcrawl_dagster.postgres.access import open_for_question
+    from ghcrawl_dagster.report.pace import pace_summary
 
     has_part_flags = any(value is not None for value in flags.values())
     is_sync = is_sync or full or has_part_flags or bool(names or watch)
@@ -77,18 +79,20 @@ def plan(
     with ExitStack() as stack:
         # The database, if there is one, knows the pace of earlier runs. Without it, a typical pace is assumed.
         database = None
-        paces = reported_paces(github_settings.concurrency)
+        paces = reported_paces(github_settings)
+        learnt = {}
         with suppress(GhcrawlError):
             database = stack.enter_context(open_for_question(settings, clock()))
-            paces = known_paces(database, github_settings.endpoint, github_settings.concurrency)
+            paces = known_paces(database, github_settings)
+            learnt = pace_summary(database, clock().utcnow(), github_settings.token_kind)
         stack.enter_context(showing_progress())
         # With one request in flight at a time, each is packed full, which costs the fewest points.
-        github = stack.enter_context(closing(Dispatcher(github_settings, clock(), slots=1)))
+        github = stack.enter_context(closing(Dispatcher(replace(github_settings, concurrency=1), clock())))
         if is_sync:
             lines, warning = _plan_sync(settings, names, full, github, database, paces)
         else:
             lines, warning = _plan_crawl(settings, github, paces)
-    print_labelled(lines)
+    print_labelled(lines | learnt)
     if warning:
         say(warning)
 

@@ -67,6 +67,19 @@ def status(
         _show_syncs(syncs, as_json)
     else:
         _show_overview(crawls, syncs, as_json)
+    if (crawls or syncs) and not as_json:
+        _print_learnt_pace(settings)
+
+
+def _print_learnt_pace(settings: Settings) -> None:
+    from ghcrawl_dagster.postgres.access import open_for_question
+    from ghcrawl_dagster.report.pace import pace_summary
+
+    with open_for_question(settings) as database:
+        lines = pace_summary(database, clock().utcnow())
+    if lines:
+        click.echo()
+        print_labelled(lines)
 
 
 def _load_latest(settings: Settings, limit: int, query: str | None) -> tuple[list[Crawl], list[Sync]]:

@@ -23,11 +23,11 @@ def sync(names: tuple[str, ...], watch: str | None, full: bool, concurrency: str
     Each NAME is an owner/name, an owner or a URL. If you give any, they are synced once instead of the watch list,
     which stays as it is.
     """
-    from ghcrawl_dagster.cli.job import run_sync
+    from ghcrawl_dagster.cli.job import learnt_pace, run_sync
 
     if names and watch:
         raise click.UsageError("Give either names or --watch.")
     settings = settings_from(watch=watch, concurrency=concurrency)
     settings = with_part_flags(settings, flags)
     finished_sync = run_sync(settings, names, full, clock())
-    print_labelled(sync_summary(finished_sync))
+    print_labelled(sync_summary(finished_sync) | learnt_pace(settings, clock()))

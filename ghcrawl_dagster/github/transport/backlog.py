@@ -69,6 +69,12 @@ class Request:
     asks: Sequence[Ask[Any]]
     # This is the capacity that applied when the request was packed.
     capacity: int
+    left_work_waiting: bool
+
+    @property
+    def is_under_pressure(self) -> bool:
+        """Says whether another slot would have had work, which a thin request or an empty queue does not show."""
+        return self.left_work_waiting and self.load >= self.capacity / 2
 
     @property
     def kind(self) -> RequestKind:
@@ -132,7 +138,9 @@ class Backlog:
                 break
 
         self._queue = [entry for entry in self._queue if entry not in packed]
-        return Request(entries=list(packed), asks=list(packed.values()), capacity=capacity)
+        return Request(
+            entries=list(packed), asks=list(packed.values()), capacity=capacity, left_work_waiting=bool(self._queue)
+        )
 
     def _candidates(self) -> list[QueueEntry]:
         """Returns the entry at the front of the queue, and those that may share a request with it."""

@@ -2,20 +2,19 @@
 
 GitHub limits the total response time that a token uses in any minute. This module expresses that total as a *share*:
 the seconds of response time divided by 60, which is the average number of requests in flight. GitHub documents a share
-of one, and tolerates up to four, so the real limit has to be found by experience:
+of one, and gives some tokens twenty times that, so the real limit has to be found by experience:
 
-1. Requests run at full speed until GitHub refuses one.
+1. Requests run as fast as the `ramp` lets them, until GitHub refuses one.
 2. The response time used in the minute before that refusal gives an estimate of the limit, the *learnt* share.
-3. Each further refusal cuts the learnt share. Between refusals it rises slowly, in case it is too low.
+3. Each further refusal cuts the learnt share.
 
-The `Pacer` in `pacing` owns the `Budget`, and holds each request back until `Budget.next_start`. Nothing here does I/O
+The `Pacer` in `pacing` owns the `Budget`, and holds each request back until `Budget.not_before`. Nothing here does I/O
 or sleeps. Times are passed in, as seconds since the epoch.
 """
 
 import math
 from collections import deque
 from dataclasses import dataclass
-from datetime import timedelta
 
 DOCUMENTED_SHARE = 1.0
 
@@ -31,18 +30,17 @@ _SAFETY_MARGIN_S = 2.5
 _MILDEST_CUT = 0.93
 _DEEPEST_CUT = 0.6
 _MIN_SHARE = 0.1
-# After a cut, the share rises by this fraction each second, which is 3.6% an hour.
-_GROWTH_PER_S = 1e-5
-
 # A first refusal at a lower usage than this is *unexplained*. GitHub promises more, so it may have had another cause.
 _UNEXPLAINED_BELOW_S = _MILDEST_CUT * _DOCUMENTED_LIMIT_S
+# So is one at less than this fraction of a usage that GitHub has accepted before.
+_UNEXPLAINED_BELOW_ACCEPTED = 0.5
 # After an unexplained refusal, the share doubles in this time, and then rises ever faster.
 _RECOVERY_DOUBLING_S = 120
 
-# A share that an earlier run learnt is doubled once it is this old.
-_FADE_DOUBLING_AGE = timedelta(days=10)
 # For this long after the first request, requests are evenly spaced even though no limit is known.
 _WARM_UP_S = 65
+# Adding up the last minute takes time, so the highest accepted usage is sampled only this often.
+_SAMPLE_EVERY_S = 1
 
 
 @dataclass(eq=False)
@@ -58,39 +56,38 @@ class RequestInterval:
         return max(overlap_s, 0)
 
 
-def relax_with_age(share: float, age: timedelta) -> float:
-    """Relaxes a share that was learnt `age` ago, since GitHub's limit may have changed.
-
-    The result is 3% higher after three days, and twice as high after ten.
-    """
-    return share * _cubic_growth(abs(age / _FADE_DOUBLING_AGE))
-
-
 class Budget:
-    """`slots` is the most requests that can be in flight. `share` is what an earlier run learnt, if anything."""
+    """`slots` is the most requests that can be in flight at present. The two shares come from an earlier run."""
 
-    def __init__(self, slots: int, share: float | None = None) -> None:
-        self.learnt = share
-        self.next_start = 0.0  # The next request should not be sent before this time.
-        self._slots = slots
+    def __init__(self, slots: int, learnt: float | None = None, accepted: float = 0) -> None:
+        self.slots = slots
+        self.learnt = learnt
+        self.accepted = accepted  # This is the highest share at which GitHub has accepted a request.
+        self._next_start = 0.0
         self._recent_requests: deque[RequestInterval] = deque()
-        # These two times are infinite until the first request starts.
-        self._first_request_at = math.inf
-        self._growing_since = math.inf
+        self._next_sample_at = 0.0
+        # An earlier run that has found the pace needs no warm-up. Otherwise the first request starts it.
+        self._warm_up_ends_at = 0 if accepted else math.inf
         # This is when the wait after an unexplained refusal ended, if there was one.
         self._recovering_since: float | None = None
+
+    def not_before(self, now: float) -> float:
+        """Returns the earliest time at which the next request should be sent."""
+        if not self.learnt or self._next_start > now:
+            return self._next_start
+        # Even spacing holds the average. This holds each minute, when a few answers in a row were slow.
+        excess_s = self._usage_in_minute_before(now) - _limit_of(self.learnt)
+        return now + excess_s / self.slots if excess_s > 0 else self._next_start
 
     def share(self, now: float) -> float:
         """Returns the share that requests may use at this time. It is infinite if there is no reason to slow down."""
         if self.learnt:
-            growing_s = max(now - self._growing_since, 0)
-            share = self.learnt * (1 + _GROWTH_PER_S * growing_s)
-        elif now < self._first_request_at + _WARM_UP_S:
+            share = self.learnt
+        elif now < self._warm_up_ends_at:
             # If requests start at even intervals, a first refusal shows more precisely where the limit lies.
-            share = self._slots
+            share = self.slots
         else:
             share = math.inf
-
         if self._recovering_since is None:
             return share
         # After an unexplained refusal, the pace restarts at the documented limit and is unrestricted within minutes.
@@ -99,10 +96,8 @@ class Budget:
         return min(share, recovery_share)
 
     def start(self, now: float, expected_s: float) -> RequestInterval:
-        """Records that a request is being sent, and moves `next_start` on to pay for its expected response time."""
-        if math.isinf(self._first_request_at):
-            self._first_request_at = now
-            self._growing_since = now
+        """Records that a request is being sent, and moves the next start on to pay for its expected response time."""
+        self._warm_up_ends_at = min(self._warm_up_ends_at, now + _WARM_UP_S)
         while self._recent_requests and self._recent_requests[0].end < now - _HISTORY_S:
             self._recent_requests.popleft()
         interval = RequestInterval(now, expected_s)
@@ -110,18 +105,27 @@ class Budget:
 
         # A request that starts late lets the next one catch up only a little, so idle time is not saved up for a burst.
         max_catch_up_s = expected_s / 10
-        scheduled_start = max(self.next_start, now - max_catch_up_s)
-        self.next_start = scheduled_start + expected_s / self.share(now)
+        scheduled_start = max(self._next_start, now - max_catch_up_s)
+        self._next_start = scheduled_start + expected_s / self.share(now)
         return interval
 
     def end(self, interval: RequestInterval, seconds: float) -> None:
-        """Records a request's actual response time, and corrects `next_start` for the error in the estimate."""
+        """Records a request's actual response time, and corrects the next start for the error in the estimate."""
         interval.end = interval.start + seconds
         estimate_error_s = seconds - interval.expected_s
-        self.next_start += estimate_error_s / self.share(interval.end)
+        self._next_start += estimate_error_s / self.share(interval.end)
 
-    def refused(self, sent_at: float, wait_until: float) -> None:
-        """Lowers the share, because a request that was sent at `sent_at` hit the secondary rate limit."""
+    def answered(self, sent_at: float) -> None:
+        """Records that GitHub accepted a request that was sent at this time."""
+        if sent_at >= self._next_sample_at:
+            self._next_sample_at = sent_at + _SAMPLE_EVERY_S
+            self.accepted = max(self.accepted, self._usage_in_minute_before(sent_at) / _MINUTE_S)
+
+    def refused(self, sent_at: float, wait_until: float, risen_from: float | None = None) -> None:
+        """Lowers the share, because a request that was sent at `sent_at` hit the secondary rate limit.
+
+        If the ramp has risen above every pace that is known to work, `risen_from` is the highest of those.
+        """
         if not self._recent_requests:
             # This process has sent nothing. Another one hit the limit, and has stored what it learnt.
             return
@@ -133,20 +137,24 @@ class Budget:
         refused_usage_s = self._usage_in_minute_before(sent_at)
 
         is_first_refusal = self._recovering_since is None and self.learnt is None
+        accepted_before_s = self.accepted * _MINUTE_S
+        is_unexplained = refused_usage_s < max(_UNEXPLAINED_BELOW_S, accepted_before_s * _UNEXPLAINED_BELOW_ACCEPTED)
         if not is_first_refusal:
             self.learnt = self._share_after_repeated_refusal(sent_at, accepted_usage_s)
-        elif refused_usage_s < _UNEXPLAINED_BELOW_S:
+        elif is_unexplained and risen_from:
+            # The limit may be on the number of requests at once, which the ramp has just raised.
+            self.learnt = risen_from
+        elif is_unexplained:
             # No share is learnt from an unexplained refusal. It only slows the pace for a few minutes.
             self._recovering_since = wait_until
         else:
             # The estimate leans towards the usage that was accepted, since too high a guess costs another wait.
             estimated_limit_s = accepted_usage_s + (refused_usage_s - accepted_usage_s) / 3
             self.learnt = _safe_share(max(estimated_limit_s, _DOCUMENTED_LIMIT_S))
-        self._growing_since = wait_until
 
     def _share_after_repeated_refusal(self, sent_at: float, accepted_usage_s: float) -> float:
         """Returns a lower share, whatever the usage was, because GitHub's exact rule for the limit is not known."""
-        current_share = min(self.share(sent_at), self._slots)
+        current_share = min(self.share(sent_at), self.slots)
         highest = current_share * _MILDEST_CUT
         lowest = max(current_share * _DEEPEST_CUT, _MIN_SHARE)
         wanted = min(_safe_share(accepted_usage_s), highest)
@@ -160,6 +168,11 @@ class Budget:
 def _safe_share(limit_s: float) -> float:
     """Returns the share that stays safely under a limit of `limit_s` seconds of response time in a minute."""
     return (limit_s * _SAFETY_FACTOR - _SAFETY_MARGIN_S) / _MINUTE_S
+
+
+def _limit_of(safe_share: float) -> float:
+    """Returns the usage in a minute, in seconds, at which no more requests are sent. It is still under the limit."""
+    return safe_share * _MINUTE_S + _SAFETY_MARGIN_S
 
 
 def _cubic_growth(progress: float) -> float:

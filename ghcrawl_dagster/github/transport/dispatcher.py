@@ -25,13 +25,14 @@ from typing import Any, Protocol
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.github.transport.asks import Ask, GraphQLAsk, RequestKind
 from ghcrawl_dagster.github.transport.backlog import Backlog, Request
-from ghcrawl_dagster.github.transport.budget import RequestInterval, relax_with_age
+from ghcrawl_dagster.github.transport.budget import RequestInterval
 from ghcrawl_dagster.github.transport.client import Client
-from ghcrawl_dagster.github.transport.pacing import Pacer
+from ghcrawl_dagster.github.transport.pacing import ALONE, Pacer, Portion
 from ghcrawl_dagster.github.transport.responses import RateLimit, Response
 from ghcrawl_dagster.github.transport.sizing import TIMEOUT_S, Sizer
 from ghcrawl_dagster.github.transport.steps import Result, Steps
 from ghcrawl_dagster.settings.github import GitHubSettings
+from ghcrawl_dagster.values.pace import LearntPace
 from ghcrawl_dagster.values.usage import Pause, Usage
 
 # A thread that is about to send asks the pacer again this often.
@@ -46,33 +47,34 @@ Pending = futures.Future[Sequence[Any]]
 class SharedState(Protocol):
     """Stores what the dispatcher shares with other processes that use the same token, and with later runs."""
 
-    def current(self, bucket: str) -> Sequence[Pause]:
+    def current_pauses(self, bucket: str) -> Sequence[Pause]:
         """Returns the announced pauses that apply to this bucket."""
 
-    def announce(self, pause: Pause) -> None:
+    def announce_pause(self, pause: Pause) -> None:
         """Tells the other processes that a rate limit was hit, so that they pause too."""
 
-    def learnt_share(self) -> tuple[float, datetime] | None:
-        """Returns the stored share (see `budget`) of the whole token, and when it was learnt."""
+    def learnt_pace(self) -> LearntPace | None:
+        """Returns what earlier runs have learnt about this kind of token."""
 
-    def save_share(self, share: float, at: datetime) -> None:
-        """Stores the share of the whole token, for later runs to start from."""
+    def save_pace(self, pace: LearntPace) -> None:
+        """Stores what this run has learnt, for later runs to start from."""
 
     def next_request_number(self) -> int:
         """Returns the next number of a sequence that orders the requests of all processes."""
 
 
 class Dispatcher:
-    def __init__(self, settings: GitHubSettings, clock: Clock, slots: int, shared: SharedState | None = None) -> None:
-        self.slots = slots
+    def __init__(
+        self, settings: GitHubSettings, clock: Clock, shared: SharedState | None = None, portion: Portion = ALONE
+    ) -> None:
         self.clock = clock
+        self._settings = settings
         self._shared = shared
-        # This process gets this fraction of the token's parallel requests. Other worker processes have the rest.
-        self._token_fraction = slots / settings.concurrency
+        learnt = shared.learnt_pace() if shared else None
 
         # This is the lock for everything below it. It is notified whenever a waiting thread may have something to do.
         self._state_lock = threading.Condition()
-        self._pacer = Pacer(slots, settings, self._starting_share())
+        self._pacer = Pacer(settings, learnt, clock.now(), portion)
         self._sizers: dict[RequestKind, Sizer] = {}
         self._backlog = Backlog()
         self._in_flight = 0
@@ -82,11 +84,13 @@ class Dispatcher:
         # This future never gets a result. It gets the exception that stopped a sender thread, for `wait` to raise.
         self._failure: Pending = futures.Future()
 
-        # A wrong network setting makes `Client` raise, so no thread is started until all clients exist.
-        clients = [Client(settings.endpoint, settings.token, clock) for _ in range(slots)]
-        for client in clients:
-            # The threads are daemons, so that Ctrl-C does not wait for a response.
-            threading.Thread(target=self._send_until_closed, args=[client], daemon=True).start()
+        self._sender_count = 0
+        self._start_senders()
+
+    @property
+    def slots(self) -> int:
+        """How many requests may be in flight. It can change during a run, so a caller should ask again and again."""
+        return self._pacer.slots
 
     @property
     def rate_limit(self) -> RateLimit | None:
@@ -152,16 +156,14 @@ class Dispatcher:
             self._closed.set()
             self._state_lock.notify_all()
 
-    def _starting_share(self) -> float | None:
-        """Returns this process's part of the share that an earlier run learnt, or None if there is no such limit."""
-        stored = self._shared.learnt_share() if self._shared else None
-        if stored is None:
-            return None
-        token_share, learnt_at = stored
-        age = self.clock.utcnow() - learnt_at
-        share = relax_with_age(token_share, age) * self._token_fraction
-        # A share that has faded up to the number of slots would not restrict anything.
-        return share if share and share < self.slots else None
+    def _start_senders(self) -> None:
+        """Starts a thread for each slot that has none yet."""
+        while self._sender_count < self.slots:
+            # A wrong network setting makes the first `Client` raise, before any thread has started.
+            client = Client(self._settings.endpoint, self._settings.token, self.clock)
+            # The threads are daemons, so that Ctrl-C does not wait for a response.
+            threading.Thread(target=self._send_until_closed, args=[client], daemon=True).start()
+            self._sender_count += 1
 
     def _send_until_closed(self, client: Client) -> None:
         """Runs one sender thread. Any exception closes the dispatcher, and is passed on to the caller by `wait`."""
@@ -184,7 +186,7 @@ class Dispatcher:
                 if self.is_closed:
                     return None
                 bucket = self._backlog.next_ask.bucket
-                send_at = self._pacer.not_before(bucket)
+                send_at = self._pacer.not_before(bucket, self.clock.now())
 
             if send_at > self.clock.now():
                 self._sleep_towards(send_at)
@@ -206,7 +208,7 @@ class Dispatcher:
     def _try_to_start_request(self, bucket: str) -> tuple[Request, RequestInterval] | None:
         """Takes the next request from the backlog and counts it as in flight, unless it has to wait after all."""
         # This queries the database, so it is done without the lock.
-        shared_pauses = self._shared.current(bucket) if self._shared else ()
+        shared_pauses = self._shared.current_pauses(bucket) if self._shared else ()
         with self._state_lock:
             now = self.clock.now()
             for pause in shared_pauses:
@@ -216,7 +218,7 @@ class Dispatcher:
             if not self._has_asks_and_free_slot():
                 return None
             next_ask = self._backlog.next_ask
-            if next_ask.bucket != bucket or self._pacer.not_before(bucket) > now:
+            if next_ask.bucket != bucket or self._pacer.not_before(bucket, now) > now:
                 return None
 
             sizer = self._sizers.setdefault(next_ask.kind, Sizer(next_ask.kind))
@@ -226,7 +228,7 @@ class Dispatcher:
             return request, interval
 
     def _has_asks_and_free_slot(self) -> bool:
-        return not self._backlog.is_empty and self._in_flight < self._pacer.slots
+        return not self._backlog.is_empty and self._in_flight < self._pacer.open_slots
 
     def _free_slots(self, now: float) -> int:
         """Returns how many requests the waiting asks should be spread over.
@@ -234,7 +236,7 @@ class Dispatcher:
         Slots that the budget cannot keep busy do not count. Each request has a fixed overhead, so under a limit on
         response time it is cheaper to send fewer and fuller ones.
         """
-        usable_slots = math.ceil(min(self._pacer.slots, self._pacer.budget.share(now)))
+        usable_slots = math.ceil(min(self._pacer.open_slots, self._pacer.budget.share(now)))
         return max(usable_slots - self._in_flight, 1)
 
     def _send(self, client: Client, request: Request, interval: RequestInterval) -> None:
@@ -258,19 +260,24 @@ class Dispatcher:
 
             # The pacer's state is compared before and after, to find what the other processes should be told.
             old_pauses = set(self._pacer.pauses.values())
-            old_share = self._pacer.budget.learnt
+            old_lesson = self._pacer.lesson
             self._pacer.budget.end(interval, seconds)
-            self._pacer.observe(response, request.bucket, sent_at=interval.start, now=self.clock.now())
+            now = self.clock.now()
+            self._pacer.observe(response, request.bucket, sent_at=interval.start, now=now)
+            if request.is_under_pressure and not response.fault:
+                self._pacer.observe_full_request(request.kind.name, request.load, seconds, now)
             new_pauses = set(self._pacer.pauses.values()) - old_pauses
-            new_share = self._pacer.budget.learnt
+            lesson = self._pacer.lesson
+            self._start_senders()
             self._state_lock.notify_all()
 
         # This writes to the database, so it is done without the lock.
         if self._shared:
             for pause in new_pauses:
-                self._shared.announce(pause)
-            if new_share and new_share != old_share:
-                self._shared.save_share(new_share / self._token_fraction, self.clock.utcnow())
+                self._shared.announce_pause(pause)
+            if lesson != old_lesson:
+                in_flight, share = lesson
+                self._shared.save_pace(LearntPace(self._settings.token_kind, in_flight, share, self.clock.utcnow()))
 
     def _update_sizer(self, request: Request, response: Response, seconds: float) -> None:
         sizer = self._sizers[request.kind]

@@ -9,20 +9,26 @@ The dispatcher consults the `Pacer` before each request, and shows it each respo
 - REST also has a fixed limit on the number of requests in a minute.
 - After a failure, requests back off exponentially.
 
+Unless the user has set the concurrency, `ramp` raises the number of requests in flight until the first refusal.
+
 The pacer only computes times, in seconds since the epoch. It does no I/O, and the dispatcher does the sleeping.
 """
 
 import logging
+import math
 import random
 from collections import defaultdict, deque
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.asks import RestAsk
 from ghcrawl_dagster.github.transport.budget import Budget, RequestInterval
+from ghcrawl_dagster.github.transport.ramp import Ramp
 from ghcrawl_dagster.github.transport.responses import RATE_LIMIT_FAULTS, REFUSAL_FAULTS, Fault, RateLimit, Response
 from ghcrawl_dagster.settings.github import GitHubSettings
+from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT, MOST_IN_FLIGHT, LearntPace
 from ghcrawl_dagster.values.usage import Pause
 
 log = logging.getLogger(__name__)
@@ -49,14 +55,33 @@ _REFUSAL_PATIENCE_S = 60
 _UNPROVEN_TOKEN_PATIENCE_S = 5  # This applies to a token that has not had a single answer yet.
 
 
-class Pacer:
-    """`slots` is the most requests that can be in flight. `share` is the pace that an earlier run learnt, if any."""
+@dataclass(frozen=True)
+class Portion:
+    """This process is number `index` of `count` workers, which divide the token's requests in flight between them."""
 
-    def __init__(self, slots: int, settings: GitHubSettings, share: float | None = None) -> None:
-        self._slots = slots
+    index: int = 0
+    count: int = 1
+
+    def of(self, slots: int) -> int:
+        return max(len(range(self.index, slots, self.count)), 1)
+
+
+ALONE = Portion()
+
+
+class Pacer:
+    """`learnt` is what an earlier run found out. Its numbers, like the ramp's, are those of the whole token."""
+
+    def __init__(
+        self, settings: GitHubSettings, learnt: LearntPace | None, now: float, portion: Portion = ALONE
+    ) -> None:
         self._settings = settings
         self._has_token_worked = False
-        self.budget = Budget(slots, share)
+        self._portion = portion
+        self._first_slots = learnt.in_flight if learnt else FIRST_IN_FLIGHT
+        self._ramp = _new_ramp(settings.concurrency, self._first_slots)
+        self._token_fraction = portion.of(self._ramp.slots) / self._ramp.slots
+        self.budget = self._new_budget(learnt, now)
 
         # These hold the latest value for each bucket. The pause under None is a secondary limit's, and stops them all.
         self.pauses: dict[str | None, Pause] = {}
@@ -74,14 +99,47 @@ class Pacer:
         self._refusals_in_a_row = 0
         self._refused_since = 0.0
 
+    def _new_budget(self, learnt: LearntPace | None, now: float) -> Budget:
+        slots = self._portion.of(self._ramp.slots)
+        if not learnt:
+            return Budget(slots)
+        share = learnt.share_in_force(datetime.fromtimestamp(now, UTC))
+        if share is None:
+            return Budget(slots, accepted=(learnt.safe_share or learnt.in_flight) * self._token_fraction)
+        self._ramp.stop_at(self._ramp.slots)
+        return Budget(slots, learnt=share * self._token_fraction)
+
     @property
     def slots(self) -> int:
-        """How many requests may be in flight at present."""
-        return 1 if self._failures_in_a_row >= _FAILURES_TO_SUSPECT_OUTAGE else self._slots
+        """How many requests this process may have in flight while GitHub is answering."""
+        return self._portion.of(self._ramp.slots)
 
-    def not_before(self, bucket: str) -> float:
+    @property
+    def open_slots(self) -> int:
+        """How many it may have in flight at present."""
+        return 1 if self._failures_in_a_row >= _FAILURES_TO_SUSPECT_OUTAGE else self.slots
+
+    @property
+    def lesson(self) -> tuple[int, float | None]:
+        """What the next run should start from: its requests in flight and, after a refusal, its share."""
+        if self.budget.learnt:
+            share = self.budget.learnt / self._token_fraction
+            return min(max(math.ceil(share), FIRST_IN_FLIGHT), MOST_IN_FLIGHT), share
+        if self._settings.concurrency:  # A number that the user chose says nothing of what a ramp would reach.
+            return self._first_slots, None
+        # A step counts only once GitHub has accepted a whole minute at that pace.
+        accepted_slots = math.ceil(self.budget.accepted / self._token_fraction)
+        return max(min(accepted_slots, self._ramp.slots), FIRST_IN_FLIGHT), None
+
+    def observe_full_request(self, kind: str, load: int, seconds: float, now: float) -> None:
+        """Shows the ramp a good answer to a full request, which was sent while more work was waiting."""
+        if self.budget.share(now) >= self.slots:
+            self._ramp.observe(kind, load, seconds, now)
+            self.budget.slots = self.slots
+
+    def not_before(self, bucket: str, now: float) -> float:
         """Returns the earliest time at which a request that counts against this bucket may be sent."""
-        times = [self._delayed_until, self.budget.next_start]
+        times = [self._delayed_until, self.budget.not_before(now)]
         for pause in self.pauses.values():
             if pause.bucket in (bucket, None):
                 times.append(pause.until.timestamp())
@@ -111,18 +169,21 @@ class Pacer:
         if fault is Fault.FORBIDDEN and self._has_token_worked:
             # If the token has worked, a 403 with no known reason is one of the limits that GitHub does not disclose.
             fault = Fault.SECONDARY_LIMIT
+        if fault:
+            self._ramp.restart_round()
         if fault in RATE_LIMIT_FAULTS:
             self._handle_rate_limit(response, bucket, sent_at, now, is_secondary=fault is Fault.SECONDARY_LIMIT)
             return
 
         if any(answer is not None for answer in response.answers):
             self._handle_success()
+            self.budget.answered(sent_at)
         else:
             self._handle_failure(response, now)
 
         # Pause just before the bucket is empty. The last points are left for the requests that are already in flight,
         # here or in another process with the same token.
-        if rate_limit and rate_limit.remaining <= self._settings.concurrency and rate_limit.reset_in_s > 0:
+        if rate_limit and rate_limit.remaining <= self._ramp.slots and rate_limit.reset_in_s > 0:
             self._pause_for(rate_limit.reset_in_s, bucket, sent_at=now, now=now)
 
     def apply_pause(self, pause: Pause, sent_at: float, now: float) -> None:
@@ -144,12 +205,20 @@ class Pacer:
         if not is_already_paused:
             self._last_pause_began_at = now
             if pause.bucket is None:
-                self.budget.refused(sent_at, until)
+                self._slow_down(sent_at, until)
             limit_name = "rate limit" if pause.bucket else "secondary rate limit"
             log.warning("GitHub's %s: waiting until %s (%.0f s).", limit_name, iso(until), until - now)
         self.pauses[pause.bucket] = pause
         # Time spent in a pause must not count towards an outage.
         self._failures_in_a_row = 0
+
+    def _slow_down(self, sent_at: float, wait_until: float) -> None:
+        known_to_work = max(self.budget.accepted, FIRST_IN_FLIGHT * self._token_fraction)
+        has_risen = not self._settings.concurrency and self.slots > math.ceil(known_to_work)
+        self.budget.refused(sent_at, wait_until, risen_from=known_to_work if has_risen else None)
+        if self.budget.learnt:
+            self._ramp.stop_at(math.ceil(self.budget.learnt / self._token_fraction))
+            self.budget.slots = self.slots
 
     def _pause_for(self, seconds: float, bucket: str | None, sent_at: float, now: float) -> None:
         # One second is added because GitHub rounds its times down to the second.
@@ -253,3 +322,10 @@ class Pacer:
             # The address and the token have both worked, so neither is the cause.
             return GhcrawlError(message)
         return GhcrawlError(f"{message} Check GITHUB_GRAPHQL_URL and {token_setting}.")
+
+
+def _new_ramp(concurrency: int | None, first_slots: int) -> Ramp:
+    """A concurrency that the user has set is used from the start, and is never exceeded."""
+    if concurrency:
+        return Ramp(concurrency, lowest=concurrency, highest=concurrency)
+    return Ramp(first_slots, lowest=FIRST_IN_FLIGHT, highest=MOST_IN_FLIGHT)

@@ -82,17 +82,18 @@ class TaskPool:
 
 
 def side_by_side(
-    github: Dispatcher, work: Iterable[tuple[int, Steps[None]]], width: int, is_due: Callable[[], object]
+    github: Dispatcher, work: Iterable[tuple[int, Steps[None]]], weight_per_slot: float, is_due: Callable[[], object]
 ) -> Iterator[None]:
     """Run the `(weight, steps)` pairs of `work` in a pool, and yield whenever their results should be committed.
 
-    The next pair is taken from `work` only when the weights of the running tasks add up to less than `width`.
+    The next pair is taken from `work` only when the weights of the running tasks add up to less than
+    `weight_per_slot` for each slot that the dispatcher has by then.
     """
     pool = TaskPool(github)
     waiting = iter(work)
 
     def refill() -> None:
-        while pool.load < width:
+        while pool.load < weight_per_slot * github.slots:
             next_task = next(waiting, None)
             if next_task is None:
                 return

@@ -44,6 +44,13 @@ table(
         "only_row", Boolean, "Always true, which limits the table to one row", primary_key=True, server_default="true"
     ),
     column("endpoint", Text, "The server's GraphQL address"),
-    column("busy_share", Double, "The average number of requests in flight that the server tolerates", nullable=True),
-    column("learnt_at", Time, "When busy_share was measured", nullable=True),
+)
+
+table(
+    "learnt_paces",
+    "Internal: how fast that server lets each kind of token go, as far as runs have found out.",
+    column("token_kind", Text, "Actions and app, personal, or other", primary_key=True),
+    column("in_flight", Integer, "With how many requests in flight the next run starts"),
+    column("safe_share", Double, "After a refusal, the average in flight that stays under the limit", nullable=True),
+    column("learnt_at", Time, "When this was found"),
 )

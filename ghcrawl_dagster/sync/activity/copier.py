@@ -35,9 +35,9 @@ from ghcrawl_dagster.values.usage import Progress
 log = logging.getLogger(__name__)
 
 _PROBE_WEIGHT = 1
-# The running tasks ask for about one page of items for each request that may be in flight, plus this many pages. With
-# many more, a large list would wait in a long queue for each of its pages, which it can only fetch one after another.
-_SPARE_PAGES = 2
+# The running tasks ask for about this many pages of items for each request that may be in flight. With many more, a
+# large list would wait in a long queue for each of its pages, which it can only fetch one after another.
+_PAGES_PER_SLOT = 1.5
 
 
 class Copier:
@@ -167,8 +167,7 @@ class Copier:
         return [item_list for item_list in self._prober.results if item_list.is_scan_finished]
 
     def _run_tasks(self, tasks: Iterable[Task]) -> Iterator[Batch]:
-        total_weight = (self._run.github.slots + _SPARE_PAGES) * MAX_ITEMS_PER_REQUEST
-        return self._run.side_by_side(tasks, total_weight, self._progress)
+        return self._run.side_by_side(tasks, _PAGES_PER_SLOT * MAX_ITEMS_PER_REQUEST, self._progress)
 
     def _progress(self) -> Progress | None:
         """Returns the progress of the full reads, or None if there are none."""
