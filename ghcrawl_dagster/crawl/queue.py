@@ -35,6 +35,9 @@ class QueueReader:
         self._queue = queue
         self._github = github
         self._pool = TaskPool(github)
+        # Workers share the queue, so none of them knows how many ranges are left for it.
+        self._unclaimed_count = None if queue.is_worker else crawl.ranges - crawl.ranges_done
+        self._slots_at_last_claim = 0
         # Each reader stays here, under its range's number, until a batch has recorded the range as done.
         self._readers: dict[int, Reader] = {}
         # These ranges have advanced since the last batch. The value says whether the range has ended.
@@ -49,15 +52,23 @@ class QueueReader:
 
     def _claim_ranges(self) -> None:
         """Fill all free places in the pool with one query."""
+        self._slots_at_last_claim = self._github.slots
         capacity = _PAGES_PER_REQUEST * self._github.slots + _SPARE_RANGES
-        for claim in self._queue.claim(capacity - self._pool.load, in_hand=list(self._readers)):
+        limit = max(capacity - self._pool.load, 0)
+        # The last ranges start together, so that they end together. One by one, the very last would page on alone.
+        if self._unclaimed_count is not None and self._unclaimed_count <= capacity:
+            limit = max(limit, self._unclaimed_count)
+        claims = self._queue.claim(limit, in_hand=list(self._readers))
+        if self._unclaimed_count is not None:
+            self._unclaimed_count -= len(claims)
+        for claim in claims:
             reader = Reader(self._query, claim.range, claim.held, int(self._github.clock.now()))
             self._readers[claim.number] = reader
             self._pool.start(reader.read(claim.cursor), after_step=partial(self._note_step, claim.number))
 
     def _note_step(self, range_number: int, has_ended: bool) -> None:
         self._advanced[range_number] = has_ended
-        if has_ended:
+        if has_ended or self._github.slots > self._slots_at_last_claim:
             # The next range is claimed before the commit, so that its first page is fetched meanwhile.
             self._claim_ranges()
 

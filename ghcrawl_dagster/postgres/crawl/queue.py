@@ -65,7 +65,7 @@ class RangeQueue:
     def __init__(self, database: Database, crawl_id: int, *, is_worker: bool = False) -> None:
         self._database = database
         self._crawl_id = crawl_id
-        self._is_worker = is_worker
+        self.is_worker = is_worker
         self._reader_id = secrets.randbelow(_READER_ID_LIMIT)
         database.hold(Lock.WORKER, self._reader_id)
 
@@ -82,7 +82,7 @@ class RangeQueue:
                 where crawl_id = :crawl
                     and read_at is null
                     and number <> all(cast(:in_hand as integer[]))
-                    {_WORKER_MAY_CLAIM if self._is_worker else ""}
+                    {_WORKER_MAY_CLAIM if self.is_worker else ""}
                 order by number
                 limit :limit
                 for update skip locked
