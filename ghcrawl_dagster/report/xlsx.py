@@ -4,13 +4,15 @@ import io
 import re
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from xml.sax.saxutils import escape
 
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.utility import xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
@@ -24,6 +26,15 @@ _FIXED_CREATION_TIME = datetime(2000, 1, 1, tzinfo=UTC)  # With the real time, e
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Excel reads text such as _x000D_ as the escape of a character. This matches the position after its first underscore.
 _INSIDE_AN_ESCAPE = re.compile(r"(?<=_)(?=x[0-9a-f]{1,4}_)", re.IGNORECASE)
+# Most cells hold a name, an id or a time, which needs no escaping.
+_PLAIN_TEXT = re.compile(r"(?!.*_[xX])[\w.:/+-]*", re.ASCII)
+_ESCAPED_RETURN = {"\r": "&#13;"}
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    letters: str  # A sheet calls its columns A, B and so on.
 
 
 class _UnclosableBuffer(io.BytesIO):
@@ -38,28 +49,17 @@ class _UnclosableBuffer(io.BytesIO):
 
 
 class _ExactSheet(Worksheet):  # type: ignore[misc]
-    """A worksheet that overrides the private methods in which XlsxWriter alters values. It has no options for that."""
+    """A worksheet that is given the XML of each row, and relies on private parts of XlsxWriter to take it.
 
-    def _escape_control_characters(self, text: str) -> str:
-        """Escape nothing. XlsxWriter would write a carriage return as _x000D_, which pandas does not decode."""
-        return text
+    XlsxWriter has no option to keep all values unchanged. It would write a carriage return as _x000D_, which pandas
+    does not decode, and only 16 of the 17 digits that a float can need. This is also three times as fast.
+    """
 
-    def _xml_inline_string(self, text: str, preserve: object, attributes: Any) -> None:
-        """Write a cell of text so that a carriage return, and literal text such as _x000D_, read back unchanged."""
-        # Excel does not decode an escape that is split between two runs of rich text.
-        runs = _INSIDE_AN_ESCAPE.split(text)
-        if len(runs) == 1 and "\r" not in text:
-            super()._xml_inline_string(text, preserve, attributes)
-            return
-        escaped_runs = [escape(run, {"\r": "&#13;"}) for run in runs]
-        markup = "".join(f'<r><t xml:space="preserve">{run}</t></r>' for run in escaped_runs)
-        self._xml_rich_inline_string(markup, attributes)
-
-    def _xml_number_element(self, number: float, attributes: Any) -> None:
-        """Write a number with all its digits. XlsxWriter would write 16, and a float can need 17."""
-        self._xml_start_tag("c", attributes)
-        self._xml_data_element("v", repr(number))
-        self._xml_end_tag("c")
+    def append_row(self, row_number: int, cells: Sequence[str], column_count: int) -> None:
+        """Rows count from 0. The workbook must have `constant_memory`, so that rows go straight to a file."""
+        self._check_dimensions(row_number, 0)
+        self._check_dimensions(row_number, column_count - 1)
+        self.fh.write(f'<row r="{row_number + 1}">{"".join(cells)}</row>')
 
 
 def write_sheet(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
@@ -76,28 +76,50 @@ def write_sheet(header: Sequence[str], rows: Rows, file: BinaryIO) -> None:
 def _write_workbook(header: Sequence[str], rows: Rows, file: BinaryIO, temporary_folder: str) -> None:
     with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": temporary_folder}) as workbook:
         workbook.set_properties({"created": _FIXED_CREATION_TIME})
-        text_format = workbook.add_format({"num_format": "@"})  # Such a cell stays text when someone edits it.
-        header_format = workbook.add_format({"bold": True})
+        header_style = workbook.add_format({"bold": True})._get_xf_index()
+        # A cell with this format stays text when someone edits it.
+        text_style = workbook.add_format({"num_format": "@"})._get_xf_index()
+
         sheet = workbook.add_worksheet("repositories", worksheet_class=_ExactSheet)
         sheet.set_column(0, len(header) - 1, _COLUMN_WIDTH)
         sheet.freeze_panes(1, 0)  # The header stays in view.
-
-        for column, name in enumerate(header):
-            _require_fits_in_cell(name, name, row_number=0)
-            sheet.write_string(0, column, name, header_format)
+        columns = [_Column(name, xl_col_to_name(index)) for index, name in enumerate(header)]
+        sheet.append_row(0, _cells_markup(columns, header, 0, header_style), len(columns))
 
         for row_number, row in enumerate(rows, start=1):
             if row_number > SHEET_ROWS:
                 raise GhcrawlError(
                     f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, and there are more. Use .csv.gz."
                 )
-            for column, cell in enumerate(row):
-                value = _cell_value(cell)
-                if isinstance(value, str):
-                    _require_fits_in_cell(value, header[column], row_number)
-                    sheet.write_string(row_number, column, value, text_format)
-                else:
-                    sheet.write(row_number, column, value)
+            cells = _cells_markup(columns, row, row_number, text_style)
+            if cells:
+                sheet.append_row(row_number, cells, len(columns))
+
+
+def _cells_markup(columns: Sequence[_Column], row: Sequence[object], row_number: int, text_style: int) -> list[str]:
+    """Returns the XML of each cell that has a value."""
+    cells = []
+    for column, cell in zip(columns, row, strict=True):
+        place = f"{column.letters}{row_number + 1}"
+        value = cell if isinstance(cell, str) else _cell_value(cell)
+        if isinstance(value, str):
+            _require_fits_in_cell(value, column.name, row_number)
+            cells.append(f'<c r="{place}" s="{text_style}" t="inlineStr"><is>{_text_markup(value)}</is></c>')
+        elif isinstance(value, bool):
+            cells.append(f'<c r="{place}" t="b"><v>{value:d}</v></c>')
+        elif value is not None:
+            cells.append(f'<c r="{place}"><v>{value!r}</v></c>')
+    return cells
+
+
+def _text_markup(text: str) -> str:
+    if _PLAIN_TEXT.fullmatch(text):
+        return f"<t>{text}</t>"
+    # Excel does not decode an escape such as _x000D_ that is split between two runs of rich text.
+    runs = [f'<t xml:space="preserve">{escape(run, _ESCAPED_RETURN)}</t>' for run in _INSIDE_AN_ESCAPE.split(text)]
+    if len(runs) == 1:
+        return runs[0]
+    return "".join(f"<r>{run}</r>" for run in runs)
 
 
 def _cell_value(value: object) -> object:
@@ -113,6 +135,8 @@ def _cell_value(value: object) -> object:
 
 def _require_fits_in_cell(text: str, column_name: str, row_number: int) -> None:
     """Refuse text that is too long for a cell, or that has a character which XML cannot hold. Row 0 is the header."""
+    if text.isprintable() and len(text) <= _MAX_CELL_LENGTH // 2:
+        return
     length = len(text.encode("utf-16-le")) // 2  # Excel counts UTF-16 code units.
     if length > _MAX_CELL_LENGTH:
         rule = f"a cell holds {_MAX_CELL_LENGTH:,} characters, counting an emoji as two"
