@@ -5,6 +5,9 @@ number of distinct ids that it holds with GitHub's count. If some are missing, i
 boundaries (see `seams.py`). If that is not enough, it reconciles: it cuts the range, counts the parts, and repeats this
 for those that are short, down to parts that fit one page. Whatever is still missing then is recorded, as unreadable if
 GitHub returned a null for it, and otherwise as a gap.
+
+A *seam* is the boundary between two pages. A resume starts `seams.OVERLAP_ROWS` rows before its checkpoint, and tells
+from those rows how many *departures* there were: repositories that were read, and have since left the range.
 """
 
 from collections.abc import Iterable, Sequence
@@ -105,7 +108,7 @@ class Reader:
         known_ids = set(self._held)
         pager = Pager(Search(text, after=cursor), search_page)
         pages: list[Page[Repository]] = []
-        offset = max(len(known_ids) - seams.REACH, 0) if cursor else 0
+        offset = max(len(known_ids) - seams.OVERLAP_ROWS, 0) if cursor else 0
         departures = 0
 
         while not pager.done and offset < SEARCH_CAP:
@@ -113,7 +116,7 @@ class Reader:
             is_first_page = not pages
             if cursor and is_first_page:
                 departures = seams.departures_since_checkpoint(page, known_ids)
-                if departures >= seams.REACH:
+                if departures >= seams.OVERLAP_ROWS:
                     return True
             self._keep(page)
             self._update_count(page, departures, is_start_of_range=is_first_page and not cursor)
@@ -127,7 +130,7 @@ class Reader:
         self.unreadable = seams.distinct_unreadable(self._span, pages)
         if self._is_short():
             yield from self._read_across_seams(text, pages)
-        return self._is_short() and (departures > 0 or seams.count_fell_past_reach(pages))
+        return self._is_short() and (departures > 0 or seams.count_fell_past_overlap(pages))
 
     def _update_count(self, page: Page[Repository], departures: int, is_start_of_range: bool) -> None:
         """Keep the highest count since the first page, because the repositories that have left are still held."""
@@ -202,7 +205,7 @@ class Reader:
             accounted_for = len(ids) + seams.count_unreadable(page.nodes)
             if accounted_for >= count or not page.count:
                 break
-        self._record_missing(part.span, count - len(ids), _count_nulls(page))
+        self._record_missing(part.span, count - len(ids), _count_unusable(page))
         return True
 
     def _read_in_several_orders(self, part: Range) -> Steps[None]:
@@ -215,7 +218,7 @@ class Reader:
             pages = yield from self._scan(part, sort_order)
             # Nulls on different pages may be the same repository, so only those of one page are surely distinct.
             for page in pages:
-                nulls = max(nulls, _count_nulls(page))
+                nulls = max(nulls, _count_unusable(page))
         missing = part.count - len(self._held_in(part.span))
         self._record_missing(part.span, missing, nulls)
 
@@ -296,7 +299,7 @@ def _page_size(rows_expected: int) -> int:
     return min(rows_expected + _EXTRA_ROWS, PAGE_SIZE)
 
 
-def _count_nulls(page: Page[Repository]) -> int:
+def _count_unusable(page: Page[Repository]) -> int:
     """Count the rows of a page that gave no usable repository, whatever the reason."""
     usable = [repository for repository in page.readable_nodes if is_eligible(repository)]
     return len(page.nodes) - len(usable)

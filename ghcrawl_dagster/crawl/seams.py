@@ -15,14 +15,14 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.values.ranges import Span
 
 # This many rows on each side of a seam are read again. Ties usually move only a few places.
-REACH = 6
+OVERLAP_ROWS = 6
 
 
 def cursor_before_seam(page: Page[Repository]) -> str | None:
-    """Return the cursor that leads to the last `REACH` rows of a page, or None if the page is too short."""
-    if len(page.cursors) <= REACH:
+    """Return the cursor that leads to the last `OVERLAP_ROWS` rows of a page, or None if the page is too short."""
+    if len(page.cursors) <= OVERLAP_ROWS:
         return None
-    return page.cursors[-REACH - 1]
+    return page.cursors[-OVERLAP_ROWS - 1]
 
 
 def searches_across_moved_seams(text: str, pages: Sequence[Page[Repository]]) -> Iterator[Search]:
@@ -31,28 +31,28 @@ def searches_across_moved_seams(text: str, pages: Sequence[Page[Repository]]) ->
         repeated_ids = _ids(before) & _ids(after)
         rows_have_moved = bool(repeated_ids) or after.count < before.count
         # If more rows than this have moved, a small search cannot find all that were skipped.
-        is_within_reach = len(repeated_ids) <= REACH
+        is_within_reach = len(repeated_ids) <= OVERLAP_ROWS
         cursor = cursor_before_seam(before)
         if rows_have_moved and is_within_reach and cursor is not None:
-            yield Search(text, first=2 * REACH, after=cursor)
+            yield Search(text, first=2 * OVERLAP_ROWS, after=cursor)
 
 
-def count_fell_past_reach(pages: Sequence[Page[Repository]]) -> bool:
+def count_fell_past_overlap(pages: Sequence[Page[Repository]]) -> bool:
     """Say whether so many rows left between two pages that a search across their seam cannot find all it skipped."""
-    return any(0 < after.count < before.count - REACH for before, after in pairwise(pages))
+    return any(0 < after.count < before.count - OVERLAP_ROWS for before, after in pairwise(pages))
 
 
 def departures_since_checkpoint(page: Page[Repository], known_ids: set[int]) -> int:
     """Estimate, from the first page after a resume, how many rows before it have left the range.
 
-    A checkpoint's cursor leads to the last `REACH` rows that were read. Each row that left has moved one of those out
-    of the page. A result of `REACH` means that many or more, or that there is no way to tell.
+    A checkpoint's cursor leads to the last `OVERLAP_ROWS` rows that were read. Each row that left has moved one of those out
+    of the page. A result of `OVERLAP_ROWS` means that many or more, or that there is no way to tell.
     """
-    unreadable = count_unreadable(page.nodes[:REACH])
-    if unreadable >= REACH:
-        return REACH
+    unreadable = count_unreadable(page.nodes[:OVERLAP_ROWS])
+    if unreadable >= OVERLAP_ROWS:
+        return OVERLAP_ROWS
     met_again = len(_ids(page) & known_ids)
-    return max(REACH - met_again - unreadable, 0)
+    return max(OVERLAP_ROWS - met_again - unreadable, 0)
 
 
 def distinct_unreadable(span: Span, pages: Sequence[Page[Repository]]) -> int:

@@ -5,4 +5,6 @@
 - `admin/` makes and restores backups, and runs the private server.
 - The modules here are shared by those. Start with `access`, which opens a database, `batches`, which commits, and
   `upsert`, which writes only the rows that changed.
+
+A `Statement` may use `:now` and `:commit` without giving them, since `batches.commit` supplies both.
 """

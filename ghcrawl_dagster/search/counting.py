@@ -23,7 +23,7 @@ PAGE_TRIES = 5
 CONTROL_SEARCHES = ("is:public stars:>=100", "is:public")
 _PAUSES_S = (0.5, 1, 1, 2, 4, 8, 15, 30, 60)
 _CONFIRMATIONS_OF_ZERO = 2
-_ATTEMPTS_WITH_FIRST_WITNESS = 4
+_ATTEMPTS_WITH_FIRST_CONTROL = 4
 
 # Stars move between two counts, so two counts of the same repositories may differ by this number plus this share.
 _DRIFT_REPOSITORIES = 2
@@ -64,19 +64,19 @@ def _recheck_zero(text: str) -> Steps[int]:
     only if both control searches found something.
     """
     confirmations = 0
-    witness = CONTROL_SEARCHES[0]
+    control = CONTROL_SEARCHES[0]
     for attempt, pause_s in enumerate(_PAUSES_S):
-        asks = [SearchCount(witness, pause_s), SearchCount(text), SearchCount(text), SearchCount(witness)]
-        witness_before, first_count, second_count, witness_after = yield from fetch_all(asks)
+        asks = [SearchCount(control, pause_s), SearchCount(text), SearchCount(text), SearchCount(control)]
+        control_before, first_count, second_count, control_after = yield from fetch_all(asks)
         if first_count or second_count:
             return first_count or second_count
-        if witness_before and witness_after:
+        if control_before and control_after:
             confirmations += 1
         if confirmations == _CONFIRMATIONS_OF_ZERO:
             return 0
-        if not confirmations and attempt + 1 >= _ATTEMPTS_WITH_FIRST_WITNESS:
+        if not confirmations and attempt + 1 >= _ATTEMPTS_WITH_FIRST_CONTROL:
             # The server may be too small for the first control search, so the two take turns from here on.
-            witness = CONTROL_SEARCHES[attempt % len(CONTROL_SEARCHES)]
+            control = CONTROL_SEARCHES[attempt % len(CONTROL_SEARCHES)]
     raise GhcrawlError(
         "GitHub's search finds nothing, even where it must, so no count can be believed. Run again later."
     )

@@ -1,5 +1,8 @@
 """The workflow's steps that restore a state before the crawl, and store a new one after it.
 
+A *state* is a backup of the database, kept as a file of a draft release. A *history* is a numbered chain of states, each
+made from the one before; starting over begins the next. Earlier releases kept their states in Actions' artifacts.
+
 Restoring changes nothing on GitHub, and storing only adds a state that was made from the newest one. So a run can
 fail at any point, and the next one still finds all that was there before.
 """
@@ -27,7 +30,7 @@ from ghcrawl_dagster.state.transfer import holds_state, require_history, upload_
 _OR_START_OVER = "To begin a new history instead, start a new run with `start_over`."
 _HOSTED_NOTE = "From here on, the history is in the database that the secret DATABASE_URL names.\n"
 # This matches an error of PostgreSQL from the point where it may quote a row, as in `DETAIL: Key (id)=(7) ...`.
-# The log of a public repository must not show such data.
+# The log of a public repository must not show such data. The error has been put on one line by then.
 _QUOTED_DATA = re.compile(r'(: "| DETAIL:| CONTEXT:).*')
 
 

@@ -4,6 +4,9 @@ GitHub gives them in pages of 30 weeks, the newest first, and each page is a RES
 first reads the newest page of every repository, so that this week's gains are known early. The second goes back in
 time for those that need it: at their first reading, with --full, and when the days no longer add up to the star count,
 which means that some old star was removed.
+
+The *excess* is the sum of all days less the star count. A small one is normal, so it is stored, in the `Backfill` that
+also holds the newest stored day, and later syncs allow for it.
 """
 
 import logging
@@ -36,11 +39,14 @@ _TASKS_FOR_EACH_SLOT = 2
 _ENOUGH_NOT_FOUND = 5
 # GitHub's days are reported to differ from its star count by up to so many stars.
 _USUAL_EXCESS = 2
+# These are days to read back to. The first is reached by any page, and the second by none.
+_ONE_PAGE = date.max
+_ALL_PAGES = date.min
 
 
 class PastStarsReader(PartReader):
     def is_due(self, reading: Reading, sync: Sync, now: datetime) -> bool:
-        """A reading from before the end of GitHub's last day lacks a day that gains are counted over."""
+        """A repository is also due if it was read before today's Pacific midnight, when yesterday had not ended."""
         return super().is_due(reading, sync, now) or not reading.was_read_since(start_of_pacific_day(now))
 
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
@@ -131,7 +137,7 @@ class _Passes:
         return self._run.side_by_side(weighted, _TASKS_FOR_EACH_SLOT, lambda: Progress(what, done_count, task_count))
 
     def _lacks_endpoint(self, enough: int) -> bool:
-        """Once some histories are stored, only those can show that the endpoint has gone."""
+        """A not-found counts as evidence if we have stored that history before or, while none is stored, always."""
         if self._has_found_any:
             return False
         evidence = [
@@ -143,7 +149,7 @@ class _Passes:
         read_at = self._run.now()
         backfill = self._backfills.get(member.database_id)
         # The newest stored week was still filling when it was read, so all of it is read again.
-        back_to = backfill.newest_day - timedelta(days=6) if backfill else date.max
+        back_to = backfill.newest_day - timedelta(days=6) if backfill else _ONE_PAGE
         weeks = yield from self._read_pages(member, first_page=1, back_to=back_to)
         if not weeks:
             return
@@ -162,7 +168,7 @@ class _Passes:
             self._record_first_weeks(started, min(days), total)
 
     def _record_first_weeks(self, started: _Started, first_day: date, stored_stars: int) -> None:
-        """The stars that the stored days do not hold must be older, which lets a question count on from there."""
+        """Also records the number of older, unread stars, so that running totals are right from `first_day` on."""
         member = started.member
         covers_from = pacific_midnight(first_day)
         if member.reading and member.reading.covers_from:
@@ -194,13 +200,13 @@ class _Passes:
 
     def _read_older(self, started: _Started) -> Steps[None]:
         member = started.member
-        older = yield from self._read_pages(member, first_page=2, back_to=date.min)
+        older = yield from self._read_pages(member, first_page=2, back_to=_ALL_PAGES)
         if not older:
             return
         days = self._store.days_after(member.database_id, max(older.stars_by_day)) | older.stars_by_day
         # Hours may have passed since the first pass, so a sum that is off may only lack the stars of those hours.
         if (yield from self._excess(member, sum(days.values()))):
-            newest = yield from self._read_pages(member, first_page=1, back_to=date.max)
+            newest = yield from self._read_pages(member, first_page=1, back_to=_ONE_PAGE)
             if not newest:
                 return
             days |= newest.stars_by_day

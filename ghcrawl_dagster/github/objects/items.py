@@ -133,7 +133,7 @@ PULL_REQUESTS = ItemType(
 
 @dataclass(frozen=True, kw_only=True)
 class _ItemAskMixin:
-    """The part that `ItemPage` and `ItemById` share. `of` says whether they fetch issues or pull requests."""
+    """The part that `ItemPage` and `ItemById` share. `item_type` says whether they fetch issues or pull requests."""
 
     item_type: ItemType
     children_per_list: int = _CHILDREN_PER_LIST

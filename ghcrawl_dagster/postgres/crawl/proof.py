@@ -50,6 +50,7 @@ where crawl_id = :crawl and range_number between :first_range and :last_range;
 
 update crawls set progressed_at = :now where id = :crawl
 """
+# A recount's gaps are filed under the first range of its band, wherever in the band they lie.
 _SAVE_GAP = """
 insert into crawl_gaps (crawl_id, range_number, search, size)
 values (:crawl, :first_range, :search, :size)
@@ -99,6 +100,7 @@ class ProofStore:
         never read could outrank it.
         """
         lowest_span = down_to or Span()
+        # Of two repositories with the same stars, the older one ranks first.
         sql = f"""
             select count(*)
             from {own_counts()} counts

@@ -5,7 +5,8 @@ counted by the day on which they starred. Each member's gain comes from the firs
 
 1. The observed counts, if the list read the repository on both the first and the last day.
 2. Past stars, if they cover the whole period and the observed counts do not contradict them.
-3. The observed counts of the days on which the list did read the repository.
+3. The observed counts of the nearest days on which the list did read the repository. They may span more or less than
+   the period, so each gain comes with its own two days.
 
 Most of the SQL fragments are lateral subqueries of `_MOVES`, in which `member` is one member of the list.
 """
@@ -76,6 +77,8 @@ _ALL_PAST_STARS = f"""(
 #
 # Each `stars_by_*` is the total of past stars up to the day of an observed count. It is lower than that count by the
 # stars that were removed since. `tolerance` is how far the two may differ: a tenth of the gain, and at least two stars.
+# For example, if the list counted 1,000 at the start and the past stars reach only 900 by then, 100 were removed.
+# The last sync ran on the Pacific day after the period, so `stars_by_last_sync` includes that day.
 _PAST_STARS_TOTALS = f"""
 select
     totals.*,

@@ -40,7 +40,7 @@ class FullRead:
         self._skipped_items = 0
 
     def tasks(self) -> list[Task]:
-        """Returns one task for each direction."""
+        """Returns one task for each direction. Its weight is the items that it may hold at once."""
         # One is added so that an empty list has a weight too.
         weight = min(self._item_list.size + 1, MAX_ITEMS_PER_REQUEST)
         return [Task(weight, self._run_direction(direction)) for direction in self._scan.cursors]
@@ -73,6 +73,7 @@ class FullRead:
 
         page = yield from self._next_page(pager, fetched_count)
         while page:
+            # The pager also stops when a page does not move its cursor on.
             is_cursor_stuck = pager.done and page.has_next
             if page.failure or is_cursor_stuck:
                 return page.failure or Unread.BROKEN

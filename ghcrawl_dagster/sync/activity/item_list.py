@@ -2,6 +2,9 @@
 
 GitHub lists a repository's issues and its pull requests separately, so they are copied separately. Each of the two is
 an `ItemList` with its own bookmark. A `RepositoryCopy` pairs them, since they share a probe and a row of the ledger.
+
+A *scan* is one pass over a list, and the *bookmark* stores how far the scans have come. The *probe* is the first
+request about a repository, which gets its counts. The *ledger* is the table `readings`.
 """
 
 from collections import Counter
@@ -93,6 +96,7 @@ class ItemList:
         # so the next scan goes back to there.
         self.update_bookmark(scan=None, changes_from=scan.github_started_at - _SCAN_OVERLAP)
         if scan.is_full:
+            # GitHub's clock is compared with `updated_at`, and ours decides when the next full read is due.
             self.update_bookmark(covered_from=scan.since, read_in_full_at=scan.local_started_at)
 
 

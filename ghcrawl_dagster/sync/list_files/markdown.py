@@ -196,11 +196,11 @@ def _refuse_hidden_lines(token: Token, line: int) -> None:
 def _unlinked_names(page: _Page, host: str) -> list[Entry]:
     """Returns an unusable entry for each bare name on a page that has links, so that the name is reported."""
     linked_names = {(entry.line, entry.key) for entry in page.links}
-    lines_with_links = {entry.line for entry in page.links}
+    lines_with_repository_links = {entry.line for entry in page.links}
     lines = list(page.lines)
     for rows in page.tables:
         for row in rows[1:]:
-            if row.line not in lines_with_links:
+            if row.line not in lines_with_repository_links:
                 lines += _cells_up_to_first_link(row)
 
     entries = []
@@ -216,7 +216,7 @@ def _cells_up_to_first_link(row: Row) -> list[_Line]:
     cells = []
     for text in row.cells.values():
         cells.append(_Line(row.line, text, is_item=True))
-        if LINK_MARK in text:
+        if LINK_MARK in text:  # This is a link to another site, or its row would not be looked at.
             break
     return cells
 
@@ -258,6 +258,7 @@ def _listed_name(text: str, host: str) -> Name | None:
         return None
     if _AFTER_LISTED_NAME.match(match["rest"]):
         return unambiguous_name(match["name"], host)
+    # What follows the name may still be part of it, such as a pinned version. Prose gives no name here.
     return unambiguous_name(text, host)
 
 
