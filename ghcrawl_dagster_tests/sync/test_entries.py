@@ -445,3 +445,9 @@ def test_a_sync_watches_a_line_with_a_token_and_neither_prints_nor_stores_the_to
     assert "line 3: " in result.stderr
     stored = rig.sql("select * from syncs") + rig.sql("select * from watch_entries")
     assert "zq7x" not in f"{result.output} {stored}".lower()
+
+
+def test_an_unclosed_code_block_cannot_hide_bare_names(tmp_path):
+    (page := tmp_path / "list.md").write_text("- a/one\n\n```\n\n- a/two\n")
+    with pytest.raises(GhcrawlError, match="opens on line 3"):
+        read_entries(page)

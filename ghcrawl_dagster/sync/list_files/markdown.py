@@ -15,7 +15,7 @@ from markdown_it.token import Token
 from ghcrawl_dagster.names import Name, find_name, unusable_name
 from ghcrawl_dagster.sync.list_files.cells import Row, unambiguous_name
 from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
-from ghcrawl_dagster.sync.list_files.links import BARE_URL, LINK_MARK, LinkCollector
+from ghcrawl_dagster.sync.list_files.links import LINK_MARK, LinkCollector
 from ghcrawl_dagster.sync.list_files.tables import Table
 from ghcrawl_dagster.sync.list_files.text import Text
 
@@ -185,7 +185,8 @@ def _refuse_hidden_lines(token: Token, line: int) -> None:
         lines_of_code = len(token.content.removesuffix("\n").split("\n"))
         # A closed block has one more line than its code, which is the closing fence.
         is_closed = lines_of_code < lines_after_opening
-        if not is_closed and BARE_URL.search(token.content):
+        may_hide_entries = "/" in token.content
+        if not is_closed and may_hide_entries:
             raise UnusableList(f"a code block opens on line {line} and is not closed")
     if token.type == "html_block":
         ends_inside_comment = token.content.rfind("<!--") > token.content.rfind("-->")
