@@ -34,6 +34,7 @@ class Dump:
         options = [
             "--no-password",
             "--format=custom",
+            "--compress=1",  # The default level takes over twice as long, for a slightly smaller file.
             "--encoding=UTF8",
             "--strict-names",  # A backup that lacks a table could not be restored.
             f"--lock-wait-timeout={waiting.LOCK_WAIT_MS}",
