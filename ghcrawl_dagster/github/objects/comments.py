@@ -104,8 +104,8 @@ class ChildPage(NestedPageAsk[Any]):
     parent: str  # This is the parent's GraphQL type, such as "Issue".
     child_list: ChildList
 
-    # A larger request may exceed GitHub's resource limits.
-    kind = RequestKind("children", initial_capacity=50, min_capacity=1, max_capacity=120, min_asks=120)
+    # The threads of a page of pull requests should fit one request. Resource limits are reported from about 200 on.
+    kind = RequestKind("children", initial_capacity=50, min_capacity=1, max_capacity=160, min_asks=160)
 
     @property
     def selection(self) -> str:

@@ -46,9 +46,7 @@ class ProbeById(NodeByIdAsk[Probe]):
     expected_items: int
 
     # The name "glance" is part of the keys of usage counters that are stored in the database.
-    kind = RequestKind(
-        "glance", initial_capacity=500, min_capacity=1, max_capacity=_MAX_CAPACITY, min_asks=_MAX_PROBES_PER_REQUEST
-    )
+    kind = RequestKind("glance", initial_capacity=500, min_capacity=1, max_capacity=_MAX_CAPACITY, min_asks=3)
     selection = f"""node(id: $id) {{ ... on Repository {{
         isPrivate hasIssuesEnabled
         issues(first: $depth, orderBy: {{ field: UPDATED_AT, direction: DESC }}, filterBy: $filter)
