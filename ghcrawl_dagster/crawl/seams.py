@@ -45,8 +45,8 @@ def count_fell_past_overlap(pages: Sequence[Page[Repository]]) -> bool:
 def departures_since_checkpoint(page: Page[Repository], known_ids: set[int]) -> int:
     """Estimate, from the first page after a resume, how many rows before it have left the range.
 
-    A checkpoint's cursor leads to the last `OVERLAP_ROWS` rows that were read. Each row that left has moved one of those out
-    of the page. A result of `OVERLAP_ROWS` means that many or more, or that there is no way to tell.
+    A checkpoint's cursor leads to the last `OVERLAP_ROWS` rows that were read. Each row that left has moved one of
+    those out of the page. A result of `OVERLAP_ROWS` means that many or more, or that there is no way to tell.
     """
     unreadable = count_unreadable(page.nodes[:OVERLAP_ROWS])
     if unreadable >= OVERLAP_ROWS:

@@ -1,7 +1,7 @@
 """The workflow's steps that restore a state before the crawl, and store a new one after it.
 
-A *state* is a backup of the database, kept as a file of a draft release. A *history* is a numbered chain of states, each
-made from the one before; starting over begins the next. Earlier releases kept their states in Actions' artifacts.
+A *state* is a backup of the database, kept as a file of a draft release. A *history* is a numbered chain of states,
+each made from the one before; starting over begins the next. Earlier releases kept their states in Actions' artifacts.
 
 Restoring changes nothing on GitHub, and storing only adds a state that was made from the newest one. So a run can
 fail at any point, and the next one still finds all that was there before.

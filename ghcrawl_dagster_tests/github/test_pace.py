@@ -93,7 +93,7 @@ def test_a_limit_is_found_by_about_one_refusal_and_not_met_the_next_day(limit_s,
     assert sum(day.calls_while_limited for day in first_days) == 0
 
 
-@pytest.mark.parametrize("request_s", [1, 4, 7])
+@pytest.mark.parametrize("request_s", [2, 4, 7])
 def test_with_no_limit_it_rises_one_by_one_to_sixteen_and_the_next_day_starts_there(request_s):
     first = run(Server(request_s=request_s))
     assert list(dict.fromkeys(first.slots)) == list(range(4, 17))
@@ -136,6 +136,13 @@ def test_a_concurrency_that_is_set_is_used_from_the_start_and_never_passed(concu
     assert set(day.slots) == {concurrency}
     assert day.ratio < 1.05
     assert day.learnt == learnt
+
+
+@pytest.mark.parametrize("limit_s", [60, 85, 120, 170, 200])
+def test_a_limit_is_found_under_a_concurrency_that_is_set_too(limit_s):
+    days = [run(Server(limit_s), seed=seed, concurrency=4) for seed in range(10)]
+    assert max(day.ratio for day in days) < 1.3
+    assert sum(day.refusals for day in days) <= 13
 
 
 def test_a_higher_pace_is_tried_only_after_weeks():

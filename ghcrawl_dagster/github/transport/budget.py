@@ -39,6 +39,10 @@ _RECOVERY_DOUBLING_S = 120
 
 # For this long after the first request, requests are evenly spaced even though no limit is known.
 _WARM_UP_S = 65
+# They are then spaced a little closer than the slots could keep up with, so that the spacing itself costs no time.
+_WARM_UP_SLACK = 1.1
+# With no more slots than this multiple of the share, the slots alone keep the pace even, and spacing would idle them.
+_SLOTS_THAT_NEED_NO_SPACING = 1.05
 # Adding up the last minute takes time, so the highest accepted usage is sampled only this often.
 _SAMPLE_EVERY_S = 1
 
@@ -73,7 +77,11 @@ class Budget:
 
     def not_before(self, now: float) -> float:
         """Returns the earliest time at which the next request should be sent."""
-        if not self.learnt or self._next_start > now:
+        if not self.learnt:
+            return self._next_start
+        if self.slots <= self.share(now) * _SLOTS_THAT_NEED_NO_SPACING:
+            self._next_start = min(self._next_start, now)
+        if self._next_start > now:
             return self._next_start
         # Even spacing holds the average. This holds each minute, when a few answers in a row were slow.
         excess_s = self._usage_in_minute_before(now) - _limit_of(self.learnt)
@@ -85,7 +93,7 @@ class Budget:
             share = self.learnt
         elif now < self._warm_up_ends_at:
             # If requests start at even intervals, a first refusal shows more precisely where the limit lies.
-            share = self.slots
+            share = self.slots * _WARM_UP_SLACK
         else:
             share = math.inf
         if self._recovering_since is None:
@@ -113,7 +121,9 @@ class Budget:
         """Records a request's actual response time, and corrects the next start for the error in the estimate."""
         interval.end = interval.start + seconds
         estimate_error_s = seconds - interval.expected_s
-        self._next_start += estimate_error_s / self.share(interval.end)
+        is_limited = self.learnt or self._recovering_since is not None
+        if is_limited:
+            self._next_start += estimate_error_s / self.share(interval.end)
 
     def answered(self, sent_at: float) -> None:
         """Records that GitHub accepted a request that was sent at this time."""
