@@ -112,6 +112,16 @@ def test_it_stops_rising_where_answers_get_slower():
     assert 6 <= max(run(Server(cores=6), minutes=4).slots) <= 9
 
 
+def test_one_lucky_first_answer_does_not_make_all_later_ones_look_slow():
+    pacer = Pacer(Settings({"GITHUB_TOKEN": "t"}).github, None, START)
+    for second in range(3):
+        pacer.observe_full_request("count", 10, 1, START + second)
+    pacer.observe_full_request("page", 100, 3, START + 5)
+    for second in range(6, 150):
+        pacer.observe_full_request("page", 100, 4, START + second)
+    assert pacer.slots == 16
+
+
 def test_it_comes_down_when_a_server_that_was_fast_gets_slower():
     server = Server()
     pacer = Pacer(Settings({"GITHUB_TOKEN": "t"}).github, run(server).learnt, START)
