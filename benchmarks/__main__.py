@@ -5,17 +5,20 @@ import platform
 import sys
 
 from benchmarks.activity import activity
-from benchmarks.crawls import limited, size, speed, workers
+from benchmarks.crawls import limited, ramp, size, speed, workers
 from benchmarks.history import history
 from benchmarks.stage import temporary_stage
+from benchmarks.ten_million import ten_million
 
 BENCHMARKS = {
     "speed": speed,
+    "ramp": ramp,
     "limited": limited,
     "size": size,
     "workers": workers,
     "history": history,
     "activity": activity,
+    "ten_million": ten_million,
 }
 
 print(f"Simulated GitHub; {os.cpu_count()} cores, {platform.system()} {platform.machine()}.", flush=True)

@@ -20,7 +20,7 @@ from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.api import NODE_S, SEARCH_S, TOKEN, Api
 from ghcrawl_dagster.simulator.server import serving
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT
+from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT, MOST_IN_FLIGHT
 
 TARGET = 100_000
 # The simulator runs with a fifth of GitHub's latency, so the crawler's own work weighs five times as much.
@@ -42,6 +42,22 @@ def speed(stage: Stage) -> Iterator[str]:
         yield f"{crawl_s / floor_s:.2f} x the floor ({crawl_s:.0f} s, {floor_s:.0f} s), {points} points"
         serial_s = _serial_seconds(settings)
     yield f"{serial_s / crawl_s:.1f} x as fast as one page a request, serially ({serial_s:.0f} s)"
+
+
+def ramp(stage: Stage) -> Iterator[str]:
+    """Crawls twice with default settings where GitHub refuses nothing. The second run starts where the first ended.
+
+    This runs at GitHub's full latency, because a step of the ramp counts only after a real minute.
+    """
+    api = Api(World(size=TARGET * 3 // 2), pace=1)
+    floor_s = TARGET * _SECONDS_PER_REPOSITORY / MOST_IN_FLIGHT
+    with serving(api) as url:
+        settings = stage.settings(url)
+        for ordinal in ("first", "second"):
+            api.stats.clear()
+            crawl_s = _crawl_seconds(stage, api, settings)
+            comparison = f"{crawl_s / floor_s:.2f} x the floor ({crawl_s:.0f} s, {floor_s:.0f} s)"
+            yield f"the {ordinal} run: {comparison}, {api.stats['points']} points"
 
 
 def limited(stage: Stage) -> Iterator[str]:

@@ -11,7 +11,7 @@ from itertools import count, pairwise
 from statistics import fmean
 
 from benchmarks.crawls import TARGET
-from benchmarks.stage import Stage
+from benchmarks.stage import Stage, database_mb
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
 from ghcrawl_dagster.github.objects.repositories import Repository
@@ -81,9 +81,9 @@ def history(stage: Stage) -> Iterator[str]:
     clock = SimulatedClock()
     clock.advance(-_DAYS * _DAY_S)
 
-    empty_mb = _database_mb(settings)
+    empty_mb = database_mb(settings)
     first_day_s = _store_day(settings, world, clock)
-    yield f"the first day adds {_database_mb(settings) - empty_mb:.0f} MB"
+    yield f"the first day adds {database_mb(settings) - empty_mb:.0f} MB"
 
     # The world does not change before the second day, so that day measures the writing of unchanged rows.
     unchanged_day_s = _store_day(settings, world, clock)
@@ -92,11 +92,11 @@ def history(stage: Stage) -> Iterator[str]:
         f"{first_day_s / unchanged_day_s:.1f} x that unchanged ({TARGET / unchanged_day_s:,.0f} rows/s)"
     )
 
-    sizes_mb = [_database_mb(settings)]
+    sizes_mb = [database_mb(settings)]
     for _ in range(_DAYS - 2):
         world.next_day()
         _store_day(settings, world, clock)
-        sizes_mb.append(_database_mb(settings))
+        sizes_mb.append(database_mb(settings))
     daily_growth_mb = [after - before for before, after in pairwise(sizes_mb)]
     yield (
         f"a day adds {fmean(daily_growth_mb):.1f} MB on average and {max(daily_growth_mb):.1f} MB at most; "
@@ -238,10 +238,3 @@ def _checkpoints(rows: list[Repository], batch_start: int, batch_end: int) -> It
             done=end == range_end,
         )
         start = end
-
-
-def _database_mb(settings: Settings) -> float:
-    """Returns the database's size on disk. It is not vacuumed first, since a user would not do that either."""
-    with open_database(settings) as database:
-        size_bytes = database.value("select pg_database_size(current_database())")
-    return float(size_bytes) / 1e6

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from ghcrawl_dagster.postgres.access import sibling
+from ghcrawl_dagster.postgres.access import open_database, sibling
 from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import url_of
 from ghcrawl_dagster.settings.database import DatabaseAddress
@@ -91,3 +91,10 @@ def temporary_stage() -> Iterator[Stage]:
         folder.chmod(0o755)  # Under root, PostgreSQL runs as another user, who must be able to enter the folder.
         with private_server(folder) as server:
             yield Stage(folder, server)
+
+
+def database_mb(settings: Settings) -> float:
+    """Returns the database's size on disk. It is not vacuumed first, since a user would not do that either."""
+    with open_database(settings) as database:
+        size_bytes = database.value("select pg_database_size(current_database())")
+    return float(size_bytes) / 1e6

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from operator import attrgetter
 
 from ghcrawl_dagster.simulator.tracker import Tracker
 
@@ -150,6 +151,7 @@ class World:
         """Rebuilds the search index, and forgets the results of earlier searches."""
         searchable = [repo for repo in self.repos.values() if not (repo.unindexed or repo.private or repo.fork)]
         self._index = sorted(searchable, key=_most_stars_first)
+        self._by_creation: dict[int, list[Repo]] = {}
         self._search_cache: dict[str, list[Repo]] = {}
 
     def top(self, count: int, language: str | None = None) -> list[Repo]:
@@ -173,10 +175,11 @@ class World:
         min_stars, max_stars = _parse_range(qualifiers.get("stars", ">=0"))
         first_created, last_created = _parse_range(qualifiers.get("created", ">=0"))
 
-        # The index is sorted by the negated star count, so a range of stars is one slice of it.
-        start = bisect_left(self._index, -max_stars, key=_most_stars_first)
-        end = bisect_right(self._index, -min_stars, key=_most_stars_first)
-        matches = [repo for repo in self._index[start:end] if first_created <= repo.created <= last_created]
+        if min_stars == max_stars:
+            matches = self._created_between(min_stars, first_created, last_created)
+        else:
+            with_stars = self._with_stars(min_stars, max_stars)
+            matches = [repo for repo in with_stars if first_created <= repo.created <= last_created]
 
         for qualifier, wanted in qualifiers.items():
             if qualifier not in _QUALIFIER_VALUES:
@@ -186,6 +189,21 @@ class World:
                 continue
             matches = [repo for repo in matches if _has_value(repo, qualifier, wanted)]
         return matches
+
+    def _with_stars(self, min_stars: int, max_stars: int) -> list[Repo]:
+        # The index is sorted by the negated star count, so a range of stars is one slice of it.
+        start = bisect_left(self._index, -max_stars, key=_most_stars_first)
+        end = bisect_right(self._index, -min_stars, key=_most_stars_first)
+        return self._index[start:end]
+
+    def _created_between(self, stars: int, first_created: int, last_created: int) -> list[Repo]:
+        """A million repositories can have the same star count, so those get a second index, by creation time."""
+        if stars not in self._by_creation:
+            self._by_creation[stars] = sorted(self._with_stars(stars, stars), key=attrgetter("created"))
+        repos = self._by_creation[stars]
+        start = bisect_left(repos, first_created, key=attrgetter("created"))
+        end = bisect_right(repos, last_created, key=attrgetter("created"))
+        return sorted(repos[start:end], key=attrgetter("id"))
 
     def named(self, full_name: str) -> Repo | None:
         """Returns the repository with this owner/name, ignoring case."""
