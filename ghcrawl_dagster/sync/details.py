@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.objects.details import Details, DetailsById, fetch_details
 from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S
-from ghcrawl_dagster.github.transport.steps import Steps, chunks, together
+from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.tables.watch import repository_details
@@ -13,7 +13,7 @@ from ghcrawl_dagster.postgres.upsert import upsert_readings
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import DETAILS_DAYS
-from ghcrawl_dagster.sync.reader import PartReader
+from ghcrawl_dagster.sync.reader import PartReader, require_readable
 from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
@@ -50,6 +50,11 @@ class DetailsReader(PartReader):
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         yield from ()  # It needs nothing from GitHub.
         return details_cost(len(members))
+
+    def probe(self, sample: Member) -> Steps[str]:
+        answer = yield from fetch(DetailsById(sample.github_id))
+        details = require_readable(answer, f"the details of {sample.name}")
+        return f"The details of {sample.name} were read, with its count of {details.commit_count:,} commits."
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         if not run.due_ids:

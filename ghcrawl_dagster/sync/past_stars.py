@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import takewhile
 
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryById
 from ghcrawl_dagster.github.objects.star_history import LAST_PAGE, WEEKS_PER_PAGE, StarHistory, Weeks
 from ghcrawl_dagster.github.transport.nodes import fetch_node
@@ -24,7 +25,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill, save_days
 from ghcrawl_dagster.sync.part_run import PartRun
-from ghcrawl_dagster.sync.reader import PartReader
+from ghcrawl_dagster.sync.reader import PartReader, require_readable
 from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.pacific_days import pacific_midnight, start_of_pacific_day
 from ghcrawl_dagster.values.readings import Reading
@@ -53,6 +54,15 @@ class PastStarsReader(PartReader):
         yield from ()  # It needs nothing from GitHub.
         requests = sum(1 if _read_in_full_at(member) else _page_count(member, now) for member in members)
         return _REQUEST_COST * requests
+
+    def probe(self, sample: Member) -> Steps[str]:
+        answer = yield from fetch(StarHistory(sample.database_id, page=1))
+        if answer is Unread.NOT_FOUND:
+            raise GhcrawlError(f"No star history was found for {sample.name}: this server may not have it.")
+        weeks: Weeks = require_readable(answer, f"the star history of {sample.name}")
+        if not weeks.stars_by_day and sample.star_count:
+            raise GhcrawlError(f"The star history of {sample.name} is empty, although it has stars.")
+        return f"{len(weeks.stars_by_day):,} days of the star history of {sample.name} were read through REST."
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
         passes = _Passes(run)

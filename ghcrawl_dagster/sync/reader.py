@@ -5,7 +5,12 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from ghcrawl_dagster.errors import GhcrawlError
+from ghcrawl_dagster.github.transport.asks import Answer
+from ghcrawl_dagster.github.transport.connections import Page
+from ghcrawl_dagster.github.transport.nodes import Model
 from ghcrawl_dagster.github.transport.steps import Steps
+from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings.variables import Variables
@@ -37,6 +42,14 @@ class PartReader(ABC):
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         """Says what reading these repositories will cost. It may ask GitHub for a few counts."""
 
+    @abstractmethod
+    def probe(self, sample: Member) -> Steps[str]:
+        """Tries each of the part's asks on one repository, for `ghcrawl doctor`, and stores nothing.
+
+        It returns a sentence on what it read, or raises a `GhcrawlError` that says what is wrong. The doctor has few
+        points to spend, so ask for little, in few rounds, and leave the retries to it.
+        """
+
     def is_due(self, reading: Reading, sync: Sync, now: datetime) -> bool:
         """Says whether a repository is read again although the ledger has a complete, current reading of it.
 
@@ -56,3 +69,20 @@ class PartReader(ABC):
     def check(database: Database, sync_id: int, table: str) -> CheckResult:
         """Evaluates the check that the part declares, if it declares one, on one of its tables."""
         raise NotImplementedError
+
+
+def require_readable(answer: Answer | Unread, what: str) -> Answer:
+    """Returns the answer to a probe's ask, or raises an error that says why `what` could not be read."""
+    if not isinstance(answer, Unread):
+        return answer
+    if answer is Unread.DENIED:
+        raise GhcrawlError(f"Cannot read {what}: {answer.reason}. Check the token's permissions.")
+    reason = "the answer is incomplete" if answer is Unread.BROKEN else answer.reason
+    raise GhcrawlError(f"Cannot read {what}: {reason}. If it happens again, report it.")
+
+
+def require_readable_page(page: Page[Model] | None, what: str) -> list[Model]:
+    """Returns a page's nodes, or raises if the page or one of them could not be read. None is an unusable page."""
+    usable_page: Page[Model] = require_readable(page or Unread.BROKEN, what)
+    require_readable(usable_page.failure, what)
+    return [require_readable(node, what) for node in usable_page.nodes]

@@ -18,6 +18,7 @@ from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.activity.copier import Copier
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, changes_cost, full_read_cost
+from ghcrawl_dagster.sync.activity.trial import try_asks
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import ACTIVITY_SINCE, BOTS, FULL_DAYS
 from ghcrawl_dagster.sync.reader import CheckResult, PartReader
@@ -46,6 +47,10 @@ class ActivityReader(PartReader):
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         costs = yield from together(self._cost_of(member, now) for member in members)
         return sum(costs, Cost())
+
+    def probe(self, sample: Member) -> Steps[str]:
+        # The filter of `--since` is tried even if it is not set, with a time that leaves nothing out.
+        return try_asks(sample, self._since or sample.created_at)
 
     def _cost_of(self, member: Member, now: datetime) -> Steps[Cost]:
         """Estimates the cost of one repository. Only for a full read does that take a request, to get the counts."""
