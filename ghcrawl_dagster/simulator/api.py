@@ -29,6 +29,7 @@ _HOUR_S = 3_600
 # GitHub counts REST and GraphQL requests against separate hourly limits, and has these names for the two.
 _REST = "core"
 _GRAPHQL = "graphql"
+_RATE_LIMIT_PATH = "/rate_limit"
 
 
 @dataclass
@@ -128,6 +129,9 @@ class Api:
         return busy_s
 
     def _answer_rest(self, path: str) -> Response:
+        if path == _RATE_LIMIT_PATH:
+            # A server with no limits does not have this endpoint. The crawler reads only the headers.
+            return Response(200 if self.points else 404, {}, self._rate_limit_headers(_REST))
         self.stats["gets"] += 1
         today = pacific_day(self.clock.utcnow())
         page = star_history(self.world, path, today) if self.has_star_history else NOT_FOUND

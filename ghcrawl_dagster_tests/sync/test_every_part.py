@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from ghcrawl_dagster.doctor.sender import Sender
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.sync.parts import PARTS
+from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster_tests.rig import DAY, ROOT, name_of
 from ghcrawl_dagster_tests.sync.activity.truth import now
 
@@ -126,6 +129,22 @@ def test_a_resumed_sync_reads_again_only_what_was_read_with_other_settings(rig, 
 
 def test_plan_estimates_it(rig, part, repos):
     assert f"{part.title}:" in rig.cli("plan", "--sync").stdout
+
+
+def test_the_doctor_probes_it_and_has_points_left_for_every_other_check(rig, part, repos):
+    report = rig.json("doctor")
+    assert {check["outcome"] for check in report["checks"]} == {"ok"}
+    assert part.title in {request["check"] for request in report["github"]["requests"]}
+
+
+def test_its_probe_reports_a_repository_that_it_cannot_read(rig, part, repos):
+    forbidden = repos[0]
+    forbidden.forbidden = True
+    sample = Member(forbidden.node_id, forbidden.id, name_of(forbidden), forbidden.stars, rig.clock.utcnow(), None)
+    settings = rig.settings()
+    steps = part.reader_class(settings.variables).probe(sample)
+    with closing(Sender(settings.github, rig.clock)) as sender, pytest.raises(GhcrawlError, match=sample.name):
+        sender.run(part.title, steps)
 
 
 @pytest.mark.parametrize("part", [part for part in PARTS if part.switch], ids=lambda part: part.name)
