@@ -89,10 +89,9 @@ class Sender:
     def _send_until_answered(self, check: str, asks: Sequence[Ask[Any]]) -> Sequence[Any]:
         """Sends one request, and repeats it a few times if it fails in a way that may pass."""
         bucket = asks[0].bucket
-        if reason := self._why_nothing_may_be_sent(bucket):
-            raise NotTriedError(reason)
-
         for attempt in range(1, _MAX_ATTEMPTS + 1):
+            if reason := self._why_nothing_may_be_sent(bucket):
+                raise NotTriedError(reason)
             response = self._send(check, asks)
             if not response.fault:
                 return response.answers
@@ -102,7 +101,7 @@ class Sender:
             # GitHub now and then answers 401 to a good token, so that is the one refusal that is retried.
             is_final = response.fault in (Fault.FORBIDDEN, Fault.REFUSED)
             is_hanging = self.requests[-1].seconds > _HANGING_S
-            if is_final or is_hanging or attempt == _MAX_ATTEMPTS or self._why_nothing_may_be_sent(bucket):
+            if is_final or is_hanging or attempt == _MAX_ATTEMPTS:
                 break
             # A crawl makes a request smaller if it keeps timing out, so that alone must not fail a check.
             seems_too_heavy = attempt > 1 and response.fault in TOO_HEAVY_FAULTS

@@ -154,7 +154,8 @@ def test_retries_stay_within_the_points(rig):
     report = Report(rig)
     assert report.json["points"] == 25
     assert rig.api.stats["points"] < 25
-    assert report.outcomes["Search cap"] != "ok"
+    assert report.outcomes["Search cap"] == "not tried"
+    assert report.exit_code == 0
 
 
 def test_a_slow_server_gets_no_request_after_a_minute(rig):
