@@ -10,12 +10,12 @@ from pathlib import Path
 
 from ghcrawl_dagster.doctor.findings import Finding, HarmlessError, NotTriedError, run_check
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.access import lacks_private_server
+from ghcrawl_dagster.postgres.access import PRIVATE_DATABASE, lacks_private_server
 from ghcrawl_dagster.postgres.admin import programs
 from ghcrawl_dagster.postgres.admin.private_server import private_server
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.schema import newest_revision, require_utf8, stored_revision
-from ghcrawl_dagster.postgres.server import claim_for, stored_endpoint
+from ghcrawl_dagster.postgres.server import require_same_server, stored_endpoint
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.token_state import learnt_paces
 from ghcrawl_dagster.settings.database import DatabaseAddress
@@ -23,7 +23,6 @@ from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.pace import LearntPace
 
 _OLDEST_MAJOR = 15
-_PRIVATE_DATABASE = "ghcrawl"
 # These user names are also words in the messages, so they are hidden only where PostgreSQL quotes them.
 _COMMON_USERS = ("postgres", "ghcrawl")
 
@@ -90,15 +89,15 @@ class DatabaseChecks:
         home = self._settings.home
         if lacks_private_server(self._settings):
             self._is_yet_to_be_created = True
-            self._major = _newest_initdb()
+            self._major, _ = programs.newest_server()
             _require_usable_home(home)
             return f"The first crawl will create a private server in {home}, with the initdb that is installed."
 
         server = stack.enter_context(private_server(home))
         database = _open(stack, server)
         # After only a demo there is no such database, and the server's own stands in for it.
-        if database.value("select exists (select from pg_database where datname = :name)", name=_PRIVATE_DATABASE):
-            database = _open(stack, replace(server, name=_PRIVATE_DATABASE))
+        if database.value("select exists (select from pg_database where datname = :name)", name=PRIVATE_DATABASE):
+            database = _open(stack, replace(server, name=PRIVATE_DATABASE))
         self._database = database
         return f"Connected to the private server in {home}."
 
@@ -166,8 +165,7 @@ class DatabaseChecks:
         has_server = self._has_table("ghcrawl_server") and stored_endpoint(database)
         if not has_server or not database.value("select exists (select from repositories)"):
             return "The database is not tied to a GitHub server yet."
-        # With a server and repositories stored, this only compares the two servers, and writes nothing.
-        claim_for(database, self._settings.variables.text("GITHUB_GRAPHQL_URL"))
+        require_same_server(database, self._settings.variables.text("GITHUB_GRAPHQL_URL"))
         return "The stored repositories are from this GitHub server."
 
     def _has_table(self, name: str) -> bool:
@@ -179,11 +177,7 @@ class DatabaseChecks:
     def _check_pg_dump(self) -> str:
         if not self._major:
             raise NotTriedError("It needs the database's version.")
-        usable_majors = [major for major in programs.installed("pg_dump") if major >= self._major]
-        if not usable_majors:
-            problem = f"`ghcrawl backup` needs the pg_dump of PostgreSQL {self._major} or later"
-            raise programs.missing_error(problem, f"postgresql-client-{self._major}", f"postgresql@{self._major}")
-        self._pg_dump_major = min(usable_majors)
+        self._pg_dump_major, _ = programs.pg_dump_for(self._major)
         return f"pg_dump {self._pg_dump_major} can back up this server."
 
 
@@ -192,14 +186,6 @@ def _open(stack: ExitStack, address: DatabaseAddress) -> Database:
     database = stack.enter_context(closing(Database(address, reconnect_s=0)))
     database.execute("select")
     return database
-
-
-def _newest_initdb() -> int:
-    majors = programs.installed("initdb")
-    if not majors:
-        problem = "PostgreSQL's programs are missing. Set DATABASE_URL, or install them"
-        raise programs.missing_error(problem, "postgresql", f"postgresql@{_OLDEST_MAJOR}")
-    return max(majors)
 
 
 def _require_usable_home(home: Path) -> None:

@@ -15,6 +15,8 @@ from ghcrawl_dagster.postgres.schema import migrate, require_utf8, stored_revisi
 from ghcrawl_dagster.settings.database import DatabaseAddress
 from ghcrawl_dagster.settings.environment import Settings
 
+PRIVATE_DATABASE = "ghcrawl"
+
 
 class NoHistoryError(GhcrawlError):
     """The database has none of ghcrawl's tables, or there is no private server yet."""
@@ -60,7 +62,7 @@ def connect(settings: Settings, clock: Clock | None = None) -> Iterator[Database
             yield database
         return
     home = settings.home
-    name = "ghcrawl_demo" if settings.demo else "ghcrawl"
+    name = "ghcrawl_demo" if settings.demo else PRIVATE_DATABASE
     with private_server(home) as server:
         with closing(Database(server, home=home)) as maintenance:
             maintenance.ensure_sibling(name)

@@ -13,19 +13,27 @@ def stored_endpoint(database: Database) -> str | None:
     return endpoint
 
 
+def require_same_server(database: Database, endpoint: str) -> None:
+    """Raises if the database holds another server's repositories."""
+    stored = stored_endpoint(database)
+    if not stored or _host(stored) == _host(endpoint):
+        return
+    if database.value("select exists (select from repositories)"):
+        raise GhcrawlError(
+            f"GITHUB_GRAPHQL_URL names {_host(endpoint)}, but this database holds repositories of {_host(stored)}, "
+            "whose ids mean something else. Give each server its own DATABASE_URL or GHCRAWL_HOME."
+        )
+
+
 def claim_for(database: Database, endpoint: str) -> None:
     """Records the endpoint as this database's server, and raises if the database holds another server's repositories.
 
     Until a repository is stored, any server may replace the recorded one, since the first address may have been a typo.
     """
+    require_same_server(database, endpoint)
     stored = stored_endpoint(database)
     if stored and _host(stored) == _host(endpoint):
         return
-    if stored and database.value("select exists (select from repositories)"):
-        raise GhcrawlError(
-            f"GITHUB_GRAPHQL_URL names {_host(endpoint)}, but this database holds repositories of {_host(stored)}, "
-            "whose ids mean something else. Give each server its own DATABASE_URL or GHCRAWL_HOME."
-        )
     sql = """
         delete from learnt_paces;
         delete from ghcrawl_server;

@@ -63,12 +63,7 @@ def plan_dump(connection: Connection, address: DatabaseAddress) -> Dump:
 
 
 def _find_pg_dump(connection: Connection) -> Path:
-    """Returns the oldest pg_dump that can dump this server, since an older pg_restore cannot read a newer dump."""
     version_number = int(connection.execute(text("show server_version_num")).scalar_one())
     server_major = version_number // 10_000  # For example, 150004 is version 15.4.
-    folder_by_major = programs.installed("pg_dump")
-    usable_majors = [major for major in folder_by_major if major >= server_major]
-    if not usable_majors:
-        problem = f"The server is PostgreSQL {server_major}, and no pg_dump that new is installed"
-        raise programs.missing_error(problem, f"postgresql-client-{server_major}", f"postgresql@{server_major}")
-    return folder_by_major[min(usable_majors)] / "pg_dump"
+    _, pg_dump = programs.pg_dump_for(server_major)
+    return pg_dump

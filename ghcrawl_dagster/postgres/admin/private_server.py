@@ -246,12 +246,10 @@ class _Server:
 
     def _program_folder(self) -> Path:
         """Returns the programs of the version that created the data or, if there is no data yet, the newest."""
-        folder_by_major = programs.installed("initdb")
         if not self._data.exists():
-            if not folder_by_major:
-                problem = "PostgreSQL's programs are missing. Set DATABASE_URL, or install them"
-                raise programs.missing_error(problem, "postgresql", "postgresql@15")
-            return folder_by_major[max(folder_by_major)]
+            _, folder = programs.newest_server()
+            return folder
+        folder_by_major = programs.installed("initdb")
         major = int((self._data / "PG_VERSION").read_text())
         if major not in folder_by_major:
             problem = f"The data under GHCRAWL_HOME needs the programs of PostgreSQL {major}"

@@ -41,6 +41,30 @@ def newest_client(program: str) -> Path:
     return folder_by_major[max(folder_by_major)] / program
 
 
+def newest_server() -> tuple[int, Path]:
+    """Returns the major version and the folder of the newest installed server."""
+    folder_by_major = installed("initdb")
+    if not folder_by_major:
+        problem = "PostgreSQL's programs are missing. Set DATABASE_URL, or install them"
+        raise missing_error(problem, "postgresql", "postgresql@15")
+    major = max(folder_by_major)
+    return major, folder_by_major[major]
+
+
+def pg_dump_for(server_major: int) -> tuple[int, Path]:
+    """Returns the major version and the path of the oldest pg_dump that can dump such a server.
+
+    The oldest is best, since an older pg_restore cannot read a newer dump.
+    """
+    folder_by_major = installed("pg_dump")
+    usable_majors = [major for major in folder_by_major if major >= server_major]
+    if not usable_majors:
+        problem = f"The server is PostgreSQL {server_major}, and no pg_dump that new is installed"
+        raise missing_error(problem, f"postgresql-client-{server_major}", f"postgresql@{server_major}")
+    major = min(usable_majors)
+    return major, folder_by_major[major] / "pg_dump"
+
+
 def connecting_to(address: DatabaseAddress) -> tuple[str, dict[str, str]]:
     """Returns the connection string and the environment with which a client program reaches the database.
 
