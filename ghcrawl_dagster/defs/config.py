@@ -101,10 +101,14 @@ def with_config_validation(
     def validate_config(config: Config) -> Config:
         edited = edited_fields(fields, config)
         settings = with_config(defaults, fields, config)
-        with errors_naming_fields(edited):
-            for field in fields:
-                if field.variable in edited:
-                    field.validate(settings)
+        try:
+            with errors_naming_fields(edited):
+                for field in fields:
+                    if field.variable in edited:
+                        field.validate(settings)
+        except GhcrawlError as error:
+            # Dagster shows its own errors as they are. Any other would be hidden below a long traceback.
+            raise dg.DagsterInvalidConfigError(str(error), [], config) from None  # type: ignore[no-untyped-call]
         return config
 
     # The asset is rebuilt around its op, because the config function has to be attached to the op.

@@ -128,7 +128,7 @@ def test_dagsters_own_command_exports_and_exits_1_on_a_failed_proof(rig):
 def test_run_config_cannot_have_a_secret_variable_printed(rig, asset, config):
     try:
         shown = str(rig.materialize([asset], {"ops": {asset: {"config": config}}}).get_step_failure_events())
-    except dg.DagsterConfigMappingFunctionError as refusal:
-        shown = str(refusal.__cause__)
+    except dg.DagsterInvalidConfigError as refusal:
+        shown = str(refusal)
     assert "env" in shown
     assert TOKEN not in shown

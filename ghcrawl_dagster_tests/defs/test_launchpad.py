@@ -96,10 +96,10 @@ def test_an_asset_shows_its_own_warnings(rig, launch):
     ],
 )
 def test_a_typo_starts_no_run_and_the_error_names_its_field(launch, instance, step, field, typed):
-    with pytest.raises(dg.DagsterConfigMappingFunctionError) as raised:
+    with pytest.raises(dg.DagsterInvalidConfigError) as raised:
         launch(**{step: {field: typed}})
-    assert f"`{field}` in the run's config" in str(raised.value.__cause__)
-    assert "GHCRAWL_" not in str(raised.value.__cause__)
+    assert f"`{field}` in the run's config" in str(raised.value)
+    assert "GHCRAWL_" not in str(raised.value)
     assert instance.get_runs() == []
 
 
