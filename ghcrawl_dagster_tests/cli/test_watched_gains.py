@@ -234,3 +234,19 @@ def test_past_stars_that_another_list_read_after_a_loss_are_not_set_beside_this_
     rig.sync(name_of(repo))
     assert gain(rig, "1w") is None
     assert "No gain is known" in rig.cli("trending", "--watched").stderr
+
+
+@pytest.mark.slow
+def test_the_report_dates_an_owners_gain_that_spans_more_than_its_heading(rig, repo):
+    other = rig.world.top(2)[-1]
+    other.owner = repo.owner
+    rig.watch(repo, other)
+    rig.set(GHCRAWL_PAST_STARS="false")
+    rig.sync()
+    rig.clock.advance(20 * DAY)
+    repo.stars += 60
+    rig.sync()
+    page = rig.cli("report", "--watched", "--output", "-").stdout
+    owners = page.partition('id="owners"')[2].partition("</section>")[0]
+    assert "+60" in owners
+    assert days_ago(rig, 20) in owners
