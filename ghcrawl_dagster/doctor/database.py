@@ -33,6 +33,22 @@ where relname = any(:names) and relnamespace = (select oid from pg_namespace whe
 order by relname
 """
 
+# Says whether the user lacks a right that a run needs, on one of ghcrawl's tables or on a sequence that one owns.
+_LACKS_A_RIGHT = """
+with tables as (
+    select to_regclass(name) as oid from unnest(cast(:names as text[])) name
+)
+select exists (
+    select from tables, unnest(array['select', 'insert', 'update', 'delete']) privilege
+    where not has_table_privilege(tables.oid, privilege)
+) or exists (
+    select from tables
+    join pg_depend on refobjid = tables.oid and deptype = 'a'
+    join pg_sequence on seqrelid = objid
+    where not has_sequence_privilege(seqrelid, 'usage')
+)
+"""
+
 
 class DatabaseChecks:
     def __init__(self, settings: Settings) -> None:
@@ -146,7 +162,7 @@ class DatabaseChecks:
         database = self._connected()
         if database.value("show transaction_read_only") == "on":
             raise GhcrawlError(f"The connection is read-only. Name a writable database in {database.address.setting}.")
-        if self._revision and not database.value("select has_table_privilege('repositories', 'insert')"):
+        if self._revision and database.value(_LACKS_A_RIGHT, names=list(metadata.tables)):
             raise GhcrawlError("The user may not write to ghcrawl's tables. Connect as the user that owns them.")
         if database.value("select has_schema_privilege(current_schema(), 'create')"):
             return "The user may create tables."

@@ -13,7 +13,8 @@ from ghcrawl_dagster.doctor.github import GitHubChecks
 from ghcrawl_dagster.postgres.schema import newest_revision
 from ghcrawl_dagster.report.manifests import require_exportable
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.sync.parts import DETAILS
+from ghcrawl_dagster.sync.parts import parts_that_are_on
+from ghcrawl_dagster.sync.subject import read_subject
 from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
 from ghcrawl_dagster.values.wording import population
 
@@ -64,13 +65,14 @@ class Examination:
     def _run_checks(self) -> Iterator[Finding]:
         yield run_check("Settings", self._check_settings)
         yield run_check("Output", self._check_output)
+        yield run_check("Watch list", self._check_watch_list, is_required=False)
         yield from self._database.run()
         yield from self._github.run()
 
     def _check_settings(self) -> str:
         """Checks a crawl's own settings. Those of GitHub and the database are left to their checks."""
         self._settings.validate("crawl", "accept_losses", "wants_details", "workers")
-        DETAILS.check_options(self._settings.variables)
+        parts_that_are_on(self._settings.variables)
         crawl = self._settings.crawl
         return f"A crawl takes the top {crawl.target:,} of {population(str(crawl.query))}."
 
@@ -79,6 +81,12 @@ class Examination:
         target = self._settings.target
         require_exportable(self._settings.output, rows=0 if target == WHOLE_POPULATION else target)
         return f"{self._settings.output} can be written."
+
+    def _check_watch_list(self) -> str:
+        if not self._settings.watch_list:
+            return "There is none, so a crawl syncs nothing."
+        subject = read_subject(self._settings, names=())
+        return f"{self._settings.watch_list} can be read, and has {len(subject.entries):,} entries."
 
     def _without_token(self, message: str) -> str:
         """Hides the token, which a server's words about one repository could repeat."""

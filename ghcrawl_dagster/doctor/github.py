@@ -8,10 +8,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.crawl.vetting import require_known_values
 from ghcrawl_dagster.doctor.findings import Finding, HarmlessError, NotTriedError, Outcome, run_check
 from ghcrawl_dagster.doctor.repositories import RepositoryChecks
 from ghcrawl_dagster.doctor.search import SearchChecks
 from ghcrawl_dagster.doctor.sender import MAX_POINTS, Sender, SentRequest
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.asks import GraphQLAsk, Ping, RequestKind, RestAsk
 from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S, TIMEOUT_S
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
@@ -58,6 +60,7 @@ class GitHubChecks:
             yield self._run_steps(_COUNT, search.count())
             yield self._run_steps(_PAGE, search.page())
             yield self._run_steps("Search sums", search.sums())
+            yield self._run_steps("Query", self._query())
 
             repositories = RepositoryChecks(search.repositories)
             yield self._run_steps("Lookup", repositories.lookup())
@@ -132,6 +135,14 @@ class GitHubChecks:
         if rate_limit.remaining < MAX_POINTS:
             raise HarmlessError(f"Only {description} A run would wait for that.")
         return description
+
+    def _query(self) -> Steps[str]:
+        try:
+            query = self._settings.query
+        except GhcrawlError:
+            raise NotTriedError("It needs a query that can be parsed.") from None
+        yield from require_known_values(query)
+        return f"GitHub knows everything that `{query}` names." if query.terms else "It names nothing to look up."
 
     def _check_part(self, part: Part, repositories: RepositoryChecks) -> Finding:
         """Probes a part even if it is switched off, since a flag can switch it on."""

@@ -101,7 +101,10 @@ class Sender:
             # GitHub now and then answers 401 to a good token, so that is the one refusal that is retried.
             is_final = response.fault in (Fault.FORBIDDEN, Fault.REFUSED)
             is_hanging = self.requests[-1].seconds > _HANGING_S
-            if is_final or is_hanging or attempt == _MAX_ATTEMPTS:
+            retry_at = self._clock.now() + attempt * _RETRY_PAUSE_S
+            # A check that has only ever failed must not pass for one that was not tried.
+            is_last_chance = retry_at >= self._deadline and not self._has_had_answer(check)
+            if is_final or is_hanging or is_last_chance or attempt == _MAX_ATTEMPTS:
                 break
             # A crawl makes a request smaller if it keeps timing out, so that alone must not fail a check.
             seems_too_heavy = attempt > 1 and response.fault in TOO_HEAVY_FAULTS
@@ -109,8 +112,11 @@ class Sender:
                 return self._send_in_halves(check, asks)
             if seems_too_heavy:
                 asks = [asks[0].lighter_version()]
-            self._clock.sleep_until(self._clock.now() + attempt * _RETRY_PAUSE_S, threading.Event())
+            self._clock.sleep_until(retry_at, threading.Event())
         raise self._failure(response)
+
+    def _has_had_answer(self, check: str) -> bool:
+        return any(request.check == check and not request.fault for request in self.requests)
 
     def _send_in_halves(self, check: str, asks: Sequence[Ask[Any]]) -> list[Any]:
         middle = len(asks) // 2

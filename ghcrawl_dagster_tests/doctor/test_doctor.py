@@ -165,6 +165,45 @@ def test_a_slow_server_gets_no_request_after_a_minute(rig):
     assert report.outcomes["Search cap"] == "not tried"
 
 
+def test_a_page_that_fails_until_the_time_is_up_fails(rig):
+    def fail_pages_slowly(variables):
+        if "sort:" not in str(variables):
+            return None
+        rig.clock.advance(60)
+        return Response(504, b"")
+
+    rig.api.intercept = fail_pages_slowly
+    report = Report(rig)
+    assert report.checks_that("failed") == ["Search page"]
+    assert "504" in report.messages["Search page"]
+
+
+@pytest.mark.parametrize(("query", "outcome"), [("language:rust", "ok"), ("language:rustt", "failed")])
+def test_the_configured_query_is_tried(rig, query, outcome):
+    rig.set(GHCRAWL_QUERY=query)
+    assert Report(rig).outcomes["Query"] == outcome
+
+
+def test_a_bad_switch_and_a_missing_list_are_named(rig):
+    rig.set(GHCRAWL_PAST_STARS="x", GHCRAWL_WATCH="missing.txt")
+    report = Report(rig)
+    assert report.amiss == {"Settings": "failed", "Watch list": "warning"}
+    assert "GHCRAWL_PAST_STARS" in report.messages["Settings"]
+    assert "missing.txt" in report.messages["Watch list"]
+
+
+@pytest.mark.parametrize(
+    ("on_tables", "on_sequences", "outcome"),
+    [("select, insert", "usage", "failed"), ("all", "select", "failed"), ("all", "usage", "warning")],
+)
+def test_a_user_needs_every_right_that_a_run_uses(rig, on_tables, on_sequences, outcome):
+    rig.cli("setup-db")
+    rig.database.execute(f"grant {on_tables} on all tables in schema public to public")
+    rig.database.execute(f"grant {on_sequences} on all sequences in schema public to public")
+    connect_as_new_user(rig)
+    assert Report(rig).outcomes["Rights"] == outcome
+
+
 def test_a_forbidden_field_of_a_part_is_a_warning_with_githubs_words(rig, monkeypatch):
     forbid_field(monkeypatch, "pullRequests")
     report = Report(rig)
