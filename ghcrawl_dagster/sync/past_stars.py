@@ -27,19 +27,21 @@ from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill, save_
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader, require_readable
 from ghcrawl_dagster.values.costs import Between, Cost
-from ghcrawl_dagster.values.pacific_days import pacific_midnight, start_of_pacific_day
+from ghcrawl_dagster.values.pacific_days import pacific_day, pacific_midnight, start_of_pacific_day
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
 log = logging.getLogger(__name__)
 
-_REQUEST_COST = Cost(rest_requests=1, response_s=Between(0.2, 0.6))
+_RESPONSE_S = Between(0.2, 0.6)
 _TASKS_FOR_EACH_SLOT = 2
 # If so many histories are not found, and none is, the server has no such endpoint.
 _ENOUGH_NOT_FOUND = 5
 # GitHub's days are reported to differ from its star count by up to so many stars.
 _USUAL_EXCESS = 2
+# A repository that got this share of its stars since yesterday is counted again.
+_BURST_SHARE = 0.01
 # These are days to read back to. The first is reached by any page, and the second by none.
 _ONE_PAGE = date.max
 _ALL_PAGES = date.min
@@ -52,8 +54,11 @@ class PastStarsReader(PartReader):
 
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         yield from ()  # It needs nothing from GitHub.
-        requests = sum(1 if _read_in_full_at(member) else _page_count(member, now) for member in members)
-        return _REQUEST_COST * requests
+        least = sum(_least_page_count(member, now) for member in members)
+        # Any history may have lost an old star. That costs a point for a new count, and then all of its pages.
+        most = sum(_page_count(member.created_at, now) for member in members)
+        known_count = sum(1 for member in members if _read_in_full_at(member))
+        return _cost_of(Between(least, most)) + Cost(points=Between(0, known_count))
 
     def probe(self, sample: Member) -> Steps[str]:
         answer = yield from fetch(StarHistory(sample.database_id, page=1))
@@ -75,10 +80,27 @@ def _read_in_full_at(member: Member) -> datetime | None:
     return member.reading.read_in_full_at if member.reading else None
 
 
-def _page_count(member: Member, now: datetime) -> int:
-    """A history reaches back to the week of the repository's creation."""
-    weeks = (now - member.created_at) / timedelta(weeks=1) + 1
+def _cost_of(requests: Between) -> Cost:
+    response_s = Between(requests.low * _RESPONSE_S.low, requests.high * _RESPONSE_S.high)
+    return Cost(rest_requests=requests, response_s=response_s)
+
+
+def _page_count(since: datetime, now: datetime) -> int:
+    """Returns how many pages reach back to the week of `since`."""
+    weeks = (now - since) / timedelta(weeks=1) + 1
     return min(math.ceil(weeks / WEEKS_PER_PAGE), LAST_PAGE)
+
+
+def _least_page_count(member: Member, now: datetime) -> int:
+    reading = member.reading
+    if reading and reading.is_complete and reading.read_at:
+        return _page_count(reading.read_at, now)
+    return _page_count(member.created_at, now)
+
+
+def _present_star_count(member: Member) -> Steps[int]:
+    present = yield from fetch_node(RepositoryById(member.github_id))
+    return present.star_count if isinstance(present, Repository) else member.star_count
 
 
 @dataclass(frozen=True)
@@ -114,10 +136,11 @@ class _Passes:
 
         histories = sorted(self._needing_older_pages, key=urgency)
         if histories:
-            requests = sum(max(_page_count(started.member, started.read_at) - 1, 1) for started in histories)
+            page_counts = [_page_count(started.member.created_at, started.read_at) for started in histories]
+            requests = sum(max(page_count - 1, 1) for page_count in page_counts)
             log.info(
                 f"Reading the older past stars of {len(histories):,} repositories: "
-                f"{self._run.describe(_REQUEST_COST * requests)}. `--no-past-stars` leaves them out."
+                f"{self._run.describe(_cost_of(Between(requests, requests)))}. `--no-past-stars` leaves them out."
             )
         return self._side_by_side(map(self._read_older, histories), "older star histories", len(histories))
 
@@ -171,42 +194,41 @@ class _Passes:
 
         known_excess = backfill.excess if backfill else 0
         self._run.save(save_days(Backfill(member.database_id, started.newest_day, known_excess), days, min(days)))
+        last = member.reading
+        if not last or not last.read_in_full_at:
+            yield from self._record_newest_only(started, days, "the older days have yet to be read")
+            return
         total = self._store.stars_before(member.database_id, min(days)) + sum(days.values())
-        if member.reading and member.reading.read_in_full_at:
-            yield from self._record_update(started, member.reading, total - known_excess)
-        else:
-            self._record_first_weeks(started, min(days), total)
+        if (yield from self._excess(member, total - known_excess)):
+            problem = "the older days have changed, and have yet to be read again"
+            yield from self._record_newest_only(started, days, problem)
+            return
 
-    def _record_first_weeks(self, started: _Started, first_day: date, stored_stars: int) -> None:
-        """Also records the number of older, unread stars, so that running totals are right from `first_day` on."""
+        self._run.record(member.database_id, read_at=read_at, read_in_full_at=last.read_in_full_at)
+        if self._run.sync.wants_full_read(last, self._run.now()):
+            self._needing_older_pages.append(started)
+        else:
+            self._updated_count += 1
+
+    def _record_newest_only(self, started: _Started, days: dict[date, int], problem: str) -> Steps[None]:
+        """Records that only these days are known, and how many stars are older, so that running totals are right."""
         member = started.member
-        covers_from = pacific_midnight(first_day)
-        if member.reading and member.reading.covers_from:
-            covers_from = min(covers_from, member.reading.covers_from)
+        star_count = member.star_count
+        # The count was read before the days. It lacks the stars that came between, which matters only in a burst.
+        yesterday = pacific_day(started.read_at) - timedelta(days=1)
+        latest_stars = sum(stars for day, stars in days.items() if day >= yesterday)
+        if latest_stars > max(star_count * _BURST_SHARE, _USUAL_EXCESS):
+            star_count = yield from _present_star_count(member)
         self._run.record(
             member.database_id,
             read_at=started.read_at,
-            read_in_full_at=None,
+            read_in_full_at=_read_in_full_at(member),
             is_complete=False,
-            problem="the older days have yet to be read",
-            covers_from=covers_from,
-            earlier_count=max(member.star_count - stored_stars, 0),
+            problem=problem,
+            covers_from=pacific_midnight(min(days)),
+            earlier_count=max(star_count - sum(days.values()), 0),
         )
         self._needing_older_pages.append(started)
-
-    def _record_update(self, started: _Started, last: Reading, total: int) -> Steps[None]:
-        adds_up = (yield from self._excess(started.member, total)) == 0
-        self._run.record(
-            last.database_id,
-            read_at=started.read_at,
-            read_in_full_at=last.read_in_full_at,
-            is_complete=adds_up,
-            problem=None if adds_up else "the older days have changed, and have yet to be read again",
-        )
-        if adds_up and not self._run.sync.wants_full_read(last, self._run.now()):
-            self._updated_count += 1
-        else:
-            self._needing_older_pages.append(started)
 
     def _read_older(self, started: _Started) -> Steps[None]:
         member = started.member
@@ -271,8 +293,7 @@ class _Passes:
         """
         if total == member.star_count:
             return 0
-        present = yield from fetch_node(RepositoryById(member.github_id))
-        present_count = present.star_count if isinstance(present, Repository) else member.star_count
+        present_count = yield from _present_star_count(member)
         low, high = sorted([member.star_count, present_count])
         nearest_count = min(max(total, low), high)
         return total - nearest_count

@@ -38,7 +38,7 @@ class Allowance:
 @dataclass(frozen=True)
 class Cost:
     points: Between = Between()
-    rest_requests: float = 0
+    rest_requests: Between = Between()
     response_s: Between = Between()  # This is the sum of the response times of all requests.
 
     def __add__(self, other: "Cost") -> "Cost":
@@ -49,21 +49,21 @@ class Cost:
         return Cost(self.points * factor, self.rest_requests * factor, self.response_s * factor)
 
     def seconds(self, allowance: Allowance) -> Between:
-        def with_limits(seconds: float, points: float) -> float:
-            return with_waits(seconds, max(points, self.rest_requests), allowance.hourly_limit)
+        def with_limits(seconds: float, points: float, rest_requests: float) -> float:
+            return with_waits(seconds, max(points, rest_requests), allowance.hourly_limit)
 
         return Between(
-            with_limits(self.response_s.low / allowance.in_flight.high, self.points.low),
-            with_limits(self.response_s.high / allowance.in_flight.low, self.points.high),
+            with_limits(self.response_s.low / allowance.in_flight.high, self.points.low, self.rest_requests.low),
+            with_limits(self.response_s.high / allowance.in_flight.low, self.points.high, self.rest_requests.high),
         )
 
     def describe(self, allowance: Allowance) -> str:
         amounts = []
-        if self.points.high or not self.rest_requests:
+        if self.points.high or not self.rest_requests.high:
             unit = "points" if self.points.high > 1 else "point"
             amounts.append(f"{describe_count(self.points)} {unit}")
-        if self.rest_requests:
-            amounts.append(f"about {math.ceil(self.rest_requests):,} REST requests")
+        if self.rest_requests.high:
+            amounts.append(f"{describe_count(self.rest_requests)} REST requests")
         return f"{' and '.join(amounts)}, in {describe_time(self.seconds(allowance))}"
 
 

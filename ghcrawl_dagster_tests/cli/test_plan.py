@@ -34,7 +34,7 @@ def test_the_estimate_of_the_activity_holds_what_a_first_sync_spends(rig, sizes)
     assert least <= rig.api.stats["points"] - before <= most <= 4 * least
 
 
-def test_past_stars_are_estimated_by_age_and_then_at_a_request_each(rig):
+def test_past_stars_are_estimated_by_age_and_then_from_the_last_reading_up_to_all_pages(rig):
     repos = rig.world.top(4)
     for repo in repos:
         repo.created = int(rig.clock.now()) - 1_000 * DAY
@@ -44,8 +44,10 @@ def test_past_stars_are_estimated_by_age_and_then_at_a_request_each(rig):
     assert rig.json("status", "--syncs") == []
     rig.sync()
     assert rest_requests(first["Past stars"]) == rig.api.stats["gets"] == 20
-    assert rest_requests(planned(rig, "--sync")["Past stars"]) == 4
-    assert rest_requests(planned(rig, "--full")["Past stars"]) == 20
+    assert "0 to 4 points and 4 to 20 REST" in planned(rig, "--sync")["Past stars"]
+    rig.clock.advance(430 * DAY)
+    assert "12 to 28 REST" in planned(rig, "--sync")["Past stars"]
+    assert rest_requests(planned(rig, "--full")["Past stars"]) == 28
     assert "Past stars" not in planned(rig, name_of(repos[0]), "--no-past-stars")
 
 

@@ -113,14 +113,62 @@ def test_the_newest_pages_alone_answer_for_their_weeks_and_for_no_earlier_day(ri
 
 
 @pytest.mark.slow
-def test_syncs_that_read_only_the_newest_pages_leave_no_gap(rig, repos):
+def test_syncs_that_read_only_the_newest_pages_answer_for_the_weeks_that_the_last_one_read(rig, repos):
     cut_short_after(rig, len(repos))
     rig.clock.advance(100 * DAY)
     repos[0].stars += 30
     cut_short_after(rig, len(repos))
-    early_gain = gains(rig, "9mo")[repos[0].id]
+    early_gain = gains(rig, "6mo")[repos[0].id]
+    assert gains(rig, "9mo")[repos[0].id]["source"] == "observed"
     rig.sync()
-    assert gains(rig, "9mo")[repos[0].id] | {"basis": None} == early_gain | {"basis": None}
+    assert gains(rig, "6mo")[repos[0].id] | {"basis": None} == early_gain | {"basis": None}
+
+
+def add_stars(rig, repo, days_ago, stars):
+    today = pacific_day(rig.clock.utcnow())
+    days = Counter(rig.world.arrivals(repo, today))
+    days[today - timedelta(days=days_ago)] += stars
+    rig.world.set_arrivals(repo, days)
+
+
+def test_old_days_that_have_lost_stars_are_not_used_until_they_are_read_again(rig, repos):
+    repo = repos[0]
+    add_stars(rig, repo, days_ago=300, stars=5_000)
+    rig.sync()
+    rig.clock.advance(DAY)
+    add_stars(rig, repo, days_ago=301, stars=-400)
+    answer(rig, [repo], Response(500, b""), page="page=2")
+    rig.sync()
+    assert repo.id not in gains(rig, "1y")
+    periods = rig.cli("history", name_of(repo)).stdout.partition("Observed")[0]
+    assert f"{repo.stars:,}" in periods.strip().splitlines()[-1]
+    oldest_shown = rig.json("history", name_of(repo))["arrivals"][0]["day"]
+    assert oldest_shown > f"{rig.clock.utcnow() - timedelta(weeks=31):%Y-%m-%d}"
+
+    rig.calm()
+    rig.sync()
+    assert is_exact(rig, repos)
+    assert gains(rig, "1y")[repo.id]["source"] == "past stars"
+
+
+@pytest.mark.slow
+def test_a_burst_between_the_count_and_the_newest_page_lowers_no_earlier_total(rig, repos):
+    repo = repos[0]
+    rig.watch(repo)
+    burst = once(lambda _: add_stars(rig, repo, days_ago=0, stars=300))
+
+    def burst_and_lose_older_pages(request):
+        if request.get("path", "").endswith("page=2"):
+            return Response(503, b"")
+        return burst(request) if "path" in request else None
+
+    rig.api.intercept = burst_and_lose_older_pages
+    with pytest.raises(GhcrawlError):
+        rig.sync()
+    early_gain = gains(rig, "6mo")[repo.id]
+    rig.calm()
+    rig.sync()
+    assert gains(rig, "6mo")[repo.id]["percent"] == early_gain["percent"]
 
 
 @pytest.mark.slow

@@ -194,7 +194,16 @@ class HistoryStore:
         return [ObservedCount(*row) for row in self._database.rows(sql, id=database_id)]
 
     def _arrivals(self, database_id: int) -> list[Arrivals]:
-        sql = "select day, stars from star_arrivals where database_id = :id order by day"
+        """Leaves out the days before the ledger's `covers_from`, which are out of date."""
+        sql = """
+            select day, stars
+            from star_arrivals
+            join readings using (database_id)
+            where database_id = :id
+                and part = 'past_stars'
+                and (covers_from is null or day >= (covers_from at time zone 'America/Los_Angeles')::date)
+            order by day
+        """
         return [Arrivals(*row) for row in self._database.rows(sql, id=database_id)]
 
     def _all_observed_counts(

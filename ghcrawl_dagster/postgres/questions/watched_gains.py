@@ -61,11 +61,14 @@ order by observed_in
 limit 1
 """
 
-# While only the newest weeks have been read, the ledger has the number of all older stars. They count as given on the
-# last day that has not been read, so that every total from that day on is right.
+# While only the newest weeks are known, the ledger has the number of all older stars. They count as given on the last
+# day that has not been read, so that every total from that day on is right. Stored days before it are out of date.
 _LAST_UNREAD_DAY = "(covers_from at time zone 'America/Los_Angeles')::date - 1"
 _ALL_PAST_STARS = f"""(
-    select database_id, day, stars from star_arrivals
+    select database_id, day, stars
+    from star_arrivals
+    join readings using (database_id)
+    where part = 'past_stars' and (covers_from is null or day > {_LAST_UNREAD_DAY})
     union all
     select database_id, {_LAST_UNREAD_DAY}, earlier_count
     from readings
