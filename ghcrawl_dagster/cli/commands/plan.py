@@ -56,7 +56,7 @@ def plan(
 ) -> None:
     """Estimate the points and time of a crawl or a sync.
 
-    The estimate makes a few requests to GitHub, and stores nothing.
+    The estimate makes a few requests to GitHub, and stores nothing that it reads.
 
     A NAME, or any flag that only `ghcrawl sync` has, implies --sync.
     """
