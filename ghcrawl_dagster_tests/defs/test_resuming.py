@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from ghcrawl_dagster.crawl.seams import REACH
+from ghcrawl_dagster.crawl.seams import OVERLAP_ROWS
 from ghcrawl_dagster.definitions import GitHubResource
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
@@ -40,7 +40,7 @@ def test_after_an_outage_the_next_run_resumes_and_reads_only_the_seams_twice(rig
     assert crawl.id == 1
     assert crawl.error is None
     assert crawl.read == crawl.counted
-    assert 0 < rig.api.stats["nodes"] - crawl.counted <= REACH * crawl.ranges
+    assert 0 < rig.api.stats["nodes"] - crawl.counted <= OVERLAP_ROWS * crawl.ranges
     assert rig.exported() == rig.truth()
 
 

@@ -147,7 +147,7 @@ def test_a_sample_is_what_its_manifest_says_in_every_release(rig):
 
 
 def test_all_is_the_whole_population(rig):
-    done = rig.cli("crawl", "--target", " WHOLE_POPULATION", "--query", "language:rust", "--output", "rust.xlsx")
+    done = rig.cli("crawl", "--target", " ALL", "--query", "language:rust", "--output", "rust.xlsx")
     assert done.exit_code == 0
     assert "The whole population was read" in done.stdout
     assert ids(rig, "--query", "language:rust") == [repo.id for repo in rig.world.top(2_000, "Rust")]
