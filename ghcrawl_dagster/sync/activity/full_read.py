@@ -3,8 +3,8 @@
 The items are listed in the order of creation, because no edit can move an item in that order. Each page is committed
 with its cursor, so an interrupted read resumes where it stopped.
 
-A large list is read in two directions at once: "ASC" from the oldest item, and "DESC" from the newest. Both stop when
-they have passed each other.
+A long list is read in two directions at once: "ASC" from the oldest item, and "DESC" from the newest. GitHub's count
+only sizes the pages. The read ends when the two directions have passed each other.
 """
 
 from collections.abc import Sequence
@@ -36,8 +36,12 @@ class FullRead:
         # This advances as soon as a page arrives, so it can be a page ahead of `scan.last_created_at`.
         self._last_fetched_created_at = dict(scan.last_created_at)
         self._running_directions = len(scan.cursors)
+        # A direction that has left the rest to the other one still runs while it reads the children of its last page.
+        self._fetching_directions = set(scan.cursors)
+        self._requested_count = 0  # This counts the items that have arrived, and those of the pages in flight.
         self._has_fetched_all = item_list.size == 0
         self._skipped_items = 0
+        self._failure: Unread | None = None
 
     def tasks(self) -> list[Task]:
         """Returns one task for each direction. Its weight is the items that it may hold at once."""
@@ -48,6 +52,8 @@ class FullRead:
     def _run_direction(self, direction: str) -> Steps[None]:
         """Reads in one direction. The direction that ends last records the result for both."""
         failure = yield from self._read_pages(direction)
+        self._fetching_directions.discard(direction)
+        self._failure = self._failure or failure
         self._running_directions -= 1
         if self._running_directions > 0:
             return
@@ -56,7 +62,7 @@ class FullRead:
         if self._has_fetched_all:
             self._item_list.finish_scan(self._scan)
         else:
-            self._item_list.record_problem(failure or Unread.BROKEN)
+            self._item_list.record_problem(self._failure or Unread.BROKEN)
 
     def _read_pages(self, direction: str) -> Steps[Unread | None]:
         """Reads and saves pages until all items are fetched. If it cannot get that far, it returns the reason."""
@@ -69,9 +75,8 @@ class FullRead:
             after=self._scan.cursors[direction],
         )
         pager = Pager(first_ask, self._fetch_page_or_skip_item)
-        fetched_count = 0
 
-        page = yield from self._next_page(pager, fetched_count)
+        page = yield from self._next_page(pager, direction)
         while page:
             # The pager also stops when a page does not move its cursor on.
             is_cursor_stuck = pager.done and page.has_next
@@ -79,31 +84,39 @@ class FullRead:
                 return page.failure or Unread.BROKEN
 
             items = page.readable_nodes
-            fetched_count += len(page.nodes)
             if items:
                 self._last_fetched_created_at[direction] = items[-1].created_at
             if pager.done or self._have_directions_crossed():
                 self._has_fetched_all = True
 
             # The next page is fetched while the remaining children of this page's items are read.
-            statements, next_page = yield from both(read_items(item_list, items), self._next_page(pager, fetched_count))
+            statements, next_page = yield from both(read_items(item_list, items), self._next_page(pager, direction))
             self._save_page(direction, page, statements)
             page = next_page
         return None
 
-    def _next_page(self, pager: Pager[Item], fetched_count: int) -> Steps[Page[Item] | None]:
-        """Fetches the next page, or returns None if all items are fetched.
+    def _next_page(self, pager: Pager[Item], direction: str) -> Steps[Page[Item] | None]:
+        """Fetches the next page, or returns None if all items are fetched or the other direction will fetch the rest.
 
-        It asks for no more items than are expected, so that the last pages of many lists can share a request.
+        It asks for no more items than are expected, so that the two directions hardly overlap, and so that the last
+        pages of many lists can share a request.
         """
         if self._has_fetched_all:
             return None
-        expected_items = self._item_list.size - fetched_count + _SPARE_ITEMS
+        expected_items = self._item_list.size - self._requested_count + _SPARE_ITEMS
         page_size = min(expected_items, MAX_ITEMS_PER_REQUEST)
         if expected_items <= 0:
+            if len(self._fetching_directions) > 1:
+                self._fetching_directions.remove(direction)
+                return None
             # The list is longer than GitHub's count, so there is no telling how many items are left.
             page_size = MAX_ITEMS_PER_REQUEST
-        return (yield from pager.next_page(page_size))
+
+        self._requested_count += page_size
+        page = yield from pager.next_page(page_size)
+        # The transport may have shortened the page.
+        self._requested_count -= page_size - len(page.nodes)
+        return page
 
     def _have_directions_crossed(self) -> bool:
         ascending = self._last_fetched_created_at.get("ASC")

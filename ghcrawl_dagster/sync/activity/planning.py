@@ -8,16 +8,16 @@ resumed as long as it is still of use.
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
+from ghcrawl_dagster.github.objects.items import MAX_ITEMS_PER_REQUEST
 from ghcrawl_dagster.sync.activity.changes import may_have_changed
 from ghcrawl_dagster.sync.activity.item_list import ItemList
 from ghcrawl_dagster.sync.activity.probing import ProbeResult
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Scan
 
-# The pages behind one cursor can only be fetched one after another, so a large list would hold up the whole sync. A
-# list is therefore read from both ends at once if it has more than this share of all items, and more than this many.
-_LARGE_LIST_SHARE = 1 / 8
-_LARGE_LIST_MIN_SIZE = 1_000
+# The pages behind one cursor can only be fetched one after another, so a long list would leave the other slots idle at
+# the end of a sync. A list with more items than this is therefore read from both ends at once.
+_LONG_LIST_SIZE = 2 * MAX_ITEMS_PER_REQUEST
 
 
 class ScanPlanner:
@@ -28,12 +28,9 @@ class ScanPlanner:
 
     def main_scans(self) -> dict[ItemList, Scan]:
         """Returns the scan for each probed list that needs one."""
-        total_size = sum(item_list.size for item_list in self._probe_results)
-        large_size = max(total_size * _LARGE_LIST_SHARE, _LARGE_LIST_MIN_SIZE)
-
         scans = {}
         for item_list in self._probe_results:
-            if scan := self._main_scan(item_list, is_large=item_list.size > large_size):
+            if scan := self._main_scan(item_list):
                 scans[item_list] = scan
         return scans
 
@@ -44,7 +41,7 @@ class ScanPlanner:
             return self._new_scan(item_list, since, ["DESC"], is_full=False)
         return None
 
-    def _main_scan(self, item_list: ItemList, is_large: bool) -> Scan | None:
+    def _main_scan(self, item_list: ItemList) -> Scan | None:
         if item_list.size == 0 and item_list.count_stored() > 0:
             # GitHub may only be hiding the items. A scan would find nothing, and yet record the list as up to date.
             return None
@@ -53,7 +50,7 @@ class ScanPlanner:
         if unfinished and unfinished.is_full and self._is_recent(unfinished.local_started_at):
             return unfinished
         if self._needs_full_read(item_list):
-            return self._new_full_read(item_list, is_large)
+            return self._new_full_read(item_list)
         return unfinished or self.scan_for_changes(item_list)
 
     def _needs_full_read(self, item_list: ItemList) -> bool:
@@ -72,11 +69,11 @@ class ScanPlanner:
         cutoff = sync.fresh_after if sync.is_full else now - self._full_every
         return cutoff < full_read_started_at <= now
 
-    def _new_full_read(self, item_list: ItemList, is_large: bool) -> Scan:
+    def _new_full_read(self, item_list: ItemList) -> Scan:
         if item_list.narrowed_to:
             # `changes` reads a narrowed copy, from the latest update back to the date.
             directions = ["DESC"]
-        elif is_large:
+        elif item_list.size > _LONG_LIST_SIZE:
             directions = ["ASC", "DESC"]
         else:
             directions = ["ASC"]

@@ -74,6 +74,16 @@ def test_every_list_is_read_to_its_end_and_any_text_is_kept(rig, caplog):
     assert "issue_id" in [column.name for column in metadata["comments"]["dagster/column_schema"].schema.columns]
 
 
+@pytest.mark.parametrize("size", [119, 177, 400])
+def test_the_two_ends_of_a_long_list_meet_with_hardly_any_item_read_twice(rig, size):
+    (tracker,) = watch_trackers(rig, 0)
+    for number in range(size):
+        tracker.add("Issue", None, now(rig) - 9 * DAY + number)
+    cost = cost_of_sync(rig)
+    assert stored(rig) == truth(rig)
+    assert cost["items"] <= size + MARGIN_ITEMS + 5  # The two probes list items too.
+
+
 def test_a_quiet_day_reads_nothing_and_a_new_comment_writes_two_rows(rig):
     tracker, *_ = watch_trackers(rig, 250, 20, 0)
     rig.sync()
