@@ -43,6 +43,8 @@ _SESSION_SETTINGS = "; ".join(
         "set jit = off",
         # The default cost assumes a spinning disk. With it, each batch would scan all of `repositories`.
         "set random_page_cost = 1.1",
+        # These joins look up each repository once, so a cache of the lookups would only cost time.
+        "set enable_memoize = off",
         "set work_mem = '32MB'",
         "set timezone = 'UTC'",
     ]

@@ -4,6 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -13,15 +15,16 @@ from urllib.parse import urlsplit
 import jinja2
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.postgres.connection import Row
+from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.gains import Gains
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.crawls import Changes
-from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover
+from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover, OwnerGain
 from ghcrawl_dagster.values.readings import ACTIVITY, Reading
 
 _MAX_MOVERS = 10  # This limits each of the lists of gainers, newcomers, departures and owners.
@@ -88,6 +91,12 @@ class _Bar(NamedTuple):
     repositories: int
 
 
+@dataclass(frozen=True)
+class _Totals:
+    owners: list[OwnerGain]
+    bar_charts: dict[str, list[_Bar]]
+
+
 def render_report(
     selection: Selection,
     basis: Basis,
@@ -97,8 +106,14 @@ def render_report(
     is_past: bool,
 ) -> str:
     """Return the report as HTML. That of a past crawl has no descriptions, because only the latest ones are stored."""
-    growth = _growth(comparison) if comparison else None
-    watched = _watched_section(watched_gains) if watched_gains else None
+    gains = comparison if selection.crawl else watched_gains
+    # The totals go through every row, so PostgreSQL works on them while the other sections are built.
+    with ThreadPoolExecutor(max_workers=1) as background:
+        pending_totals = background.submit(_totals, selection, gains)
+        growth = _growth(comparison) if comparison else None
+        watched = _watched_section(watched_gains) if watched_gains else None
+        totals = pending_totals.result()
+
     departures = growth.departures if growth else []
     mentioned: list[Mover] = []
     if growth:
@@ -108,7 +123,6 @@ def render_report(
 
     table = _searchable_table(selection, mentioned, departures)
     table_ids = [row.repository.database_id for row in table]
-    gains = comparison if selection.crawl else watched_gains
     template = _jinja_environment().get_template("page.html.jinja")
     return template.render(
         selection=selection,
@@ -120,8 +134,8 @@ def render_report(
         gains=gains,
         growth=growth,
         watched=watched,
-        owners=gains.owners(_MAX_MOVERS) if gains else [],
-        bar_charts=_bar_charts(selection) if selection.size else {},
+        owners=totals.owners,
+        bar_charts=totals.bar_charts,
         table=table,
         top_count=min(selection.size, _MAX_TOP_ROWS),
         details={} if is_past else selection.descriptions(table_ids),
@@ -143,6 +157,14 @@ def _jinja_environment() -> jinja2.Environment:
     environment.filters["signed"] = "{:+,}".format
     environment.filters["web_address"] = _web_address
     return environment
+
+
+def _totals(selection: Selection, gains: Gains | None) -> _Totals:
+    with closing(Database(selection.database.address)) as database:
+        return _Totals(
+            owners=gains.read_through(database).owners(_MAX_MOVERS) if gains else [],
+            bar_charts=_bar_charts(selection.read_through(database)) if selection.size else {},
+        )
 
 
 def _growth(comparison: Comparison) -> _Growth:

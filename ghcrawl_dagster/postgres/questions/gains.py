@@ -5,9 +5,12 @@ This is the part that `Comparison`, for crawls, and `WatchedGains`, for a watch 
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from copy import copy
 from datetime import date
+from typing import Self
 
 from ghcrawl_dagster.postgres.batches import array_literal
+from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.questions.selection import Selection, id_is_in
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.growth import Counts, Mover, OwnerGain
@@ -36,6 +39,13 @@ class Gains(ABC):
         self._database = selection.database
         self._moves_cte = moves_cte
         self._parameters = {"since": since, "until": until, **parameters}
+
+    def read_through(self, database: Database) -> Self:
+        """Returns the same gains on another connection, for a thread that queries them at the same time."""
+        twin = copy(self)
+        twin.selection = self.selection.read_through(database)
+        twin._database = database
+        return twin
 
     @abstractmethod
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:

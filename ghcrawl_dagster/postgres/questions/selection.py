@@ -1,8 +1,10 @@
 """Selects the rows that a command reports on: a finished crawl's top N or a watch list, narrowed by a filter."""
 
 from collections.abc import Collection, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.columns import field_of
@@ -99,6 +101,12 @@ class Selection:
             join readings using (database_id)
             where part = 'details' and stale_at > to_timestamp({read_at.timestamp():f})
         )"""
+
+    def read_through(self, database: Database) -> Self:
+        """Returns the same rows on another connection, for a thread that queries them at the same time."""
+        twin = copy(self)
+        twin.database = database
+        return twin
 
     @property
     def filter_sql(self) -> str:

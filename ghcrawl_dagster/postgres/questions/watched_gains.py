@@ -163,6 +163,16 @@ with moves as materialized (
     ) chosen_source
 )"""
 
+# Adding up the past stars takes time, so `_MOVES` runs only once. Later statements are given its rows as JSON.
+_MOVES_FROM_JSON = """
+with moves as (
+    select *
+    from json_to_recordset(:moves) as given (
+        database_id bigint, rank integer, star_count integer, gained_at_least integer, source text,
+        since date, until date, start_count integer, gained integer
+    )
+)"""
+
 # For each repository, returns the total of its past stars on a start day, and the stars of each later day that has any.
 # The start day is `:first_day` or, for a younger repository, the day before it was created. It is never
 # before the last day that has not been read.
@@ -249,7 +259,9 @@ class WatchedGains(Gains):
             "past_until": past.until,
             "past_ended_at": start_of_pacific_day(self.watch_list.synced_at),
         }
-        super().__init__(selection, observed.since, observed.until, _MOVES, **parameters)
+        sql = f"{_MOVES} select coalesce(json_agg(moves), '[]')::text from moves"
+        moves = selection.database.value(sql, since=observed.since, until=observed.until, **parameters)
+        super().__init__(selection, observed.since, observed.until, _MOVES_FROM_JSON, moves=moves, **parameters)
 
     def members(self, limit: int) -> list[Mover]:
         """Returns the members by their gain, including those that gained nothing or whose gain is unknown."""
