@@ -66,7 +66,7 @@ class Copier:
         yield from self._run_scans(scans)
 
         # A full read takes long, and a resumed scan began long ago, so more items may have changed since their start.
-        yield from self._catch_up(copies, {*fully_read, *resumed})
+        yield from self._catch_up(copies, {*fully_read, *resumed}, set(resumed))
         yield from self._reconcile(set(fully_read))
         return outcome.conclude(self._run, self._proof, copies, self._read_counts)
 
@@ -111,7 +111,9 @@ class Copier:
                 scan = None
             item_list.update_bookmark(problem=None, is_failing=False, scan=scan)
         copy.probed_at = self._run.now()
-        yield from self._prober.probe(copy)
+        # Before the first full read there is nothing to compare timestamps with, so only the counts matter.
+        was_read_in_full = any(item_list.bookmark.read_in_full_at for item_list in copy.item_lists)
+        yield from self._prober.probe(copy, is_deep=was_read_in_full)
 
     def _announce_full_reads(self, item_lists: Sequence[ItemList]) -> None:
         """Logs what the full reads will cost, and sets the total for the progress display."""
@@ -146,10 +148,20 @@ class Copier:
 
         return self._run_tasks(tasks())
 
-    def _catch_up(self, copies: Sequence[RepositoryCopy], outdated: Collection[ItemList]) -> Iterator[Batch]:
-        """Probes the repositories of the `outdated` lists again, and scans those lists for changes."""
-        outdated_copies = (copy for copy in copies if copy.issues in outdated or copy.pull_requests in outdated)
-        yield from self._run_tasks(Task(_PROBE_WEIGHT, self._prober.probe(copy)) for copy in outdated_copies)
+    def _catch_up(
+        self, copies: Sequence[RepositoryCopy], outdated: Collection[ItemList], resumed: Collection[ItemList]
+    ) -> Iterator[Batch]:
+        """Probes the repositories of the `outdated` lists again, and scans those lists for changes.
+
+        The ledger vouches for every change from before this sync, so a resumed list needs a deep probe. Any other can
+        only lack changes from during this sync, which the next sync's deep probe covers too.
+        """
+        probes = []
+        for copy in copies:
+            if any(item_list in outdated for item_list in copy.item_lists):
+                was_resumed = any(item_list in resumed for item_list in copy.item_lists)
+                probes.append(Task(_PROBE_WEIGHT, self._prober.probe(copy, is_deep=was_resumed)))
+        yield from self._run_tasks(probes)
 
         scans = {}
         for item_list in self._finished_lists():

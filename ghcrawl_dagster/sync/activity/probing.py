@@ -32,9 +32,12 @@ class Prober:
         # This has the latest result for each list that can be read. The later steps leave all other lists alone.
         self.results: dict[ItemList, ProbeResult] = {}
 
-    def probe(self, copy: RepositoryCopy) -> Steps[None]:
-        """Probes a repository, and records GitHub's counts in its bookmarks, or else why it cannot be read."""
-        probe = yield from fetch_node(_probe_ask(copy))
+    def probe(self, copy: RepositoryCopy, is_deep: bool) -> Steps[None]:
+        """Probes a repository, and records GitHub's counts in its bookmarks, or else why it cannot be read.
+
+        A deep probe lists enough items to find a change that GitHub lists out of order. Any other lists only one.
+        """
+        probe = yield from fetch_node(_probe_ask(copy, depth=MARGIN_ITEMS if is_deep else 1))
 
         for item_list in copy.item_lists:
             self.results.pop(item_list, None)
@@ -56,11 +59,7 @@ class Prober:
             item_list.update_bookmark(github_count=latest.count if item_list.is_countable else None)
 
 
-def _probe_ask(copy: RepositoryCopy) -> ProbeById:
-    # Before the first full read there is nothing to compare timestamps with, so only the counts matter.
-    was_read_in_full = any(item_list.bookmark.read_in_full_at for item_list in copy.item_lists)
-    depth = MARGIN_ITEMS if was_read_in_full else 1
-
+def _probe_ask(copy: RepositoryCopy, depth: int) -> ProbeById:
     expected_items = 0
     for item_list in copy.item_lists:
         last_count = item_list.bookmark.github_count

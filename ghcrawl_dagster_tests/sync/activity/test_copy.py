@@ -81,7 +81,7 @@ def test_the_two_ends_of_a_long_list_meet_with_hardly_any_item_read_twice(rig, s
         tracker.add("Issue", None, now(rig) - 9 * DAY + number)
     cost = cost_of_sync(rig)
     assert stored(rig) == truth(rig)
-    assert cost["items"] <= size + MARGIN_ITEMS + 5  # The two probes list items too.
+    assert cost["items"] <= size + 5  # The two probes list items too.
 
 
 def test_a_quiet_day_reads_nothing_and_a_new_comment_writes_two_rows(rig):
