@@ -126,7 +126,7 @@ def _store_details_and_list(settings: Settings, world: World, clock: SimulatedCl
     top = world.top(TARGET)
     watched = top[::_WATCHED_EVERY][:_WATCHED_COUNT]
     now = clock.utcnow()
-    details = [_details_row(repo, now) for repo in top]
+    details = [_details_row(repo) for repo in top]
     with open_database(settings, clock) as database:
         commit(database, [upsert(repository_details, details), _record_in_ledger(DETAILS, top, now)])
 
@@ -145,14 +145,13 @@ def _store_details_and_list(settings: Settings, world: World, clock: SimulatedCl
         database.execute("analyze")  # In real use, autovacuum would update the statistics within a minute.
 
 
-def _details_row(repo: Repo, now: datetime) -> dict[str, object]:
+def _details_row(repo: Repo) -> dict[str, object]:
     """Returns a row of `repository_details`. Values that the world does not hold are derived from ones that it does."""
     return {
         "database_id": repo.id,
         "description": repo.description,
         "license": repo.license,
         "topics": repo.topics,
-        "read_at": now,
         "fork_count": repo.stars // 9,
         "size_kb": repo.id % 90_000,
         "pushed_at": iso(repo.created),

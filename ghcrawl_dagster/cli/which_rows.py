@@ -48,9 +48,8 @@ def select_rows(
     # The languages are queried only if a filter names one, and then only once.
     load_languages = cache(partial(stored_languages, database))
     row_filter = read_filter(" ".join(filters), load_languages)
-    if as_of and (watched or details or row_filter.needs_details):
-        what = "The watch list is" if watched else "Details are"
-        raise GhcrawlError(f"--as-of: {what} kept only as last read, and not for a past crawl. Leave out --as-of.")
+    if as_of and watched:
+        raise GhcrawlError("--as-of: The watch list is kept only as last read, and not for a past day. Leave it out.")
 
     crawl_or_list = (
         _watch_list(database, settings) if watched else which_crawl.crawl_as_of(CrawlStore(database), settings, as_of)
@@ -58,7 +57,7 @@ def select_rows(
     if language.strip():
         row_filter = _with_language(row_filter, language, load_languages())
 
-    selection = Selection(database, crawl_or_list, row_filter)
+    selection = Selection(database, crawl_or_list, row_filter, is_past=bool(as_of))
     _require_enough_details(selection, details)
     return selection
 

@@ -1,7 +1,6 @@
 """Stores repositories, and records the values that they replace in the history tables."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
@@ -9,7 +8,7 @@ from ghcrawl_dagster.postgres.crawl.own_readings import KEEP_SUPERSEDED
 from ghcrawl_dagster.postgres.ledger import record_gone
 from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
 from ghcrawl_dagster.postgres.tables.repositories import VERSIONED_NAMES, repositories
-from ghcrawl_dagster.postgres.upsert import upsert_readings
+from ghcrawl_dagster.postgres.upsert import NumberedRow, upsert_readings
 
 _OLD_VALUES = ", ".join(f"old.{name}" for name in VERSIONED_NAMES)
 _NEW_VALUES = ", ".join(f"changed.{name}" for name in VERSIONED_NAMES)
@@ -49,23 +48,15 @@ _RECORD_HISTORY = f"""
 """
 
 
-class NumberedRow(Protocol):
-    """A model with the columns of `repositories`, and the number of the request that read it."""
-
-    @property
-    def request_number(self) -> int: ...
-
-
 def save_repositories(rows: Sequence[NumberedRow], crawl_id: int | None = None) -> Statement:
     """Upserts the repositories and records their history. `crawl_id` is the crawl that read them, if a crawl did.
 
     Use it only once in a batch, since the history tables hold one version of a repository for each commit.
     """
-    request_numbers = [row.request_number for row in rows]
     extra_ctes = _RECORD_HISTORY
     if crawl_id:
         extra_ctes += KEEP_SUPERSEDED
-    statement = upsert_readings(repositories, rows, request_numbers, extra_ctes)
+    statement = upsert_readings(repositories, rows, extra_ctes)
     return Statement(statement.sql, {**statement.parameters, "crawl": crawl_id})
 
 

@@ -8,12 +8,20 @@
 """
 
 from collections.abc import Collection, Sequence
+from typing import Protocol
 
 from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import Table
 
 from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.requests import SPLIT_OFF_SUPERSEDED
+
+
+class NumberedRow(Protocol):
+    """A model with a table's columns, and the number of the request that read it."""
+
+    @property
+    def request_number(self) -> int: ...
 
 
 def upsert(table: Table, rows: Sequence[object], extra_ctes: str = "") -> Statement:
@@ -35,14 +43,13 @@ def upsert(table: Table, rows: Sequence[object], extra_ctes: str = "") -> Statem
     return Statement(sql, {"rows": _as_json(table, rows, supplied)})
 
 
-def upsert_readings(
-    table: Table, rows: Sequence[object], request_numbers: Sequence[int], extra_ctes: str = ""
-) -> Statement:
+def upsert_readings(table: Table, rows: Sequence[NumberedRow], extra_ctes: str = "") -> Statement:
     """Like `upsert`, for a table that is keyed by repository and that several processes may write at once.
 
-    `request_numbers` has the number of the request that read each row. A row is left out if a later request has
-    already stored that repository. `extra_ctes` may read those rows from the CTE `superseded`.
+    A row is left out if a later request has already stored that repository. `extra_ctes` may read those rows from the
+    CTE `superseded`.
     """
+    request_numbers = [row.request_number for row in rows]
     supplied = _supplied_columns(table)
     sql = f"""
         with received as (

@@ -53,6 +53,9 @@ class Filter:
         return any(condition.needs_details for condition in self.conditions)
 
 
+NO_FILTER = Filter()
+
+
 def read_filter(typed: str, stored_languages: Callable[[], Sequence[str]]) -> Filter:
     """Read a typed filter. `stored_languages` is called only if the filter names a language."""
     try:

@@ -103,9 +103,8 @@ def render_report(
     comparison: Comparison | None,
     watched_gains: WatchedGains | None,
     watched_basis: Basis | None,
-    is_past: bool,
 ) -> str:
-    """Return the report as HTML. That of a past crawl has no descriptions, because only the latest ones are stored."""
+    """Return the report as HTML."""
     gains = comparison if selection.crawl else watched_gains
     # The totals go through every row, so PostgreSQL works on them while the other sections are built.
     with ThreadPoolExecutor(max_workers=1) as background:
@@ -130,7 +129,6 @@ def render_report(
         basis=basis,
         watched_basis=watched_basis,
         site=_site_url(basis),
-        is_past=is_past,
         gains=gains,
         growth=growth,
         watched=watched,
@@ -138,7 +136,7 @@ def render_report(
         bar_charts=totals.bar_charts,
         table=table,
         top_count=min(selection.size, _MAX_TOP_ROWS),
-        details={} if is_past else selection.descriptions(table_ids),
+        details=selection.descriptions(table_ids),
         burst_rule=bursts.BURST_DEFINITION,
         sources=SOURCES,
         version=selection.crawl.version if selection.crawl else __version__,

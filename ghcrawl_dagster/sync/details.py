@@ -8,18 +8,16 @@ from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S
 from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
-from ghcrawl_dagster.postgres.tables.watch import repository_details
-from ghcrawl_dagster.postgres.upsert import upsert_readings
+from ghcrawl_dagster.postgres.sync.details import save_details
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import DETAILS_DAYS
 from ghcrawl_dagster.sync.reader import PartReader, require_readable
 from ghcrawl_dagster.values.costs import Between, Cost
-from ghcrawl_dagster.values.readings import Reading
+from ghcrawl_dagster.values.readings import USABLE_FOR, Reading
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 
-_CURRENT_FOR_AT_LEAST = timedelta(days=30)
 _TASKS_FOR_EACH_SLOT = 3
 _RESPONSE_S = Between(0.16, 0.3)  # This is GitHub's time for one repository, by others' reports.
 
@@ -45,7 +43,7 @@ class DetailsReader(PartReader):
         return super().is_due(reading, sync, now)
 
     def current_for(self) -> timedelta:
-        return max(2 * self._fresh_for, _CURRENT_FOR_AT_LEAST)
+        return max(2 * self._fresh_for, USABLE_FOR)
 
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         yield from ()  # It needs nothing from GitHub.
@@ -76,17 +74,15 @@ class DetailsReader(PartReader):
         answers = yield from together(fetch_details(member.github_id) for member in members)
         now = run.now()
         rows = []
-        request_numbers = []
         for member, details in zip(members, answers, strict=True):
             if isinstance(details, Unread):
                 run.skip(member, details)
             elif details.is_private:
                 run.skip(member, Unread.NOT_FOUND)
             else:
-                rows.append(details.model_dump() | {"read_at": now})
-                request_numbers.append(details.request_number)
+                rows.append(details)
                 _record(run, member, details, now)
-        run.save([upsert_readings(repository_details, rows, request_numbers)])
+        run.save([save_details(rows)])
         self._read_count += len(rows)
 
 

@@ -18,6 +18,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch, Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import record_readings, record_unfinished
+from ghcrawl_dagster.postgres.observed_counts import record_counts
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.members import load_members
 from ghcrawl_dagster.sync.declarations import Part
@@ -123,6 +124,7 @@ class PartRun:
         statements = self._uncommitted.statements
         if self._uncommitted.readings:
             statements.append(record_readings(self._uncommitted.readings))
+            statements += record_counts(self.part.name, self._uncommitted.readings)
         if self._uncommitted.problems:
             statements.append(record_unfinished(self.part.name, self._uncommitted.problems))
         statements.append(syncs.record(self.sync.id, self.warnings.take_unstored()))

@@ -11,11 +11,15 @@ from typing import Any
 
 # Data that is read daily counts as current for this long, so a late run does not make it stale, but a missed one does.
 CURRENT_FOR = timedelta(hours=36)
+# Details and counts change slowly, so a filter can use them for at least this long.
+USABLE_FOR = timedelta(days=30)
 
 # These are the names of the parts, as stored in the ledger's column `part`.
 DETAILS = "details"
 PAST_STARS = "past_stars"
 ACTIVITY = "activity"
+RELEASES = "releases"
+CONTRIBUTORS = "contributors"
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,10 @@ class Reading:
 
     def was_read_since(self, moment: datetime) -> bool:
         return self.read_at is not None and self.read_at >= moment
+
+
+def command_that_reads(part: str, is_watched: bool) -> str:
+    """Returns the command that reads a part, for a message. Of the top N, only the details can be read."""
+    if part == DETAILS:
+        return "ghcrawl sync" if is_watched else "ghcrawl crawl --details"
+    return f"ghcrawl sync --{part.replace('_', '-')}"

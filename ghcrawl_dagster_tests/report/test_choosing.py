@@ -83,7 +83,10 @@ def test_each_filter_chooses_the_true_rows_in_exports_and_in_trending(rig):
     for typed, reason in (refused | {"language:pyhton": "Did you mean Python", "licence:mit": "license:"}).items():
         assert reason in refusal(rig, "export", "--filter", typed)
     for words in (["--filter", "topic:cli"], ["--details"], ["--watched"]):
-        assert "only as last read" in refusal(rig, "export", "--as-of", 2, *words)
+        assert (
+            rig.cli("export", "--as-of", 2, "--output", "-", *words).stdout
+            == rig.cli("export", "--output", "-", *words).stdout
+        )
     assert "no repository is watched" in refusal(rig, "export", "--watched")
 
 

@@ -52,7 +52,7 @@ def test_only_what_is_due_is_read_the_oldest_first_and_an_outage_loses_nothing(r
     fresh = {
         each
         for (each,) in rig.sql(
-            "select database_id from repository_details where read_at::date = :day", day=rig.clock.utcnow().date()
+            "select database_id from readings where read_at::date = :day", day=rig.clock.utcnow().date()
         )
     }
     assert ids(rig.world.top(300)[200:]) < fresh < ids(rig.world.top(300)[200:] + rig.world.top(100))
@@ -119,3 +119,50 @@ def test_a_lasting_refusal_is_reported_in_githubs_own_words(rig):
     assert result.exit_code == 1
     assert "needs the scope 'public_repo'" in result.stderr.splitlines()[-1]
     assert "timing out" not in result.stderr
+
+
+def test_only_a_change_of_the_details_is_written_and_a_past_day_keeps_its_own(rig):
+    rig.set(GHCRAWL_TARGET=20, GHCRAWL_DETAILS_DAYS=0)
+    changing = rig.world.top(1)[0]
+    changing.license = "MIT"
+    rig.crawl(GHCRAWL_DETAILS="false")
+    rig.next_day()
+    writers = rig.sql("select xmin::text from repository_details order by database_id")
+    rig.next_day()
+    assert rig.sql("select xmin::text from repository_details order by database_id") == writers
+    past_export = ("export", "--as-of", "3", "--details", "--filter", "license:mit", "--output", "-")
+    then = rig.cli(*past_export).stdout
+    assert changing.name in then
+
+    for license_id in ("GPL-3.0", "Apache-2.0"):
+        changing.license = license_id
+        rig.next_day()
+    assert rig.sql("select license from past_details order by replaced_in") == [("MIT",), ("GPL-3.0",)]
+    assert rig.cli(*past_export).stdout == then
+    assert changing.name in rig.cli("export", "--as-of", "4", "--filter", "license:gpl", "--output", "-").stdout
+    assert changing.name not in rig.cli("export", "--filter", "license:mit", "--output", "-").stdout
+    assert "were not read" in rig.cli("export", "--as-of", "1", "--details", "--output", "-").stderr
+
+
+def test_details_that_were_stale_on_a_past_day_count_as_unread_for_it(rig):
+    rig.set(GHCRAWL_TARGET=20)
+    rig.crawl()
+    rig.clock.advance(60 * DAY)
+    rig.crawl(GHCRAWL_DETAILS="false")
+    for repo in rig.world.top(20):
+        repo.description = "Changed at some time"
+    rig.next_day()
+    assert rig.cli("export", "--as-of", "1", "--filter", "license:mit", "--output", "-").exit_code == 0
+    assert "too old" in rig.cli("export", "--as-of", "2", "--filter", "license:mit", "--output", "-").stderr
+
+
+def test_the_ledger_keeps_a_run_for_each_count_and_the_last_reading_of_a_day_wins(rig):
+    repo = rig.world.top(1)[0]
+    rig.watch(repo)
+    first_day = rig.clock.utcnow().date()
+    for days_later, commits in [(0, 5), (0, 6), (1, 6), (3, 6), (0, 7), (1, 6), (-3, 9)]:
+        rig.clock.advance(days_later * DAY)
+        repo.commits = commits
+        rig.sync(GHCRAWL_PAST_STARS="false")
+    sql = "select first_day - :day, last_day - :day, count from observed_counts where metric = 'commits' order by 1"
+    assert rig.sql(sql, day=first_day) == [(0, 3, 6), (4, 4, 7), (5, 5, 6)]

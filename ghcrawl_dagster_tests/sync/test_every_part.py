@@ -14,8 +14,8 @@ from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster_tests.rig import DAY, ROOT, name_of
 from ghcrawl_dagster_tests.sync.activity.truth import now
 
-# These columns say when a row was read, and so change although the repository has not.
-READING_TIMES = "{read_at}"
+# These columns say when a row was stored, and so differ between two databases.
+READING_TIMES = "{read_at, observed_at, observed_in}"
 
 
 @pytest.fixture(params=PARTS, ids=lambda part: part.name)

@@ -77,7 +77,7 @@ def report(
                 basis = watched_basis
 
         say_basis(basis)
-        page = render_report(selection, basis, comparison, watched_gains, watched_basis, is_past)
+        page = render_report(selection, basis, comparison, watched_gains, watched_basis)
 
     if output == "-":
         sys.stdout.buffer.write(page.encode())

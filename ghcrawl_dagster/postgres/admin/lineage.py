@@ -16,6 +16,7 @@ _GROWING_TABLES = [
     "star_history",
     "rankings",
     "repository_details",
+    "past_details",
     "issues",
     "pull_requests",
     "comments",

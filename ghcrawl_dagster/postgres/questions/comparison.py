@@ -211,7 +211,7 @@ class Comparison(Gains):
         assert selection.crawl, "the watch list has no crawls to compare"
         self.crawl = selection.crawl
         self.earlier = earlier
-        self._earlier_selection = Selection(selection.database, earlier, selection.filter)
+        self._earlier_selection = Selection(selection.database, earlier, selection.filter, selection.is_past)
         # A blind spot that both crawls have still hides the same repositories, so no entrant came out of it.
         cleared_spots = unexplained(earlier.blind_spots, self.crawl.blind_spots)
         is_ranked_by_stars_alone = earlier.lowest_stars is not None and _can_enter_only_by_gaining_stars(earlier.query)

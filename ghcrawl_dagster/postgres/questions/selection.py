@@ -3,21 +3,23 @@
 from collections.abc import Collection, Iterator
 from copy import copy
 from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
 from typing import Self
 
 from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.columns import field_of
 from ghcrawl_dagster.postgres.connection import Database, Row
-from ghcrawl_dagster.postgres.tables.watch import repository_details
+from ghcrawl_dagster.postgres.sync.details import details_before, latest_details
+from ghcrawl_dagster.postgres.tables.watch import DETAIL_COLUMNS
 from ghcrawl_dagster.postgres.views.declarations import EXPORT_COLUMNS
-from ghcrawl_dagster.query.filters import Filter
+from ghcrawl_dagster.query.filters import NO_FILTER, Filter
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.tabular import Field
 
 _EXPORT_FIELDS = [field_of(column) for column in EXPORT_COLUMNS]
-_DETAIL_FIELDS = [field_of(column) for column in repository_details.c if not column.primary_key]
+_DETAIL_FIELDS = [*map(field_of, DETAIL_COLUMNS), Field("details_read_at", "time")]
 
 # The collation is "C" because, in a Turkish locale, the lower case of I is not i.
 _LICENSE_ID = 'lower(license collate "C")'
@@ -75,7 +77,11 @@ class Selection:
     repository's details if they were not yet stale at that time. `all_rows_sql` is a subquery of the unfiltered rows.
     """
 
-    def __init__(self, database: Database, result: Crawl | WatchList, wanted: Filter = Filter()) -> None:  # noqa: B008
+    def __init__(
+        self, database: Database, result: Crawl | WatchList, wanted: Filter = NO_FILTER, is_past: bool = False
+    ) -> None:
+        """With `is_past`, the details are those of the result's own day, and not the latest."""
+        self.is_past = is_past
         self.database = database
         self.result = result
         self.filter = wanted
@@ -95,12 +101,14 @@ class Selection:
             self._all_ids_sql = f"select database_id from list_members where list_name = {list_name_sql}"
             self._ids_parameter = "matches_list"
             read_at = result.synced_at
-        self._current_details_sql = f"""(
-            select repository_details.*
-            from repository_details
-            join readings using (database_id)
-            where part = 'details' and stale_at > to_timestamp({read_at.timestamp():f})
-        )"""
+        self.read_at = read_at
+        self.day = read_at.astimezone(UTC).date()
+        if is_past:
+            # A crawl's details are read after it has finished, so all of its day counts.
+            end_of_day = datetime.combine(self.day + timedelta(days=1), time(), UTC)
+            self._current_details_sql = details_before(end_of_day, current_at=read_at)
+        else:
+            self._current_details_sql = latest_details(current_at=read_at)
 
     def read_through(self, database: Database) -> Self:
         """Returns the same rows on another connection, for a thread that queries them at the same time."""
@@ -154,18 +162,13 @@ class Selection:
 
     def fields(self, details: bool = False) -> list[Field]:
         """Returns the columns that `rows` yields."""
-        fields = list(_EXPORT_FIELDS)
-        if details:
-            for field in _DETAIL_FIELDS:
-                exported_name = "details_read_at" if field.name == "read_at" else field.name
-                fields.append(Field(exported_name, field.kind))
-        return fields
+        return _EXPORT_FIELDS + _DETAIL_FIELDS if details else _EXPORT_FIELDS
 
     def rows(
         self, limit: int | None = None, details: bool = False, only: Collection[int] | None = None
     ) -> Iterator[Row]:
         """Yields the matching rows in rank order. If `only` is given, those ids are selected instead."""
-        fields = _EXPORT_FIELDS + _DETAIL_FIELDS if details else _EXPORT_FIELDS
+        fields = self.fields(details)
         where = self.filter_sql if only is None else id_is_in(":only")
         if limit and not self.filter.conditions:
             where += " and rank <= :limit"  # PostgreSQL can then skip the joins for all lower ranks.
@@ -230,7 +233,7 @@ class Selection:
             tests = detail_tests if condition.needs_details else basic_tests
             tests.append(f"({test}) {expected}")
 
-        can_be_judged = "read_at is not null" if self.filter.needs_details else "true"
+        can_be_judged = "details_read_at is not null" if self.filter.needs_details else "true"
         is_match = " and ".join([can_be_judged, *detail_tests])
         sql = f"""
             select

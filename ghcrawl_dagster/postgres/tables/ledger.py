@@ -1,9 +1,9 @@
-"""The ledger: the table that says, for each repository and part, whether the stored data is complete and current.
+"""The ledger. It says whether each part of a repository's data is complete and current, and what was counted when.
 
 Commands that answer questions look only here. The cursor with which a part resumes its work is private to that part.
 """
 
-from sqlalchemy import BigInteger, Boolean, Text
+from sqlalchemy import BigInteger, Boolean, Date, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
@@ -22,4 +22,14 @@ readings = table(
     column("covers_from", Time, "How far back the data reaches; null if it reaches the beginning", nullable=True),
     column("settings", JSONB, "The settings with which the data was read"),
     column("earlier_count", BigInteger, "For past stars, how many were given before covers_from", nullable=True),
+)
+
+table(
+    "observed_counts",
+    "The counts other than stars over time. A row is a run of UTC days over which every reading gave the same count.",
+    repository_key(),
+    column("metric", Text, "What was counted, such as forks or downloads", primary_key=True),
+    column("first_day", Date, "The first day on which this count was read", primary_key=True),
+    column("last_day", Date, "The last day on which this count was read"),
+    column("count", BigInteger, "The count; null if GitHub could not give it", nullable=True),
 )

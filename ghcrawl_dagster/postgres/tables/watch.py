@@ -14,27 +14,45 @@ def repository_key() -> Column[Any]:
     return column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True)
 
 
+def _detail_columns() -> list[Column[Any]]:
+    return [
+        column("description", Text, "The owner's text, with any NUL character replaced", nullable=True),
+        column("homepage", Text, "The address as the owner typed it, which may not be a safe URL", nullable=True),
+        column("license", Text, "The SPDX id; NOASSERTION if GitHub cannot name it", nullable=True),
+        column("topics", ARRAY(Text), "The topics, in alphabetical order"),
+        column("fork_count", Integer, "The number of forks"),
+        column("size_kb", BigInteger, "The size on GitHub's disk, in kilobytes", nullable=True),
+        column("pushed_at", Time, "The last push to any branch", nullable=True),
+        column(
+            "commit_count",
+            Integer,
+            "Commits on the default branch; 0 if it is empty, null if GitHub cannot count them",
+            nullable=True,
+        ),
+        column("issue_count", Integer, "Open and closed issues, without pull requests"),
+        column("open_issue_count", Integer, "Open issues"),
+        column("pull_request_count", Integer, "Open, closed and merged pull requests"),
+    ]
+
+
+DETAIL_COLUMNS = _detail_columns()
 repository_details = table(
     "repository_details",
     "A repository's description, licence, topics and counts, as last read.",
     repository_key(),
-    column("description", Text, "The owner's text, with any NUL character replaced", nullable=True),
-    column("homepage", Text, "The address as the owner typed it, which may not be a safe URL", nullable=True),
-    column("license", Text, "The SPDX id; NOASSERTION if GitHub cannot name it", nullable=True),
-    column("topics", ARRAY(Text), "The topics, in alphabetical order"),
-    column("fork_count", Integer, "The number of forks"),
-    column("size_kb", BigInteger, "The size on GitHub's disk, in kilobytes", nullable=True),
-    column("pushed_at", Time, "The last push to any branch", nullable=True),
-    column(
-        "commit_count",
-        Integer,
-        "Commits on the default branch; 0 if it is empty, null if GitHub cannot count them",
-        nullable=True,
-    ),
-    column("issue_count", Integer, "Open and closed issues, without pull requests"),
-    column("open_issue_count", Integer, "Open issues"),
-    column("pull_request_count", Integer, "Open, closed and merged pull requests"),
-    column("read_at", Time, "When these values were read"),
+    *DETAIL_COLUMNS,
+    column("read_at", Time, "When these values were first read; `readings` has the last time", info={"always": ":now"}),
+)
+
+table(
+    "past_details",
+    "A repository's earlier details. A row is added each time that one of them changes.",
+    repository_key(),
+    *_detail_columns(),
+    column("read_at", Time, "When these values were first read"),
+    column("stale_at", Time, "When their last reading stopped counting as current", nullable=True),
+    column("replaced_at", Time, "When newer values replaced them"),
+    column("replaced_in", Integer, "Internal: the commit that replaced these values", primary_key=True),
 )
 
 star_arrivals = table(
