@@ -1,6 +1,6 @@
 """Runs the checks of GitHub in order, and holds those of the token, its limits and the latency."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from http import HTTPStatus
@@ -35,7 +35,7 @@ class _RestRateLimit(RestAsk[int]):
     def path(self) -> str:
         return "/rate_limit"
 
-    def read(self, status: int, value: Any, has_next: bool) -> int:
+    def read(self, status: int, value: Any, links: Mapping[str, str]) -> int:
         return status
 
 

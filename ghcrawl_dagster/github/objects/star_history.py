@@ -3,6 +3,7 @@
 Only the REST API has this. It answers in pages of weeks, the newest first, with a count for each day of a week.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from http import HTTPStatus
@@ -10,9 +11,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ghcrawl_dagster.errors import one_line
+from ghcrawl_dagster.github.objects.rest import definite_refusal
 from ghcrawl_dagster.github.transport.asks import RequestKind, RestAsk
-from ghcrawl_dagster.github.transport.nodes import Count, Node, as_object
+from ghcrawl_dagster.github.transport.nodes import Count, Node
 from ghcrawl_dagster.github.transport.unread import Unread
 
 WEEKS_PER_PAGE = 30
@@ -22,10 +23,6 @@ _EPOCH = date(1970, 1, 1)
 _SECONDS_PER_DAY = 86_400
 # This is in the year 2242. A bound keeps an absurd time from overflowing `date`.
 _EPOCH_SECONDS_LIMIT = 2**33
-
-_REFUSED_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS)
-# These mean that the repository is gone, or that the server does not offer star history.
-_NOT_FOUND_STATUSES = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.GONE, HTTPStatus.NOT_IMPLEMENTED)
 
 
 class _Week(Node):
@@ -64,13 +61,10 @@ class StarHistory(RestAsk[Weeks | Unread]):
     def path(self) -> str:
         return f"/repositories/{self.database_id}/stargazers/history?per_page={WEEKS_PER_PAGE}&page={self.page}"
 
-    def read(self, status: int, value: Any, has_next: bool) -> Weeks | Unread | None:
+    def read(self, status: int, value: Any, links: Mapping[str, str]) -> Weeks | Unread | None:
         """Parses the response. Returns None if it is unusable, so that the request is tried again."""
-        if status in _REFUSED_STATUSES:
-            message = one_line(as_object(value).get("message", "no reason given"))
-            return Unread(f"refused by GitHub (HTTP {status}: {message})", is_fault=False)
-        if status in _NOT_FOUND_STATUSES:
-            return Unread.NOT_FOUND
+        if refusal := definite_refusal(status, value):
+            return refusal
         if status != HTTPStatus.OK:
             return None
 
@@ -82,7 +76,7 @@ class StarHistory(RestAsk[Weeks | Unread]):
             # The page before this one said that there was more, so an empty page is a fault.
             return None
 
-        has_older = has_next and bool(weeks) and self.page < LAST_PAGE
+        has_older = "next" in links and bool(weeks) and self.page < LAST_PAGE
         return Weeks(_stars_by_day(weeks), has_older)
 
     def fallback_answer(self, why: Unread) -> Unread:

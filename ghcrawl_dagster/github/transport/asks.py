@@ -137,10 +137,10 @@ class RestAsk(Ask[Answer]):
         """Returns the path and the query string, relative to the root of the REST API."""
 
     @abstractmethod
-    def read(self, status: int, value: Any, has_next: bool) -> Answer | None:
+    def read(self, status: int, value: Any, links: Mapping[str, str]) -> Answer | None:
         """Parses the HTTP status and the JSON body into the answer, or returns None to have the ask retried.
 
-        `has_next` says whether the Link header names a next page.
+        `links` has the addresses in the Link header, by their relation, such as "next" or "last".
         """
 
 

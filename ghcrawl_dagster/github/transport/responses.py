@@ -16,6 +16,8 @@ from enum import Enum
 from http import HTTPStatus
 from typing import Any, TypeGuard
 
+from requests.utils import parse_header_links
+
 from ghcrawl_dagster.github.transport.asks import Ask, GraphQLAsk, Json, RestAsk, field_alias
 from ghcrawl_dagster.github.transport.nodes import BIGINT_LIMIT, as_object, errors_under
 from ghcrawl_dagster.github.transport.unread import Unread
@@ -238,8 +240,8 @@ def _read_rest_answer(
     # The ask is also shown a status such as 403 or 404, which can be a definite answer about one repository.
     if status != HTTPStatus.OK and likely_fault not in (Fault.FORBIDDEN, Fault.REFUSED):
         return None
-    has_next_page = 'rel="next"' in headers.get("link", "")
-    return ask.read(status, body.value, has_next_page)
+    links = {link.get("rel", ""): link["url"] for link in parse_header_links(headers.get("link", ""))}
+    return ask.read(status, body.value, links)
 
 
 def _read_rate_limit(headers: Mapping[str, str], rate_limit_field: Json, github_now: float) -> RateLimit | None:
