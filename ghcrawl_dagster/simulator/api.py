@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ghcrawl_dagster.clock import Clock, iso
 from ghcrawl_dagster.simulator.execution import Json, execute
 from ghcrawl_dagster.simulator.objects import Objects
-from ghcrawl_dagster.simulator.rest import NOT_FOUND, star_history
+from ghcrawl_dagster.simulator.rest import NOT_FOUND, rest_page
 from ghcrawl_dagster.simulator.shapes import graphql_object
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.pacific_days import pacific_day
@@ -134,11 +134,12 @@ class Api:
             return Response(200 if self.points else 404, {}, self._rate_limit_headers(_REST))
         self.stats["gets"] += 1
         today = pacific_day(self.clock.utcnow())
-        page = star_history(self.world, path, today) if self.has_star_history else NOT_FOUND
+        lacks_endpoint = "/stargazers/" in path and not self.has_star_history
+        page = NOT_FOUND if lacks_endpoint else rest_page(self.world, path, today)
         headers = self._rate_limit_headers(_REST)
-        if page.has_next:
-            # The crawler only checks that there is such a link, so it needs no real URL.
-            headers["Link"] = '<the-next-page>; rel="next"'
+        if page.last_page:
+            # The crawler never follows these links, so they need no real URLs.
+            headers["Link"] = f'<the-next-page>; rel="next", <?per_page=1&page={page.last_page}>; rel="last"'
         return Response(page.status, page.body, headers, seconds=self.pace * REQUEST_S)
 
     def _execute(self, request: Json, new_ids: bool) -> Response:

@@ -105,7 +105,7 @@ class Objects:
             # The world does not hold these three values, so plausible ones are derived from others.
             forkCount=repo.stars // 9,
             diskUsage=repo.id % 90_000,
-            pushedAt=iso(repo.created + _DAY_S) if repo.commits else None,
+            pushedAt=iso(repo.pushed or repo.created + _DAY_S) if repo.commits else None,
             defaultBranchRef=partial(self._default_branch, repo),
             hasIssuesEnabled=tracker.has_issues if tracker else True,
             issues=partial(self._items, repo, "Issue"),

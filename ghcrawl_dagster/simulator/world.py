@@ -58,6 +58,8 @@ class Repo:
     description: str | None = None
     homepage: str | None = None
     commits: int = 1
+    contributors: int | None = 1  # With None, the history is too large for GitHub to list them.
+    pushed: int | None = None  # Without this, the last push was a day after the creation.
     license: str | None = None
     topics: tuple[str, ...] = ()
     private: bool = False
@@ -141,6 +143,7 @@ class World:
             archived=archived,
             description=f"A made-up tool, and {adjective}" if has_description else None,
             commits=repo_id % 997,
+            contributors=repo_id % 997 // 10 + 1,
             license=_LICENSES[repo_id % len(_LICENSES)],
             topics=_TOPICS[repo_id % len(_TOPICS)],
         )

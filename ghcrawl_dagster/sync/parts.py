@@ -99,8 +99,16 @@ ACTIVITY = Part(
     check=Check("counts_agree", "The rows of each repository, or under each parent, are as many as GitHub counts."),
 )
 
-# A sync reads its parts in this order.
-PARTS = [DETAILS, PAST_STARS, ACTIVITY]
+CONTRIBUTORS = Part(
+    name=readings.CONTRIBUTORS,
+    description="The number of each repository's contributors.",
+    tables={"contributor_counts": [LIST_ASSET]},
+    reader_path="ghcrawl_dagster.sync.contributors:ContributorsReader",
+    switch=Switch("Count contributors, at a REST request for each repository after a push.", is_on_by_default=False),
+)
+
+# A sync reads its parts in this order. The activity comes last, because its first read can take hours.
+PARTS = [DETAILS, PAST_STARS, CONTRIBUTORS, ACTIVITY]
 
 
 def parts_that_are_on(variables: Variables) -> list[Part]:

@@ -82,11 +82,8 @@ def test_each_filter_chooses_the_true_rows_in_exports_and_in_trending(rig):
     refused = {"parser": "a filter takes", "in:name": "a filter takes", "stars:lots": "--filter: 'lots'"}
     for typed, reason in (refused | {"language:pyhton": "Did you mean Python", "licence:mit": "license:"}).items():
         assert reason in refusal(rig, "export", "--filter", typed)
-    for words in (["--filter", "topic:cli"], ["--details"], ["--watched"]):
-        assert (
-            rig.cli("export", "--as-of", 2, "--output", "-", *words).stdout
-            == rig.cli("export", "--output", "-", *words).stdout
-        )
+    assert ids(rig, "--as-of", 2, "--filter", "topic:cli") == ids(rig, "--filter", "topic:cli")
+    assert "only as last read" in refusal(rig, "export", "--as-of", 2, "--watched")
     assert "no repository is watched" in refusal(rig, "export", "--watched")
 
 

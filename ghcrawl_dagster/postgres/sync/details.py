@@ -1,9 +1,10 @@
 """Stores details with their history, and builds the SQL that reads the details which were current at some time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.batches import Statement, array_literal
+from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.watch import DETAIL_COLUMNS, repository_details
 from ghcrawl_dagster.postgres.upsert import NumberedRow, upsert_readings
 
@@ -29,6 +30,18 @@ _KEEP_REPLACED = f"""
 def save_details(rows: Sequence[NumberedRow]) -> Statement:
     """Upserts the details, and keeps the values that they replace. Use it before the ledger records the reading."""
     return upsert_readings(repository_details, rows, _KEEP_REPLACED)
+
+
+def last_pushes(database: Database, ids: Collection[int], read_since: datetime) -> dict[int, datetime]:
+    """Returns the time of each repository's last push, or of its creation, if its details were read since a time."""
+    sql = f"""
+        select database_id, coalesce(pushed_at, created_at) as pushed_at
+        from ({_LATEST_DETAILS}) latest
+        join repositories using (database_id)
+        where last_read_at >= :read_since and database_id = any(cast(:ids as bigint[]))
+    """
+    rows = database.rows(sql, ids=array_literal(ids), read_since=read_since)
+    return {row.database_id: row.pushed_at for row in rows}
 
 
 def latest_details(current_at: datetime) -> str:
