@@ -52,6 +52,10 @@ class Objects:
             _, repo_id, serial = id.split("_")
             return self._posts(int(repo_id)).by_serial(int(serial))
 
+        # The id of a release or of one of its files is RE_<repository id>_<serial>.
+        if id.startswith("RE_"):
+            return self.world.releases(int(id.split("_")[1])).by_id(id)
+
         # An owner's id is O_<login>, with the login that it had before any rename.
         if id.startswith("O_"):
             login = self.world.logins.get(id, id.removeprefix("O_"))
@@ -110,6 +114,7 @@ class Objects:
             hasIssuesEnabled=tracker.has_issues if tracker else True,
             issues=partial(self._items, repo, "Issue"),
             pullRequests=partial(self._items, repo, "PullRequest"),
+            releases=partial(self._releases, repo),
             repositoryTopics=partial(connection, "RepositoryTopic", repo.topics, _topic),
         )
 
@@ -118,6 +123,9 @@ class Objects:
 
     def _items(self, repo: Repo, kind: str, **arguments: Any) -> Json:
         return self._posts(repo.id).items(kind, **arguments)
+
+    def _releases(self, repo: Repo, **arguments: Any) -> Json:
+        return self.world.releases(repo.id).page(**arguments)
 
     def _default_branch(self, repo: Repo) -> Json | None:
         """Returns the branch with its count of commits. An empty repository has none."""

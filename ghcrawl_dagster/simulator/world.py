@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from operator import attrgetter
 
+from ghcrawl_dagster.simulator.releases import ReleaseList
 from ghcrawl_dagster.simulator.tracker import Tracker
 
 # A repository gets each language with a probability in proportion to its weight.
@@ -106,9 +107,10 @@ class World:
 
     def __init__(self, size: int, seed: int = 1, most_stars: int = 400_000) -> None:
         self.random = random.Random(seed)
-        # The keys of these three are repository ids.
+        # The keys of these four are repository ids.
         self.repos: dict[int, Repo] = {}
         self.trackers: dict[int, Tracker] = {}
+        self._release_lists: dict[int, ReleaseList] = {}
         self._arrivals: dict[int, Counter[date]] = {}
         # This maps the node id of an owner that was renamed to its new login.
         self.logins: dict[str, str] = {}
@@ -225,6 +227,10 @@ class World:
             return self.trackers[repo_id]
         # With `setdefault`, a test and the server's thread get the same tracker even if both arrive here at once.
         return self.trackers.setdefault(repo_id, Tracker(repo_id))
+
+    def releases(self, repo_id: int) -> ReleaseList:
+        """Returns the repository's releases. It has none until some are published."""
+        return self._release_lists.setdefault(repo_id, ReleaseList(repo_id))
 
     def arrivals(self, repo: Repo, today: date) -> Counter[date]:
         """Returns the repository's present stars, counted by the day on which they were given.

@@ -99,6 +99,14 @@ ACTIVITY = Part(
     check=Check("counts_agree", "The rows of each repository, or under each parent, are as many as GitHub counts."),
 )
 
+RELEASES = Part(
+    name=readings.RELEASES,
+    description="An exact copy of each repository's releases and their files, with each change of a download count.",
+    tables={"releases": [LIST_ASSET], "release_assets": ["releases"], "download_history": ["release_assets"]},
+    reader_path="ghcrawl_dagster.sync.releases.reader:ReleasesReader",
+    switch=Switch("Copy releases and their files, and record the download counts.", is_on_by_default=False),
+)
+
 CONTRIBUTORS = Part(
     name=readings.CONTRIBUTORS,
     description="The number of each repository's contributors.",
@@ -108,7 +116,7 @@ CONTRIBUTORS = Part(
 )
 
 # A sync reads its parts in this order. The activity comes last, because its first read can take hours.
-PARTS = [DETAILS, PAST_STARS, CONTRIBUTORS, ACTIVITY]
+PARTS = [DETAILS, PAST_STARS, RELEASES, CONTRIBUTORS, ACTIVITY]
 
 
 def parts_that_are_on(variables: Variables) -> list[Part]:

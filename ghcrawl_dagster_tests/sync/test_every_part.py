@@ -33,6 +33,8 @@ def repos(rig):
     for repo in repos:
         repo.created = now(rig) - 500 * DAY
         rig.world.tracker(repo.id).fill(12, now(rig) - 60 * DAY, now(rig) - 2 * DAY)
+        for days_ago in range(40, 0, -1):
+            rig.world.releases(repo.id).publish(now(rig) - days_ago * DAY)
     rig.watch(*repos)
     return repos
 
@@ -155,6 +157,21 @@ def test_its_flag_overrides_its_variable(rig, part, repos):
     assert not any(rows_of(rig, part).values())
     rig.set(**{switch.variable: "false"})
     assert part.title in rig.cli("sync", switch.flag).stdout
+
+
+def test_a_sync_of_unchanged_repositories_with_every_part_on_rewrites_no_data(rig, repos):
+    rig.set(**{part.switch_option.variable: True for part in PARTS if part.switch})
+    tables = ["repositories", "star_history", "past_details", "watch_entries", "list_members", "watched_repositories"]
+    tables += [table for part in PARTS for table in part.tables]
+
+    def writers():
+        return {table: rig.sql(f"select ctid::text, xmin::text from {table} order by 1") for table in tables}
+
+    rig.sync()
+    before = writers()
+    rig.clock.advance(DAY)
+    rig.sync()
+    assert writers() == before
 
 
 def test_the_workflow_passes_on_the_variables_of_every_part():

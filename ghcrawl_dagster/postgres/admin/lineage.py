@@ -22,6 +22,8 @@ _GROWING_TABLES = [
     "comments",
     "reviews",
     "review_comments",
+    "releases",
+    "download_history",
 ]
 
 
