@@ -13,6 +13,7 @@ _OWNER = re.compile(r"(?!-+$)[\w-]{1,100}", re.ASCII)
 _REPOSITORY = re.compile(r"(?!\.+$)[\w.-]{1,100}", re.ASCII)
 _LONGEST_TEXT = 2_000
 _LONGEST_SHOWN = 120
+_LONGEST_TYPED = 300
 # Quotes, brackets, punctuation and invisible marks often surround a pasted name.
 _WRAPPING = " \"'`<>(),;\u2018\u2019\u201c\u201d\u200b\u200e\u200f\ufeff"
 
@@ -58,6 +59,8 @@ _POSSIBLE_SECRETS = (
     # Any long run of letters and digits could be a token of another kind.
     re.compile(r"[A-Za-z0-9+]{20,}"),
 )
+# These parts of an address look like the start of a secret, and are none. GitHub's own pages add the `tab`.
+_HARMLESS_IN_ADDRESS = re.compile(r"git@[\w.-]+:|https?://|\?tab=[a-zA-Z0-9.-]{1,30}(?=#|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +126,15 @@ def without_secrets(text: str) -> str:
     for pattern in _POSSIBLE_SECRETS:
         text = pattern.sub("***", text)
     return one_line(text[:_LONGEST_SHOWN])
+
+
+def as_typed(text: str, name: Name) -> str:
+    """Return the text from which a valid name was read, or only the name if the rest of the text could be a secret."""
+    if text == str(name) or not name.is_valid or len(text) > _LONGEST_TYPED or not text.isprintable():
+        return str(name)
+    rest = _HARMLESS_IN_ADDRESS.sub("", text).replace(name.name, "").replace(name.owner, "")
+    rest = " ".join(rest.split())
+    return text if without_secrets(rest) == rest else str(name)
 
 
 def safe_spelling(text: str) -> str:

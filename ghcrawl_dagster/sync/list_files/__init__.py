@@ -7,6 +7,7 @@ reported. If the file as a whole is in doubt, it is refused.
 - The readers are `text` (plain lines and CSV), `sheets` (workbooks and Parquet), `records` (JSON) and `markdown`, which
   finds its links with `links`.
 - `tables` turns the rows of any format into entries, with the help of `columns` and `cells`.
+- `groups` reads the groups that a column or the headings of a page put the entries into.
 """
 
 from ghcrawl_dagster.sync.list_files.entry import Entry

@@ -21,7 +21,9 @@ NAME_HEADINGS = (
     *("reponame", "repositoryname", "repo", "repos", "repository", "repositories"),
     *("name", "project", "tool", "package"),
 )
+GROUP_HEADINGS = {"group", "groups", "category", "categories", "tag", "tags"}
 HEADINGS = {
+    *GROUP_HEADINGS,
     *REPOSITORY_HEADINGS,
     *GITHUB_HEADINGS,
     *OWNER_HEADINGS,
@@ -142,3 +144,8 @@ def _full_name_beside_owner(owner: str, text: str) -> Name | None:
     # Beside a different owner, words such as "CI/CD" may be a title. A URL leaves no doubt.
     agrees_with_owner = not owner or owner.lower() == name.owner.lower()
     return name if name.host or agrees_with_owner else None
+
+
+def group_columns(headings: Row | None) -> list[int]:
+    cells = headings.cells if headings else {}
+    return [column for column, text in cells.items() if heading_key(text) in GROUP_HEADINGS]

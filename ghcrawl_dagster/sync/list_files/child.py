@@ -20,7 +20,10 @@ def main(file_name: str, host: str) -> None:
         while batch := list(islice(entries, _BATCH_SIZE)):
             rows = []
             for entry in batch:
-                rows.append((entry.name.owner, entry.name.name, entry.name.host, entry.line, entry.github_id))
+                name = entry.name
+                rows.append(
+                    (name.owner, name.name, name.host, entry.line, entry.github_id, entry.groups, entry.spelling)
+                )
             print(json.dumps({"entries": rows}))
     except UnusableList as error:
         print(json.dumps({"refusal": str(error)}))

@@ -11,6 +11,7 @@ from ghcrawl_dagster.sync.list_files.cells import (
     OWNER_HEADINGS,
     REPOSITORY_HEADINGS,
     Row,
+    group_columns,
     heading_key,
     is_heading,
     is_placeholder,
@@ -139,7 +140,8 @@ def _id_column(headings: Row, rows: Sequence[Row]) -> int | None:
 
 def _columns_with_names(headings: Row, rows: Sequence[Row], host: str, pair: _Candidate | None) -> list[_Candidate]:
     """Returns a candidate for each column in which at least one cell is an owner/name or a URL."""
-    used_columns = {column for row in rows for column in row.cells}
+    # A group such as "CI/CD" looks like an owner/name.
+    used_columns = {column for row in rows for column in row.cells} - set(group_columns(headings))
     candidates = []
     for column in sorted(used_columns):
         candidate = _single_column(column, headings, rows, host)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ghcrawl_dagster.names import Name
+from ghcrawl_dagster.names import Name, as_typed
 
 
 class UnusableList(Exception):
@@ -17,6 +17,17 @@ class Entry:
     line: int = 0
     github_id: str | None = None  # An export has this id, which finds the repository even after a rename.
     file_name: str = ""  # This is empty for a name that was given on the command line.
+    groups: tuple[str, ...] = ()
+    spelling: str = ""  # This is the entry's text in the file, such as a URL, if that differs from its name.
+
+    @classmethod
+    def from_text(cls, text: str, name: Name, line: int) -> "Entry":
+        typed = as_typed(text.strip(), name)
+        return cls(name, line, spelling="" if typed == str(name) else typed)
+
+    @property
+    def typed(self) -> str:
+        return self.spelling or str(self.name)
 
     @property
     def key(self) -> str:

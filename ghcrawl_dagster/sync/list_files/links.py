@@ -189,5 +189,5 @@ class LinkCollector(HTMLParser):
                 return Entry(unusable_name(address), line)
             return None
         if name.is_repository and is_code_host(name.host, self._host) and name.owner.lower() not in _GITHUB_PAGES:
-            return Entry(name, line)
+            return Entry.from_text(address, name, line)
         return None

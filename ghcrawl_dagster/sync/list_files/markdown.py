@@ -6,17 +6,19 @@ on any other.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from html import unescape
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ghcrawl_dagster.names import Name, find_name, unusable_name
-from ghcrawl_dagster.sync.list_files.cells import Row, unambiguous_name
+from ghcrawl_dagster.sync.list_files.cells import Row, group_columns, unambiguous_name
 from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.groups import Heading, Outline
 from ghcrawl_dagster.sync.list_files.links import LINK_MARK, LinkCollector
-from ghcrawl_dagster.sync.list_files.tables import Table
+from ghcrawl_dagster.sync.list_files.tables import Table, groups_in_row
 from ghcrawl_dagster.sync.list_files.text import Text
 
 # The parser drops whatever is nested more deeply. Each level of a list counts twice.
@@ -44,6 +46,8 @@ _AFTER_LISTED_NAME = re.compile(
     re.VERBOSE,
 )
 _HTML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_HTML_HEADING = re.compile(r"<h(?P<level>[1-6])\b[^<>]*>(?P<content>.{0,1000}?)</h[1-6]>", re.IGNORECASE | re.DOTALL)
+_HTML_TAG = re.compile(r"<[^<>]*>")
 _IMAGE_TAG = re.compile(r"<img\b[^<>]*>", re.IGNORECASE)
 
 
@@ -66,7 +70,18 @@ def markdown_entries(text: Text, host: str) -> Iterator[Entry]:
             raise UnusableList("it has no link to a repository, and no list of owner/name")
     # A line can link to one repository twice, and a table's row may have been read twice.
     unique_entries = {(entry.line, entry.key): entry for entry in entries + page.indented_items}
-    return iter(sorted(unique_entries.values(), key=lambda entry: entry.line))
+    return _with_groups(sorted(unique_entries.values(), key=lambda entry: entry.line), page)
+
+
+def _with_groups(entries: list[Entry], page: "_Page") -> Iterator[Entry]:
+    """Puts each entry into the groups of the headings above it, and into those that its table's row names."""
+    outline = Outline(page.headings)
+    groups_by_row: dict[int, tuple[str, ...]] = {}
+    for headings, *rows in page.tables:
+        columns = group_columns(headings)
+        groups_by_row |= {row.line: groups_in_row(row, columns) for row in rows}
+    for entry in entries:
+        yield replace(entry, groups=(*outline.groups_of(entry.line), *groups_by_row.get(entry.line, ())))
 
 
 class _Page:
@@ -75,6 +90,7 @@ class _Page:
     def __init__(self, text: Text, host: str) -> None:
         self.lines: list[_Line] = []
         self.tables: list[list[Row]] = []  # The first row of each table holds its headings.
+        self.headings: list[Heading] = []
         self.indented_items: list[Entry] = []
         self._parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_NESTING}).enable("table")
         self._references: dict[str, Any] = {}  # The parser keeps definitions such as `[name]: url` here.
@@ -86,6 +102,7 @@ class _Page:
     def _read_blocks(self) -> None:
         """Goes through the parser's flat list of tokens, in which a block's text follows the token that opens it."""
         previous_type = ""
+        heading_level = 0
         item_line = 0
         row_line = 0
         cells: list[str] = []
@@ -94,6 +111,8 @@ class _Page:
             line = token.map[0] + 1 if token.map else 0
             _refuse_hidden_lines(token, line)
             match token.type:
+                case "heading_open":
+                    heading_level = int(token.tag.removeprefix("h"))
                 case "list_item_open":
                     item_line = line
                 case "table_open":
@@ -114,7 +133,13 @@ class _Page:
                         self.lines += _split_into_lines(texts_by_line, item_line)
                     elif previous_type in ("th_open", "td_open"):
                         cells.append(texts_by_line.get(line, ""))
+                    elif previous_type == "heading_open":
+                        self._add_heading(line, heading_level, _heading_text(token, texts_by_line))
             previous_type = token.type
+
+    def _add_heading(self, line: int, level: int, text: str) -> None:
+        is_entry = bool(self.links) and self.links[-1].line == line
+        self.headings.append(Heading(line, level, "" if is_entry else text))
 
     def _read_tokens(self, tokens: list[Token], line: int) -> dict[int, str]:
         """Collects the links among the tokens, and returns the text of each line."""
@@ -139,6 +164,10 @@ class _Page:
     def _read_html_block(self, html: str, first_line: int) -> None:
         """Reads the block as a mix of HTML and Markdown, since people write Markdown directly under <summary>."""
         without_comments = _HTML_COMMENT.sub(_only_line_breaks, html)
+        for heading in _HTML_HEADING.finditer(without_comments):
+            line = first_line + without_comments.count("\n", 0, heading.start())
+            text = unescape(_HTML_TAG.sub("", heading["content"]))
+            self.headings.append(Heading(line, int(heading["level"]), text))
         # The parser takes a mistyped tag for text, in which an image's URL would be a link. So images are emptied.
         source = _IMAGE_TAG.sub(lambda tag: "<img>" + _only_line_breaks(tag), without_comments)
         lines = _split_into_lines(self._read_source(source, first_line))
@@ -153,6 +182,14 @@ class _Page:
             name = find_name(text)
             if name and name.is_repository:
                 self.indented_items.append(Entry(unusable_name(f"{name} (indented as code)"), line))
+
+
+def _heading_text(inline: Token, texts_by_line: dict[int, str]) -> str:
+    """Returns a heading's words without those of its links, such as "back to top", unless it is all one link."""
+    outside_links = " ".join(texts_by_line.values()).replace(LINK_MARK, "")
+    if any(character.isalnum() for character in outside_links):
+        return outside_links
+    return "".join(token.content for token in inline.children or [] if token.type in ("text", "code_inline"))
 
 
 def _only_line_breaks(match: re.Match[str]) -> str:

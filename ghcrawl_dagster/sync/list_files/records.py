@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ghcrawl_dagster.names import Name, read_name, unusable_name
 from ghcrawl_dagster.sync.list_files.cells import (
     GITHUB_HEADINGS,
+    GROUP_HEADINGS,
     NAME_HEADINGS,
     OWNER_HEADINGS,
     REPOSITORY_HEADINGS,
@@ -16,6 +17,7 @@ from ghcrawl_dagster.sync.list_files.cells import (
 )
 from ghcrawl_dagster.sync.list_files.columns import NODE_ID
 from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.groups import groups_in_cell, tidy_groups
 from ghcrawl_dagster.sync.list_files.text import Text
 
 _URL_KEYS = {"url", "htmlurl", "cloneurl", "sshurl", "link", "source"}
@@ -39,7 +41,7 @@ def json_entries(text: Text, host: str) -> Iterator[Entry]:
 
 def _record_entry(record: object, number: int, line: int, host: str) -> Entry:
     if isinstance(record, str):
-        return Entry(read_name(record), line)
+        return Entry.from_text(record, read_name(record), line)
     fields: dict[str, object] = {}
     if isinstance(record, dict):
         fields = {heading_key(key): value for key, value in record.items()}
@@ -49,9 +51,18 @@ def _record_entry(record: object, number: int, line: int, host: str) -> Entry:
         # A whole array can stand on one line, so the message gives the record's number too.
         name = unusable_name(f"record {number}, which names no single repository")
     github_id = str(fields.get("githubid"))
-    if NODE_ID.fullmatch(github_id):
-        return Entry(name, line, github_id)
-    return Entry(name, line)
+    known_id = github_id if NODE_ID.fullmatch(github_id) else None
+    return Entry(name, line, known_id, groups=_groups_of(fields))
+
+
+def _groups_of(fields: dict[str, object]) -> tuple[str, ...]:
+    groups = []
+    for key, value in fields.items():
+        if key in GROUP_HEADINGS and isinstance(value, str):
+            groups += groups_in_cell(value)
+        elif key in GROUP_HEADINGS and isinstance(value, list):
+            groups += tidy_groups(name for name in value if isinstance(name, str))
+    return tuple(groups)
 
 
 def _line_records(text: Text) -> Iterator[tuple[int, object]]:

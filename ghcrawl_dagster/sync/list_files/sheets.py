@@ -1,6 +1,7 @@
 """Reads the tables that are not text: a workbook and a Parquet file."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,6 +12,8 @@ from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
 from ghcrawl_dagster.sync.list_files.tables import NO_COLUMN, Table, table_entries
 
 _PARQUET_BATCH_ROWS = 1_000
+# This holds the row and the column of the top left cell, and those of the bottom right one, all counted from 0.
+_CellRange = tuple[tuple[int, int], tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,30 @@ def _visible_sheets(data: bytes, host: str) -> list[_Sheet]:
         except CalamineError:
             label = without_secrets(sheet.name)
             raise UnusableList(f"the sheet '{label}' has a stray cell far from its table, or is damaged") from None
-        rows = (Row.from_texts(line, map(_cell_text, cells)) for line, cells in enumerate(values, 1))
+        rows: Iterator[Row] = (Row.from_texts(line, map(_cell_text, cells)) for line, cells in enumerate(values, 1))
         # `start` holds the row and the column of the first cell that is used, both counted from 0.
-        first_used_line = content.start[0] + 1 if content.start else 1
+        first_row, first_column = content.start or (0, 0)
+        first_used_line = first_row + 1
+        rows = _filling_merged_cells(rows, content.merged_cell_ranges or (), first_column)
         gaps: list[range] = []
         table = Table(_recording_gaps(rows, first_used_line, gaps), host)
         sheets_by_name[sheet.name] = _Sheet(sheet.name, table, gaps)
     return list(sheets_by_name.values())
+
+
+def _filling_merged_cells(rows: Iterable[Row], merged: Iterable[_CellRange], first_column: int) -> Iterator[Row]:
+    """Repeats the text of a cell that is merged downwards, such as a category, in each row beside it that has text."""
+    merges_by_line = defaultdict(list)
+    for (top_row, column), (bottom_row, _) in merged:
+        merges_by_line[top_row + 1].append((column - first_column, bottom_row + 1))
+
+    open_merges: dict[int, tuple[str, int]] = {}  # This has the text and the last line of each, by its column.
+    for row in rows:
+        open_merges = {column: merge for column, merge in open_merges.items() if row.line <= merge[1]}
+        repeated = {column: text for column, (text, _) in open_merges.items() if text}
+        for column, last_line in merges_by_line.get(row.line, ()):
+            open_merges[column] = (row.cell(column), last_line)
+        yield Row(row.line, row.cells | repeated) if row.cells and repeated else row
 
 
 def _recording_gaps(rows: Iterable[Row], first_used_line: int, gaps: list[range]) -> Iterator[Row]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from ghcrawl_dagster.names import Name, find_name, unusable_name, without_secrets
 from ghcrawl_dagster.sync.list_files.cells import (
     REPOSITORY_HEADINGS,
     Row,
+    group_columns,
     heading_key,
     is_heading,
     is_placeholder,
@@ -16,6 +18,7 @@ from ghcrawl_dagster.sync.list_files.cells import (
 )
 from ghcrawl_dagster.sync.list_files.columns import NODE_ID, Columns, count_known_headings, find_columns, find_headings
 from ghcrawl_dagster.sync.list_files.entry import Entry, UnusableList
+from ghcrawl_dagster.sync.list_files.groups import groups_in_cell
 
 # The headings and the columns are chosen from this many rows. The rest are streamed.
 SAMPLE_ROWS = 1_000
@@ -49,6 +52,7 @@ class Table:
             self.headings_line = 0
             below_headings = self._sample
         self.columns = find_columns(self._headings, below_headings, host)
+        self._group_columns = group_columns(self._headings)
         self.is_empty = not below_headings
 
     def first_possible_entry_line(self) -> int | None:
@@ -79,7 +83,9 @@ class Table:
             # Tables that were pasted together repeat their headings.
             repeats_headings = self._headings is not None and row.cells == self._headings.cells
             if row.line >= first_line and not repeats_headings and not self._is_comment(row, columns):
-                yield self._entry(row, columns)
+                entry = self._entry(row, columns)
+                groups = groups_in_row(row, self._group_columns)
+                yield replace(entry, groups=groups) if groups else entry
 
     def _first_line_of_entries(self, columns: Columns) -> int:
         """Returns the line below the headings or, if those are in doubt, the first line that holds a name."""
@@ -96,7 +102,7 @@ class Table:
         headings = self._headings
         if headings is None:
             return False
-        if count_known_headings(headings) > 1 or "#" in headings.cells.values():
+        if count_known_headings(headings) > 1 or "#" in headings.cells.values() or self._group_columns:
             return True
         cell_above_entries = headings.cell(columns.entry)
         if is_heading(cell_above_entries):
@@ -178,7 +184,13 @@ class Table:
         if self._may_be_commented_out(row, columns):
             # Such a row is reported, and not watched.
             return Entry(unusable_name(f"{_text_to_report(row, columns)} (after a #)"), row.line)
+        if columns.name is None:
+            return Entry.from_text(row.cell(columns.entry), name, row.line)
         return Entry(name, row.line)
+
+
+def groups_in_row(row: Row, columns: Iterable[int]) -> tuple[str, ...]:
+    return tuple(group for column in columns for group in groups_in_cell(row.cell(column)))
 
 
 def _begins_like_comment(row: Row) -> bool:

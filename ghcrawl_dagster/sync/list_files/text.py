@@ -76,7 +76,7 @@ def plain_entries(text: Text, host: str) -> Iterator[Entry]:
         # The lines are split without regard to quotation marks, so that a stray one cannot swallow the lines after it.
         rows = (Row.from_texts(number, line.split(delimiter)) for number, line in enumerate(text, 1))
         return table_entries(rows, host)
-    return (Entry(read_name(content), number) for number, content in _without_comments(text))
+    return (Entry.from_text(content, read_name(content), number) for number, content in _without_comments(text))
 
 
 def csv_entries(text: Text, host: str) -> Iterator[Entry]:
