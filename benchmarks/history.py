@@ -134,7 +134,7 @@ def _store_details_and_list(settings: Settings, world: World, clock: SimulatedCl
             subject="list", is_full=False, steps=[], stale_after=settings.stale_after, list_name="watchlist"
         )
         members = [Membership(repo.node_id, repo.stars) for repo in watched]
-        commit(database, [add_members(sync.id, members), *replace_list(sync, followed_ids={}, problems=[])])
+        commit(database, [add_members(sync.id, members), *replace_list(sync, entries=[], problems=[])])
 
         commit(database, [_record_in_ledger(PAST_STARS, watched, now)])
         for repo in watched:

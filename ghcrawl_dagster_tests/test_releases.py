@@ -1,5 +1,7 @@
 """Each folder under `releases` holds a backup that a released commit made, and what that commit printed from it."""
 
+import csv
+import io
 import itertools
 import json
 import re
@@ -26,6 +28,14 @@ def keeps(old, new):
     return old == new
 
 
+def with_only_the_columns_of(old_csv, new_csv):
+    """Later releases may add columns at the end of a watch list's export."""
+    width = len(next(csv.reader(io.StringIO(old_csv))))
+    narrowed = io.StringIO()
+    csv.writer(narrowed, lineterminator="\n").writerows(row[:width] for row in csv.reader(io.StringIO(new_csv)))
+    return narrowed.getvalue()
+
+
 def restore(rig, dump):
     assert rig.cli("restore", dump).exit_code == 0
 
@@ -48,6 +58,8 @@ def test_a_releases_data_gives_the_answers_that_it_gave(rig, release, arrive):
     for case in json.loads((release / "printed.json").read_text()):
         result = rig.cli(*case["command"])
         printed = json.loads(result.stdout) if "--json" in case["command"] else result.stdout
+        if case["command"][0] == "export" and "--watched" in case["command"]:
+            printed = with_only_the_columns_of(case["stdout"], printed)
         assert keeps(case["stdout"], printed), (case["command"], result.output)
 
 

@@ -9,13 +9,12 @@ from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.days import months_before, parse_day
+from ghcrawl_dagster.values.days import parse_day, start_of_span
 from ghcrawl_dagster.values.wording import population
 
 _MAX_SUGGESTED_QUERIES = 3
 # A crawl's number has at most seven digits, so that 20260131 is read as a date.
 _CRAWL_NUMBER = re.compile(r"#?(?P<number>[0-9]{1,7})")
-_SPAN = re.compile(r"(?P<count>[0-9]{1,4}) ?(?P<unit>d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)( ago)?")
 
 
 def crawl_as_of(crawls: CrawlStore, settings: Settings, as_of: str | None) -> Crawl:
@@ -81,19 +80,8 @@ def baseline(crawls: CrawlStore, crawl: Crawl, since: str | None) -> Crawl | Non
 
 def since_day(since: str, last_day: date) -> date:
     """The day that `--since` names. A span such as `3mo` counts back from `last_day`, in calendar months and years."""
-    span = _SPAN.fullmatch(since.strip().lower())
-    if not span:
-        return _read_day(since, "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31")
-
-    count = int(span["count"])
-    unit = span["unit"]
-    if unit.startswith("d"):
-        return last_day - timedelta(days=count)
-    if unit.startswith("w"):
-        return last_day - timedelta(weeks=count)
-    if unit.startswith("m"):
-        return months_before(last_day, count)
-    return months_before(last_day, 12 * count)
+    usage = "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31"
+    return start_of_span(since, last_day) or _read_day(since, usage)
 
 
 def _read_day(text: str, usage: str) -> date:

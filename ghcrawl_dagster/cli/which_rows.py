@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC
 from functools import cache, partial
 
 import click
@@ -11,17 +12,19 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
-from ghcrawl_dagster.postgres.questions.selection import Selection, stored_languages
+from ghcrawl_dagster.postgres.questions.selection import Selection, read_time, stored_languages
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.sync.lists import ListStore
-from ghcrawl_dagster.query.filters import Condition, Filter, matching_languages, read_filter
+from ghcrawl_dagster.query.filters import Condition, Filter, Vocabulary, matching_languages, read_filter
+from ghcrawl_dagster.query.own_terms import GROUP_KEY
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.growth import Period
-from ghcrawl_dagster.values.lists import WatchList
+from ghcrawl_dagster.values.lists import WatchList, describe_list
 from ghcrawl_dagster.values.pacific_days import last_ended_day
+from ghcrawl_dagster.values.readings import DETAILS, command_that_reads
 
-# A filter on details is refused if a larger share of the rows has no current details.
-_MAX_PERCENT_WITHOUT_DETAILS = 5
+# A filter is refused if a larger share of the rows lacks a current reading of a part that it needs.
+_MAX_PERCENT_UNREAD = 5
 _DEFAULT_WATCHED_SPAN = "7d"
 
 
@@ -45,21 +48,39 @@ def select_rows(
     language: str = "",
 ) -> Selection:
     """The rows of a crawl or of the watch list that match `--filter` and `--language`."""
-    # The languages are queried only if a filter names one, and then only once.
-    load_languages = cache(partial(stored_languages, database))
-    row_filter = read_filter(" ".join(filters), load_languages)
     if as_of and watched:
         raise GhcrawlError("--as-of: The watch list is kept only as last read, and not for a past day. Leave it out.")
-
-    crawl_or_list = (
+    result = (
         _watch_list(database, settings) if watched else which_crawl.crawl_as_of(CrawlStore(database), settings, as_of)
     )
+
+    # These are queried only if the filter needs them, and then only once.
+    load_languages = cache(partial(stored_languages, database))
+    load_grouped_list = cache(partial(list_with_groups, database, settings))
+    today = read_time(result).astimezone(UTC).date()
+    vocabulary = Vocabulary(today, load_languages, lambda: ListStore(database).groups(load_grouped_list()))
+    row_filter = read_filter(" ".join(filters), vocabulary)
+    if any(condition.key == GROUP_KEY for condition in row_filter.conditions):
+        row_filter = replace(row_filter, groups_of=load_grouped_list().name)
     if language.strip():
         row_filter = _with_language(row_filter, language, load_languages())
 
-    selection = Selection(database, crawl_or_list, row_filter, is_past=bool(as_of))
-    _require_enough_details(selection, details)
+    selection = Selection(database, result, row_filter, is_past=bool(as_of))
+    _require_enough_read(selection, details)
     return selection
+
+
+def list_with_groups(database: Database, settings: Settings) -> WatchList:
+    """The watch list, or an error that says how to give it groups."""
+    lists = ListStore(database)
+    watch_list = lists.selected(settings)
+    if not watch_list or not lists.groups(watch_list):
+        what = f"{describe_list(watch_list.name)} had none at its last sync" if watch_list else "none was synced"
+        raise GhcrawlError(
+            f"Groups come from a watch list, and {what}. Give its file a column headed `group`, `category` or `tag`, "
+            "or Markdown headings, and run `ghcrawl sync`."
+        )
+    return watch_list
 
 
 def _watch_list(database: Database, settings: Settings) -> WatchList:
@@ -77,19 +98,32 @@ def _with_language(row_filter: Filter, language: str, known_languages: list[str]
     return replace(row_filter, text=text, conditions=[*row_filter.conditions, condition])
 
 
-def _require_enough_details(selection: Selection, exports_details: bool) -> None:
-    """Refuse a filter on details if too many rows lack them, and refuse `--details` if every row lacks them."""
-    command = "`ghcrawl sync`" if selection.watch_list else "`ghcrawl crawl --details`"
-    if selection.filter.needs_details:
-        tolerated_rows = selection.candidates * _MAX_PERCENT_WITHOUT_DETAILS / 100
-        if selection.unjudged > tolerated_rows:
+def _require_enough_read(selection: Selection, exports_details: bool) -> None:
+    """Refuse a filter if too many rows lack a part that it needs, and refuse `--details` if every row lacks them."""
+    when = f"by {selection.day} " if selection.is_past else ""
+    for part in selection.filter.parts:
+        unread_count = selection.matches.unread_count_by_part[part]
+        candidate_count = selection.matches.candidate_count
+        if unread_count > candidate_count * _MAX_PERCENT_UNREAD / 100:
             raise GhcrawlError(
-                f"--filter needs details, and those of {selection.unjudged:,} of {selection.candidates:,} rows were "
-                f"not read or are too old. Run {command}."
+                f"--filter needs {part}, and those of {unread_count:,} of {candidate_count:,} rows were not read "
+                f"{when}or are too old. {advice_to_read(part, selection)}"
             )
     has_rows = selection.unfiltered_size > 0
     if exports_details and has_rows and selection.without_details == selection.unfiltered_size:
-        raise GhcrawlError(f"That needs details, and these repositories' were not read or are too old. Run {command}.")
+        raise GhcrawlError(
+            f"That needs details, and these repositories' were not read {when}or are too old. "
+            f"{advice_to_read(DETAILS, selection)}"
+        )
+
+
+def advice_to_read(part: str, selection: Selection) -> str:
+    command = command_that_reads(part, is_watched=bool(selection.watch_list))
+    if selection.is_past:
+        return f"`{command}` reads them, but not for a past day."
+    if selection.crawl and part != DETAILS:
+        return f"They are read only for a watch list: run `{command}`, and add --watched."
+    return f"Run `{command}`."
 
 
 def comparison(selection: Selection, since: str | None) -> Comparison | None:

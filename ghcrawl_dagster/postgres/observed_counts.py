@@ -11,7 +11,7 @@ from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.values import metrics
 from ghcrawl_dagster.values.growth import Counts
-from ghcrawl_dagster.values.readings import Reading
+from ghcrawl_dagster.values.readings import USABLE_FOR, Reading
 
 # In these subqueries, `repo` is a row of `repositories`.
 _STORED_COUNT_BY_METRIC = {
@@ -90,6 +90,20 @@ def _record_sql(metric: str) -> str:
         from {readings}
         where not exists (select from observed_counts run where {is_its_run} and last_day >= day)
     """
+
+
+def usable_counts(metric: str, day: date, is_past: bool) -> str:
+    """Returns a subquery of each repository's latest count, unless that was too old to use on this day.
+
+    With `is_past`, it is the latest count up to that day.
+    """
+    latest_day = day if is_past else date.max
+    return f"""(
+        select distinct on (database_id) database_id, last_day, count
+        from observed_counts
+        where metric = '{metric}' and first_day <= date '{latest_day}' and last_day > date '{day - USABLE_FOR}'
+        order by database_id, first_day desc
+    )"""
 
 
 def daily_counts(

@@ -1,27 +1,36 @@
 """Reads a `--filter`, which is written like a search query, as conditions on stored rows.
 
 A filter takes only the qualifiers whose values are stored. As on GitHub, a repeated language, licence or owner means
-that any one of them will do.
+that any one of them will do, and so does a repeated group.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.names import Name
 from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.licenses import check_license
+from ghcrawl_dagster.query.own_terms import GROUP_KEY, OwnTerm, split_own_terms
 from ghcrawl_dagster.query.parsing import query_refusal, read_query, typed_tokens
-from ghcrawl_dagster.query.ranges import range_of
+from ghcrawl_dagster.query.ranges import range_of, range_text
 from ghcrawl_dagster.query.spelling import language_key
 from ghcrawl_dagster.query.tokens import is_qualifier
 from ghcrawl_dagster.suggestions import did_you_mean
+from ghcrawl_dagster.values import readings
+from ghcrawl_dagster.values.groups import group_key
 
-# The values for these keys are stored only for repositories whose details were read.
-_DETAIL_KEYS = ("topic", "license", "forks", "size", "pushed")
-_FILTER_KEYS = ("language", "stars", "created", "archived", *OWNER_KEYS, *_DETAIL_KEYS)
+# The values for these keys are stored only for the repositories of which this part of a sync was read.
+_PART_BY_KEY = {
+    **dict.fromkeys(("topic", "license", "forks", "size", "pushed"), readings.DETAILS),
+    **dict.fromkeys(("commits", "issues", "open-issues", "pull-requests"), readings.DETAILS),
+    "contributors": readings.CONTRIBUTORS,
+    "releases": readings.RELEASES,
+}
+_FILTER_KEYS = ("language", "stars", "created", "archived", *OWNER_KEYS, GROUP_KEY, *_PART_BY_KEY)
 _RANGE_KEYS = ("stars", "created", "forks", "size", "pushed")
 _TOPIC = re.compile(r"[a-z0-9][a-z0-9-]{0,49}")
 # These terms change nothing, since all that is stored is public and ranked by stars.
@@ -37,8 +46,9 @@ class Condition:
     negated: bool = False
 
     @property
-    def needs_details(self) -> bool:
-        return self.key in _DETAIL_KEYS
+    def part(self) -> str | None:
+        """The part of a sync that must have been read to judge a row, if any."""
+        return _PART_BY_KEY.get(self.key)
 
 
 @dataclass(frozen=True)
@@ -47,25 +57,43 @@ class Filter:
 
     text: str = ""
     conditions: Sequence[Condition] = ()
+    groups_of: str | None = None  # If a condition names groups, they are those of the list with this name.
 
     @property
-    def needs_details(self) -> bool:
-        return any(condition.needs_details for condition in self.conditions)
+    def parts(self) -> list[str]:
+        return sorted({condition.part for condition in self.conditions if condition.part})
+
+    @property
+    def chosen_groups(self) -> list[str]:
+        """The groups of which a row must be in one. There are none if any group, or no group, will do."""
+        chosen = [condition for condition in self.conditions if condition.key == GROUP_KEY and not condition.negated]
+        return [str(name) for condition in chosen for name in condition.values]
 
 
 NO_FILTER = Filter()
 
 
-def read_filter(typed: str, stored_languages: Callable[[], Sequence[str]]) -> Filter:
-    """Read a typed filter. `stored_languages` is called only if the filter names a language."""
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a filter's words refer to. Each function is called only if the filter needs it."""
+
+    today: date  # A span counts back from this day.
+    languages: Callable[[], Sequence[str]]
+    groups: Callable[[], Sequence[str]]
+
+
+def read_filter(typed: str, vocabulary: Vocabulary) -> Filter:
     try:
+        own_terms, rest = split_own_terms(typed, vocabulary.today)
         # This check comes first, since the errors of `read_query` suggest qualifiers that a filter does not take.
-        _check_keys(typed_tokens(typed))
-        query = read_query(typed, "--filter")
-        conditions = _conditions([*query.terms, *query.span_terms], stored_languages)
+        _check_keys(typed_tokens(rest))
+        query = read_query(rest, "--filter")
+        conditions = _conditions([*query.terms, *query.span_terms], vocabulary.languages)
+        own_conditions = _own_conditions(own_terms, vocabulary.groups)
     except ValueError as error:
         raise query_refusal(error, "--filter") from None
-    return Filter(str(query), conditions)
+    own_texts = sorted({text for condition in own_conditions for text in _own_spellings(condition)})
+    return Filter(" ".join([*own_texts, str(query)]).strip(), conditions + own_conditions)
 
 
 def matching_languages(typed: str, stored: Sequence[str], flag: str) -> list[str]:
@@ -125,6 +153,39 @@ def _conditions(terms: Sequence[str], stored_languages: Callable[[], Sequence[st
     for (key, negated), values in alternatives.items():
         conditions.append(Condition(key, values, negated))
     return conditions
+
+
+def _own_conditions(terms: Sequence[OwnTerm], stored_groups: Callable[[], Sequence[str]]) -> list[Condition]:
+    conditions = []
+    groups_by_negation: defaultdict[bool, list[str]] = defaultdict(list)
+    for term in terms:
+        if not term.value.strip():
+            raise ValueError(f"{term.key}: has no value; put no space after the colon")
+        if term.key == GROUP_KEY:
+            groups_by_negation[term.negated] += _matching_groups(term.value, stored_groups())
+        else:
+            conditions.append(Condition(term.key, range_of(term.key, term.value), term.negated))
+    return conditions + [Condition(GROUP_KEY, names, negated) for negated, names in groups_by_negation.items()]
+
+
+def _matching_groups(typed: str, stored: Sequence[str]) -> list[str]:
+    """Return the group with this name or, if there is none, the groups that the text lists with commas."""
+    stored_by_key = {group_key(name): name for name in stored}
+    names = [typed] if group_key(typed) in stored_by_key else typed.split(",")
+    for name in names:
+        if group_key(name) not in stored_by_key:
+            hint = did_you_mean(name, stored, limit=3, compare_by=group_key)
+            advice = hint or " `ghcrawl trending --per group` lists its groups."
+            raise GhcrawlError(f"--filter: the list had no group '{one_line(name)}' at its last sync.{advice}")
+    return [stored_by_key[group_key(name)] for name in names]
+
+
+def _own_spellings(condition: Condition) -> list[str]:
+    prefix = f"-{condition.key}:" if condition.negated else f"{condition.key}:"
+    if condition.key == GROUP_KEY:
+        return [f'{prefix}"{name}"' if " " in str(name) else f"{prefix}{name}" for name in condition.values]
+    low, high = condition.values
+    return [prefix + range_text(condition.key, int(low), int(high))]
 
 
 def _topics(value: str) -> list[str]:

@@ -42,8 +42,13 @@ def rows(selection: Selection, made_up: bool, now: datetime | None = None, detai
     missing = list(basis.missing)
     if selection.unjudged:
         missing.append(
-            f"The filter could not judge {selection.unjudged:,} of the rows, whose details were not read or are too "
-            "old. They are left out."
+            f"The filter could not judge {selection.unjudged:,} of the rows, whose "
+            f"{' or '.join(selection.filter.parts)} were not read, are too old, or are not known to GitHub. They are "
+            "left out."
+        )
+    if unranked_count := selection.group_members_outside():
+        missing.append(
+            f"{unranked_count:,} repositories of these groups are not in this crawl. Add --watched to include them."
         )
     if details and selection.without_details:
         missing.append(

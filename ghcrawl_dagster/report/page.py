@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import jinja2
 
@@ -26,6 +25,7 @@ from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.crawls import Changes
 from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover, OwnerGain
 from ghcrawl_dagster.values.readings import ACTIVITY, Reading
+from ghcrawl_dagster.values.website import website_of
 
 _MAX_MOVERS = 10  # This limits each of the lists of gainers, newcomers, departures and owners.
 _MAX_WATCHED = 200
@@ -128,7 +128,7 @@ def render_report(
         crawl=selection.crawl,
         basis=basis,
         watched_basis=watched_basis,
-        site=_site_url(basis),
+        site=None if basis.source == MADE_UP else website_of(basis.source),
         gains=gains,
         growth=growth,
         watched=watched,
@@ -327,17 +327,6 @@ def _language_bars(count_by_language: Counter[str]) -> list[_Bar]:
     if count_by_language[""]:
         bars.append(_Bar("None detected", count_by_language[""]))
     return bars
-
-
-def _site_url(basis: Basis) -> str | None:
-    """The website that belongs to the API that was read, such as https://github.com. Made-up data has none."""
-    if basis.source == MADE_UP:
-        return None
-    try:
-        api_host = urlsplit(basis.source).hostname or ""
-    except ValueError:
-        api_host = ""
-    return f"https://{api_host.removeprefix('api.')}"
 
 
 def _web_address(homepage: str | None) -> str:

@@ -43,7 +43,7 @@ class MemberReader:
         self._github.run(together(self._checks_of_the_missing()))
         yield self._take_batch()
         self._resolver.require_any_found()
-        yield self._last_batch(entries)
+        yield self._last_batch(listed, len(entries))
 
     def _checks_of_the_missing(self) -> Iterator[Steps[None]]:
         """Looks up, by id, the stored repositories that the entries did not lead to this time."""
@@ -66,9 +66,9 @@ class MemberReader:
         ]
         return Batch(statements, progress)
 
-    def _last_batch(self, entries: Sequence[Entry]) -> Batch:
+    def _last_batch(self, listed: Sequence[Entry], entry_count: int) -> Batch:
         member_count = syncs.SyncStore(self._database).member_count(self._sync.id)
-        result = f"{member_count:,}, from {len(entries):,} entries"
+        result = f"{member_count:,}, from {entry_count:,} entries"
         if self._resolver.failed_count:
             result += f", of which {self._resolver.failed_count:,} named nothing that can be read"
         result += "."
@@ -77,14 +77,10 @@ class MemberReader:
         if self._sync.list_name is not None:
             turnover = self._turnover(member_count)
             result += f" {turnover.joined:,} joined the list and {turnover.left:,} left it."
-            statements = replace_list(self._sync, self._ids_still_listed(entries), self._resolver.problems)
+            statements = replace_list(self._sync, self._resolver.synced_entries(listed), self._resolver.problems)
         return Batch([*statements, syncs.record(self._sync.id, results={LIST_TITLE: result})])
 
     def _turnover(self, member_count: int) -> Turnover:
         if self._list_before:
             return self._lists.turnover(self._list_before, self._sync.id)
         return Turnover(joined=member_count, left=0)
-
-    def _ids_still_listed(self, entries: Sequence[Entry]) -> dict[str, str]:
-        listed_keys = {entry.key for entry in entries}
-        return {key: github_id for key, github_id in self._resolver.followed_ids.items() if key in listed_keys}

@@ -1,5 +1,6 @@
 """Asks GitHub which repositories the entries of a list stand for. It stores nothing."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -12,7 +13,8 @@ from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.sync.list_files import Entry
-from ghcrawl_dagster.values.lists import Membership
+from ghcrawl_dagster.values.groups import group_key
+from ghcrawl_dagster.values.lists import Membership, Outcome, SyncedEntry
 
 
 @dataclass
@@ -36,6 +38,7 @@ class EntryResolver:
 
     def __init__(self, followed_ids: Mapping[str, str], endpoint: str, warn: Callable[[str], None]) -> None:
         self.followed_ids = dict(followed_ids)  # The node id that each entry stands for, by the entry's key.
+        self._outcomes: dict[str, Outcome] = {}  # This has each entry that failed, by its key.
         self.names_not_found: list[str] = []
         self.problems: list[str] = []
         self.done_count = 0
@@ -62,6 +65,25 @@ class EntryResolver:
             other_host = "" if entry.name.host in self._own_hosts else entry.name.host
             first_entries.setdefault((entry.key, other_host), entry)
         return list(first_entries.values())
+
+    def synced_entries(self, listed: Sequence[Entry]) -> list[SyncedEntry]:
+        """Returns what became of the usable entries. A repeated entry is in the groups of all of its lines."""
+        lines_by_key: defaultdict[str, list[Entry]] = defaultdict(list)
+        for entry in listed:
+            if self._is_usable(entry):
+                lines_by_key[entry.key].append(entry)
+
+        # A group that the list spells in several ways is stored in its first spelling.
+        spellings: dict[str, str] = {}
+        synced = []
+        for key, lines in lines_by_key.items():
+            groups = [spellings.setdefault(group_key(name), name) for entry in lines for name in entry.groups]
+            outcome = self._outcomes.get(key, Outcome.FOUND)
+            synced.append(SyncedEntry(key, self.followed_ids.get(key), lines[0].typed, sorted(set(groups)), outcome))
+        return synced
+
+    def _is_usable(self, entry: Entry) -> bool:
+        return bool(entry.github_id) or (entry.name.is_valid and entry.name.host in self._own_hosts)
 
     def tasks(self, entries: Sequence[Entry]) -> Iterator[Steps[None]]:
         """Each task resolves as many entries as fill one request."""
@@ -100,7 +122,7 @@ class EntryResolver:
             self._fail_unread(entry, known_id, repository)
         elif repository.is_private:
             self._findings.gone_ids.append(repository.github_id)
-            self._fail(entry, "is private, and is never stored")
+            self._fail(entry, "is private, and is never stored", Outcome.GONE)
         else:
             self._add(repository)
             self.followed_ids[entry.key] = repository.github_id
@@ -113,10 +135,10 @@ class EntryResolver:
             self._fail(entry, f"is {why.reason}")
         elif known_id:
             self._findings.gone_ids.append(known_id)
-            self._fail(entry, "was deleted or made private; its history is kept")
+            self._fail(entry, "was deleted or made private; its history is kept", Outcome.GONE)
         else:
             self.names_not_found.append(str(entry.name).lower())
-            self._fail(entry, "was not found")
+            self._fail(entry, "was not found", Outcome.GONE)
 
     def _resolve_owner(self, entry: Entry, known_id: str | None) -> Steps[None]:
         listing = _OwnerListing(logins={entry.name.owner.lower()})
@@ -125,7 +147,10 @@ class EntryResolver:
             owner = yield from fetch(OwnerByLogin(entry.name.owner))
             if isinstance(owner, Unread):
                 listing.is_complete = False
-                self._fail(entry, "is no user or organization" if owner is Unread.NOT_FOUND else f"is {owner.reason}")
+                if owner is Unread.NOT_FOUND:
+                    self._fail(entry, "is no user or organization", Outcome.GONE)
+                else:
+                    self._fail(entry, f"is {owner.reason}")
                 return
             known_id = owner.github_id
             self.followed_ids[entry.key] = known_id
@@ -148,13 +173,13 @@ class EntryResolver:
         if page.failure:
             listing.is_complete = False
             listing.is_unreadable = page.failure is not Unread.NOT_FOUND
-            self._fail(entry, f"is {page.failure.reason}")
+            self._fail(entry, f"is {page.failure.reason}", Outcome.UNREAD if listing.is_unreadable else Outcome.GONE)
         elif unseen_count > 0:
             listing.is_complete = False
             listing.is_unreadable = not seen_count
             self._report(f"{entry} has {page.count:,} repositories, of which {unseen_count:,} could not be read.")
         elif not seen_count:
-            self._fail(entry, "has no public repository that is not a fork")
+            self._fail(entry, "has no public repository that is not a fork", Outcome.GONE)
         elif len(logins) == 1:
             self._warn_if_renamed(entry, logins.pop())
 
@@ -188,7 +213,9 @@ class EntryResolver:
         if present_name.lower() != str(entry.name).lower():
             self._warn(f"{entry} is now called {present_name}, and is followed under that name.")
 
-    def _fail(self, entry: Entry, why: str) -> None:
+    def _fail(self, entry: Entry, why: str, outcome: Outcome = Outcome.UNREAD) -> None:
+        if self._is_usable(entry):
+            self._outcomes[entry.key] = outcome
         self.failed_count += 1
         self._report(f"{entry} {why}.")
 

@@ -1,9 +1,11 @@
 """Helpers for calendar dates."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
+
+_SPAN = re.compile(r"(?P<count>[0-9]{1,4}) ?(?P<unit>d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)( ago)?")
 
 
 def parse_day(text: str) -> date:
@@ -14,6 +16,22 @@ def parse_day(text: str) -> date:
     with_dashes = text.replace("/", "-")
     zero_padded = re.sub(r"\b(\d)\b", r"0\1", with_dashes)
     return date.fromisoformat(zero_padded)
+
+
+def start_of_span(text: str, last_day: date) -> date | None:
+    """The day that lies a span such as `7d` or `3mo` before `last_day`, or None if the text is no span."""
+    span = _SPAN.fullmatch(text.strip().lower())
+    if not span:
+        return None
+    count = int(span["count"])
+    unit = span["unit"]
+    if unit.startswith("d"):
+        return last_day - timedelta(days=count)
+    if unit.startswith("w"):
+        return last_day - timedelta(weeks=count)
+    if unit.startswith("m"):
+        return months_before(last_day, count)
+    return months_before(last_day, 12 * count)
 
 
 def months_before(day: date, months: int) -> date:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from enum import StrEnum
 from pathlib import Path
 
 # Earlier releases had one list, with no name. Its stored state has this name until the first synced list takes it over.
@@ -46,3 +47,22 @@ class Membership:
     github_id: str
     star_count: int | None  # This is None if the repository could not be read this time.
     owner_entry: str | None = None  # If the list names the repository's owner instead, this is that entry.
+
+
+class Outcome(StrEnum):
+    """What a sync made of an entry."""
+
+    FOUND = "found"
+    GONE = "gone"  # GitHub said that there is no such public repository or owner.
+    UNREAD = "unread"
+
+
+@dataclass(frozen=True)
+class SyncedEntry:
+    """An entry of a list after a sync. Entries with the same key are one."""
+
+    entry: str  # This is the key.
+    github_id: str | None
+    typed: str
+    groups: Sequence[str]
+    outcome: Outcome

@@ -37,6 +37,7 @@ OF_DETAILS = {
     "license:gpl license:apache-2.0": lambda r: r.license in ("GPL-3.0", "Apache-2.0"),
     "-license:mit": lambda r: r.license != "MIT",
     "forks:>=120": lambda r: r.stars // 9 >= 120,
+    "commits:>=500 -issues:>0 open-issues:0 pull-requests:<1": lambda r: r.commits >= 500,
     "size:<500": lambda r: r.id % 90_000 < 500,
     "pushed:<2016-01-01": lambda r: r.commits and iso(r.created + 86_400) < "2016",
 }
@@ -95,7 +96,8 @@ def test_details_follow_the_plain_columns_and_the_watch_list_needs_no_crawl(rig)
     rig.sync()
     plain, rows = exported(rig, "--watched"), exported(rig, "--watched", "--details")
     assert [(row["rank"], row["name"]) for row in plain] == [(str(n), r.name) for n, r in enumerate(watched, 1)]
-    assert [dict(list(row.items())[:11]) for row in rows] == plain
+    assert [{column: row[column] for column in plain[0]} for row in rows] == plain
+    assert list(rows[0])[:12] == [*list(plain[0])[:11], "description"]
     assert [row["description"] for row in rows[:2]] == [first.description, second.description]
     assert json.loads(rows[0]["topics"]) == ["a", "b"]
     assert rows[0]["license"] == "MIT"

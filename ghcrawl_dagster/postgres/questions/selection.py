@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from copy import copy
-from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
 from typing import Self
@@ -10,56 +9,34 @@ from typing import Self
 from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.columns import field_of
 from ghcrawl_dagster.postgres.connection import Database, Row
+from ghcrawl_dagster.postgres.observed_counts import usable_counts
+from ghcrawl_dagster.postgres.questions.matching import Matches, find_matches
+from ghcrawl_dagster.postgres.server import stored_endpoint
 from ghcrawl_dagster.postgres.sync.details import details_before, latest_details
 from ghcrawl_dagster.postgres.tables.watch import DETAIL_COLUMNS
 from ghcrawl_dagster.postgres.views.declarations import EXPORT_COLUMNS
 from ghcrawl_dagster.query.filters import NO_FILTER, Filter
+from ghcrawl_dagster.values import metrics, readings
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.tabular import Field
+from ghcrawl_dagster.values.website import website_of
 
 _EXPORT_FIELDS = [field_of(column) for column in EXPORT_COLUMNS]
 _DETAIL_FIELDS = [*map(field_of, DETAIL_COLUMNS), Field("details_read_at", "time")]
-
-# The collation is "C" because, in a Turkish locale, the lower case of I is not i.
-_LICENSE_ID = 'lower(license collate "C")'
-# As on GitHub, a licence matches its SPDX id or its family, such as `gpl`, and NOASSERTION also matches `other`. Only
-# these prefixes are families: MIT-0 does not match `mit`.
-_LICENSE_NAMES = f"""array[
-    replace({_LICENSE_ID}, 'noassertion', 'other'),
-    {_LICENSE_ID},
-    substring({_LICENSE_ID} from '^([al]?gpl|apache|bsd|cc)')
-]"""
-# This is the SQL for each key of a filter. `{values}` is an array of the accepted values, or of a lower and an upper
-# bound. The operator && is true if two arrays have an element in common.
-_TEST_BY_FILTER_KEY = {
-    "language": "language = any({values})",
-    "owner": 'lower(owner collate "C") = any({values})',
-    "archived": "is_archived::text = any({values})",
-    "topic": "topics && {values}",
-    "license": _LICENSE_NAMES + " && {values}",
-    "stars": "star_count between ({values})[1] and ({values})[2]",
-    "forks": "fork_count between ({values})[1] and ({values})[2]",
-    "size": "size_kb between ({values})[1] and ({values})[2]",
-    "created": "created_at between to_timestamp(({values})[1]) and to_timestamp(({values})[2])",
-    "pushed": "pushed_at between to_timestamp(({values})[1]) and to_timestamp(({values})[2])",
-}
-
-
-@dataclass(frozen=True)
-class _Matches:
-    """The result of applying a filter."""
-
-    ids: str  # The matching ids are an array literal, which is much faster to send back than a list.
-    match_count: int
-    unjudged_count: int
-    candidate_count: int
+LISTING_FIELDS = [Field("url", "text"), Field("groups", "text"), Field("entry", "text")]
 
 
 def stored_languages(database: Database) -> list[str]:
     """Returns every language that a stored repository has or had."""
     sql = "select array(select language from repositories union select language from former_details)"
     return sorted(language for language in database.value(sql) if language)
+
+
+def read_time(result: Crawl | WatchList) -> datetime:
+    if isinstance(result, WatchList):
+        return result.synced_at
+    return result.finished_at or result.active_at
 
 
 def id_is_in(array: str) -> str:
@@ -92,16 +69,14 @@ class Selection:
             self.unfiltered_size = result.rows or 0
             self._all_ids_sql = f"select database_id from crawl_ranks where crawl_id = {result.id:d}"
             self._ids_parameter = f"matches_{result.id}"  # One statement can use the filters of two crawls.
-            read_at = result.finished_at or result.active_at
         else:
             # The list is found by its sync's id, so that no text from a user goes into the statement.
-            list_name_sql = f"(select name from watch_lists where sync_id = {result.sync_id:d})"
-            self.all_rows_sql = f"(select * from list_results where list_name = {list_name_sql})"
+            self.list_name_sql = f"(select name from watch_lists where sync_id = {result.sync_id:d})"
+            self.all_rows_sql = f"(select * from list_results where list_name = {self.list_name_sql})"
             self.unfiltered_size = result.size
-            self._all_ids_sql = f"select database_id from list_members where list_name = {list_name_sql}"
+            self._all_ids_sql = f"select database_id from list_members where list_name = {self.list_name_sql}"
             self._ids_parameter = "matches_list"
-            read_at = result.synced_at
-        self.read_at = read_at
+        read_at = read_time(result)
         self.day = read_at.astimezone(UTC).date()
         if is_past:
             # A crawl's details are read after it has finished, so all of its day counts.
@@ -118,10 +93,7 @@ class Selection:
 
     @property
     def filter_sql(self) -> str:
-        """An SQL test that `database_id` matches the filter. A statement that uses it needs `filter_parameters`.
-
-        The filter itself runs only once. Later statements are given the ids that matched.
-        """
+        """An SQL test that `database_id` matches the filter. A statement that uses it needs `filter_parameters`."""
         if not self.filter.conditions:
             return "true"
         return id_is_in(f":{self._ids_parameter}")
@@ -130,22 +102,17 @@ class Selection:
     def filter_parameters(self) -> dict[str, object]:
         if not self.filter.conditions:
             return {}
-        return {self._ids_parameter: self._matches.ids}
+        return {self._ids_parameter: self.matches.ids}
 
     @property
     def size(self) -> int:
         """The number of rows that match the filter."""
-        return self._matches.match_count if self.filter.conditions else self.unfiltered_size
-
-    @property
-    def candidates(self) -> int:
-        """The number of rows that meet those of the filter's conditions that need no details."""
-        return self._matches.candidate_count
+        return self.matches.match_count if self.filter.conditions else self.unfiltered_size
 
     @property
     def unjudged(self) -> int:
-        """The number of candidates that the filter cannot judge, because it needs details that they lack."""
-        return self._matches.unjudged_count if self.filter.needs_details else 0
+        """The number of rows that the filter cannot judge, because it needs values that they lack."""
+        return self.matches.unjudged_count if self.filter.parts else 0
 
     @cached_property
     def without_details(self) -> int:
@@ -160,9 +127,28 @@ class Selection:
         """
         return int(self.database.value(sql))
 
+    def group_members_outside(self) -> int:
+        """Counts the repositories in the filter's chosen groups that the crawl does not rank."""
+        if not self.crawl or not self.filter.chosen_groups:
+            return 0
+        sql = f"""
+            select count(*)
+            from (
+                select database_id from list_groups where list_name = :list and group_name = any(:groups)
+                except
+                {self._all_ids_sql}
+            ) outside
+        """
+        return int(self.database.value(sql, list=self.filter.groups_of, groups=self.filter.chosen_groups))
+
     def fields(self, details: bool = False) -> list[Field]:
         """Returns the columns that `rows` yields."""
-        return _EXPORT_FIELDS + _DETAIL_FIELDS if details else _EXPORT_FIELDS
+        fields = list(_EXPORT_FIELDS)
+        if details:
+            fields += _DETAIL_FIELDS
+        if self.watch_list:
+            fields += LISTING_FIELDS
+        return fields
 
     def rows(
         self, limit: int | None = None, details: bool = False, only: Collection[int] | None = None
@@ -172,15 +158,18 @@ class Selection:
         where = self.filter_sql if only is None else id_is_in(":only")
         if limit and not self.filter.conditions:
             where += " and rank <= :limit"  # PostgreSQL can then skip the joins for all lower ranks.
+        join_listings = f"join {self._listings_sql} listings using (database_id)" if self.watch_list else ""
         sql = f"""
             select {", ".join(map(_select_expression, fields))}
             from {self.all_rows_sql} all_rows
+            {join_listings}
             left join {self._current_details_sql} details using (database_id)
             where {where}
             order by rank
             limit :limit
         """
-        return self.database.stream(sql, limit=limit, only=array_literal(only or ()), **self.filter_parameters)
+        parameters = {"limit": limit, "only": array_literal(only or ()), "website": self._website}
+        return self.database.stream(sql, **parameters, **self.filter_parameters)
 
     def frame(self, column: str) -> dict[int, str | int | None]:
         """Returns a sampling frame: the value of one export column for each matching row, by `database_id`."""
@@ -214,39 +203,44 @@ class Selection:
         """
         return {row.database_id: row for row in self.database.rows(sql, ids=array_literal(ids))}
 
+    def listings(self) -> dict[int, Row]:
+        """Returns the `LISTING_FIELDS` of each member of the watch list."""
+        sql = f"select database_id, url, groups, entry from {self._listings_sql} listings"
+        return {row.database_id: row for row in self.database.rows(sql, website=self._website)}
+
     @cached_property
-    def _matches(self) -> _Matches:
-        """Applies the filter.
+    def matches(self) -> Matches:
+        """The filter runs only once. Later statements are given the ids that matched."""
+        sql_by_part = {
+            readings.DETAILS: self._current_details_sql,
+            readings.CONTRIBUTORS: usable_counts(metrics.CONTRIBUTORS, self.day, self.is_past),
+            readings.RELEASES: usable_counts(metrics.RELEASES, self.day, self.is_past),
+        }
+        return find_matches(self.database, self.filter, self.all_rows_sql, sql_by_part)
 
-        The conditions that need no details choose the candidates. The others are applied in the aggregates, so that
-        the same statement can count the candidates that lack details.
-        """
-        basic_tests = ["true"]
-        detail_tests = ["true"]
-        parameters = {}
-        for number, condition in enumerate(self.filter.conditions):
-            parameter = f"value_{number}"
-            parameters[parameter] = list(condition.values)
-            test = _TEST_BY_FILTER_KEY[condition.key].format(values=f":{parameter}")
-            # A test of a null value is null, and `is not true` lets such a row match a negated condition.
-            expected = "is not true" if condition.negated else "is true"
-            tests = detail_tests if condition.needs_details else basic_tests
-            tests.append(f"({test}) {expected}")
+    @property
+    def _listings_sql(self) -> str:
+        """A repository that is listed several times gets its own entry rather than its owner's."""
+        return f"""(
+            select database_id, :website || '/' || owner || '/' || name as url, groups, typed as entry
+            from {self.all_rows_sql} members
+            left join (
+                select database_id, string_agg(group_name, '; ' order by group_name collate "C") as groups
+                from list_groups
+                where list_name = {self.list_name_sql}
+                group by database_id
+            ) grouped using (database_id)
+            left join (
+                select distinct on (database_id) database_id, typed
+                from member_entries
+                where list_name = {self.list_name_sql}
+                order by database_id, is_owners, entry
+            ) entries using (database_id)
+        )"""
 
-        can_be_judged = "details_read_at is not null" if self.filter.needs_details else "true"
-        is_match = " and ".join([can_be_judged, *detail_tests])
-        sql = f"""
-            select
-                coalesce(array_agg(database_id) filter (where {is_match}), '{{}}')::text as ids,
-                count(*) filter (where {is_match}) as match_count,
-                count(*) filter (where not {can_be_judged}) as unjudged_count,
-                count(*) as candidate_count
-            from {self.all_rows_sql} all_rows
-            left join {self._current_details_sql} details using (database_id)
-            where {" and ".join(basic_tests)}
-        """
-        (row,) = self.database.rows(sql, **parameters)
-        return _Matches(**row._mapping)
+    @property
+    def _website(self) -> str:
+        return website_of(stored_endpoint(self.database) or "")
 
 
 def _select_expression(field: Field) -> str:

@@ -1,6 +1,6 @@
 """Reads watch lists, and builds the one commit in which a sync replaces a list's entries, members and counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC
 
@@ -10,7 +10,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.lists import watch_entries
 from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list, list_name
+from ghcrawl_dagster.values.lists import UNNAMED, SyncedEntry, WatchList, describe_list, list_name
 from ghcrawl_dagster.values.syncs import Sync
 
 _PROBLEMS_KEPT = 500
@@ -193,8 +193,13 @@ class ListStore:
 
     def followed_ids(self, watch_list: WatchList) -> dict[str, str]:
         """Returns the node id of the repository or owner that each entry refers to, by entry."""
-        sql = "select entry, github_id from watch_entries where list_name = :list"
+        sql = "select entry, github_id from watch_entries where list_name = :list and github_id is not null"
         return {row.entry: row.github_id for row in self._database.rows(sql, list=watch_list.name)}
+
+    def groups(self, watch_list: WatchList) -> list[str]:
+        """Returns the names of the list's groups, including those whose entries stand for nothing."""
+        sql = "select distinct unnest(groups) as name from watch_entries where list_name = :list order by name"
+        return [row.name for row in self._database.rows(sql, list=watch_list.name)]
 
     def unseen_under_owners(self, watch_list: WatchList, sync_id: int) -> dict[str, str]:
         """Finds the members that are on the list through their owner, and that this sync has not found.
@@ -225,22 +230,19 @@ class ListStore:
         return Turnover(joined=row.joined_count, left=row.left_count)
 
 
-def replace_list(sync: Sync, followed_ids: Mapping[str, str], problems: Sequence[str]) -> list[Statement]:
-    """Makes the sync's members and counts those of its list. Entries that are not in `followed_ids` are deleted."""
+def replace_list(sync: Sync, entries: Sequence[SyncedEntry], problems: Sequence[str]) -> list[Statement]:
+    """Makes the sync's entries, members and counts those of its list."""
     sync_parameters = {"list": sync.list_name, "sync": sync.id, "day": sync.started_at.astimezone(UTC).date()}
     list_parameters = {
         "unnamed": UNNAMED,
-        "entries": list(followed_ids),
+        "entries": [entry.entry for entry in entries],
         "problem_count": len(problems),
         "problems": list(problems[:_PROBLEMS_KEPT]),
     }
-    entries = [
-        {"list_name": sync.list_name, "entry": entry, "github_id": github_id}
-        for entry, github_id in followed_ids.items()
-    ]
+    entry_rows = [{"list_name": sync.list_name, **vars(entry)} for entry in entries]
     return [
         Statement(_SAVE_LIST, sync_parameters | list_parameters),
-        upsert(watch_entries, entries),
+        upsert(watch_entries, entry_rows),
         Statement(_SAVE_MEMBERS, sync_parameters),
         Statement(_COPY_TO_WATCHED_REPOSITORIES, sync_parameters),
         Statement(_SAVE_OBSERVATIONS, sync_parameters),

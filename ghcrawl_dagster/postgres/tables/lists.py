@@ -34,7 +34,10 @@ watch_entries = table(
     "Internal: the repository or owner that each entry of a list refers to. It stays the same after a rename.",
     _list_key(),
     column("entry", Text, "The name as listed, in lower case", primary_key=True),
-    column("github_id", Text, "GitHub's node id"),
+    column("github_id", Text, "GitHub's node id; null if the entry has never stood for anything", nullable=True),
+    column("typed", Text, "The entry as the file first spells it"),
+    column("groups", ARRAY(Text), "The groups that the file puts it into"),
+    column("outcome", Text, "What the last sync made of it: found, gone or unread"),
 )
 
 table(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Date, Integer, MetaData, Table, Text
+from sqlalchemy import ARRAY, BigInteger, Boolean, Column, Date, Integer, MetaData, Table, Text
 
 from ghcrawl_dagster.postgres.crawl.own_readings import OWN_COLUMNS
 from ghcrawl_dagster.postgres.tables.base import column
@@ -100,6 +100,40 @@ _view(
     _view_column("list_name", Text, "The list", "members.list_name"),
     *map(_as_of_the_sync, EXPORTED),
     _view_column("rank", Integer, "The rank in this list, from 1, with no ties", _RANK_IN_LIST),
+)
+
+_view(
+    "member_entries",
+    "Internal: the entries through which each repository is on a list, which are its own and its owner's.",
+    """
+    from (
+        select list_name, database_id, entry, typed, groups, false as is_owners
+        from list_members
+        join repositories using (database_id)
+        join watch_entries using (list_name, github_id)
+        union all
+        select members.list_name, database_id, entry, typed, groups, true
+        from list_members members
+        join watch_entries entries on entries.list_name = members.list_name and entry = owner_entry
+    ) found
+    """,
+    _view_column("list_name", Text, "The list", "found.list_name"),
+    _view_column("database_id", BigInteger, "The repository", "found.database_id"),
+    _view_column("entry", Text, "The entry's key", "found.entry"),
+    _view_column("typed", Text, "The entry as it was typed", "found.typed"),
+    _view_column("groups", ARRAY(Text), "The entry's groups", "found.groups"),
+    _view_column("is_owners", Boolean, "Whether the entry names the repository's owner", "found.is_owners"),
+)
+
+_view(
+    "list_groups",
+    "The repositories in each group of each list, as of the list's last sync.",
+    """
+    from (select distinct list_name, unnest(groups) as group_name, database_id from member_entries) grouped
+    """,
+    _view_column("list_name", Text, "The list's file name, without the folder and the suffix", "grouped.list_name"),
+    _view_column("group_name", Text, "The group", "grouped.group_name"),
+    _view_column("database_id", BigInteger, "The repository", "grouped.database_id"),
 )
 
 _view(
