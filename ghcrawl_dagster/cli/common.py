@@ -12,6 +12,7 @@ import click
 
 from ghcrawl_dagster.clock import Clock, iso
 from ghcrawl_dagster.settings.environment import Settings
+from ghcrawl_dagster.values.metrics import METRICS, STARS
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.report.basis import Basis
@@ -59,7 +60,14 @@ watch_option = click.option(
 since_option = click.option(
     "--since",
     help="Look back to this date, or by a span such as 7d, 2w, 3mo or 1y.  "
-    "[default: the day before; 7d for a watch list]",
+    "[default: the day before; 7d for a watch list or another metric]",
+)
+metric_option = click.option(
+    "--metric",
+    type=click.Choice(METRICS, case_sensitive=False),
+    default=STARS,
+    show_default=True,
+    help="Follow this count.",
 )
 exact_option = click.option(
     "--exact",

@@ -78,6 +78,13 @@ def baseline(crawls: CrawlStore, crawl: Crawl, since: str | None) -> Crawl | Non
     return crawls.baseline(crawl, day) or first_crawl
 
 
+def one_period_before(crawls: CrawlStore, earlier: Crawl, later: Crawl) -> Crawl | None:
+    """The crawl that lies exactly as many days before `earlier` as that lies before `later`, if there is one."""
+    day = earlier.day - (later.day - earlier.day)
+    crawl = crawls.baseline(earlier, day)
+    return crawl if crawl and crawl.day == day and day < earlier.day else None
+
+
 def since_day(since: str, last_day: date) -> date:
     """The day that `--since` names. A span such as `3mo` counts back from `last_day`, in calendar months and years."""
     usage = "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31"

@@ -12,6 +12,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.metric_gains import MetricGains
 from ghcrawl_dagster.postgres.questions.selection import Selection, read_time, stored_languages
 from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.sync.lists import ListStore
@@ -20,12 +21,13 @@ from ghcrawl_dagster.query.own_terms import GROUP_KEY
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.growth import Period
 from ghcrawl_dagster.values.lists import WatchList, describe_list
+from ghcrawl_dagster.values.metrics import PART_BY_METRIC
 from ghcrawl_dagster.values.pacific_days import last_ended_day
 from ghcrawl_dagster.values.readings import DETAILS, command_that_reads
 
 # A filter is refused if a larger share of the rows lacks a current reading of a part that it needs.
 _MAX_PERCENT_UNREAD = 5
-_DEFAULT_WATCHED_SPAN = "7d"
+_DEFAULT_SPAN = "7d"
 
 
 def wants_watch_list(watched: bool, watch: str | None, query: str | None) -> bool:
@@ -33,7 +35,7 @@ def wants_watch_list(watched: bool, watch: str | None, query: str | None) -> boo
     if not watched and not watch:
         return False
     if query:
-        raise click.UsageError("--query chooses among crawls. To narrow a watch list, use --filter.")
+        raise click.UsageError("--query chooses among crawls. To narrow a watch list or its groups, use --filter.")
     return True
 
 
@@ -126,12 +128,28 @@ def advice_to_read(part: str, selection: Selection) -> str:
     return f"Run `{command}`."
 
 
-def comparison(selection: Selection, since: str | None) -> Comparison | None:
+def comparison(selection: Selection, since: str | None, with_period_before: bool = False) -> Comparison | None:
     """Compare the selected crawl with an earlier one. Returns None for a watch list, or if there is no earlier one."""
     if not selection.crawl:
         return None
-    earlier = which_crawl.baseline(CrawlStore(selection.database), selection.crawl, since)
-    return Comparison(selection, earlier) if earlier else None
+    crawls = CrawlStore(selection.database)
+    earlier = which_crawl.baseline(crawls, selection.crawl, since)
+    if not earlier:
+        return None
+    before = which_crawl.one_period_before(crawls, earlier, selection.crawl) if with_period_before else None
+    return Comparison(selection, earlier, before)
+
+
+def metric_gains(selection: Selection, metric: str, since: str | None) -> MetricGains:
+    """The gains in a metric other than stars, from `since` to the day of the crawl or sync. The default is a week."""
+    first_day = which_crawl.since_day(since or _DEFAULT_SPAN, selection.day)
+    if first_day >= selection.day:
+        raise GhcrawlError(f"--since must lie before the day of the latest reading, {selection.day}.")
+    gains = MetricGains(selection, metric, first_day)
+    if selection.size and not gains.was_ever_read():
+        advice = advice_to_read(PART_BY_METRIC[metric], selection)
+        raise GhcrawlError(f"--metric: the {metric} of these repositories were never read. {advice}")
+    return gains
 
 
 def watched_gains(selection: Selection, since: str | None, strict: bool = True) -> WatchedGains:
@@ -141,11 +159,11 @@ def watched_gains(selection: Selection, since: str | None, strict: bool = True) 
     """
     assert selection.watch_list, "the gains of a crawl come from comparison()"
     sync_day = selection.watch_list.day
-    since = since or _DEFAULT_WATCHED_SPAN
+    since = since or _DEFAULT_SPAN
     if which_crawl.since_day(since, sync_day) >= sync_day:
         if strict:
             raise GhcrawlError(f"--since must lie before the day of the latest sync, {sync_day}.")
-        since = _DEFAULT_WATCHED_SPAN
+        since = _DEFAULT_SPAN
 
     observed_period = Period(which_crawl.since_day(since, sync_day), sync_day)
     # Past stars are counted by US Pacific days, so their period ends with the last such day that had ended.

@@ -11,8 +11,8 @@ from datetime import datetime
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.server import stored_endpoint
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, MADE_UP, Basis
@@ -20,7 +20,8 @@ from ghcrawl_dagster.report.summary import state_of
 from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
-from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading
+from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
+from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading, command_that_reads
 from ghcrawl_dagster.values.wording import duration, population
 
 _MAX_LISTED = 5  # A basis lists this many problems or names, and only counts the rest.
@@ -139,22 +140,29 @@ def comparison(basis: Basis, compared: Comparison) -> Basis:
     return replace(basis, missing=missing, notices=notices, compared_with=earlier_basis)
 
 
-def watched_gains(basis: Basis, gains: WatchedGains) -> Basis:
-    """Extend the basis of a watch list's rows with how many gains are unknown or cover other days."""
+def observed_gains(basis: Basis, gains: ObservedGains) -> Basis:
+    """Extend the basis of some rows with how many of their gains are unknown or cover other days."""
     unknown_count = 0
     other_period_count = 0
-    for group in gains.groups:
-        has_other_period = group.since != gains.since or group.until != gains.until
-        if not group.source:
-            unknown_count += group.size
-        elif group.source == OBSERVED and has_other_period:
-            other_period_count += group.size
+    for covered in gains.coverage:
+        has_other_period = covered.since != gains.since or covered.until != gains.until
+        if not covered.source:
+            unknown_count += covered.size
+        elif covered.source == OBSERVED and has_other_period:
+            other_period_count += covered.size
 
     missing = list(basis.missing)
-    if unknown_count:
+    unknown = f"No gain is known yet for {unknown_count:,} of {gains.selection.size:,}"
+    if unknown_count and gains.metric == STARS:
         missing.append(
-            f"No gain is known yet for {unknown_count:,} of {gains.selection.size:,}, which were not read on two days, "
-            "and whose past stars are missing, old or at odds with the observed counts."
+            f"{unknown}, which were not read on two days, and whose past stars are missing, old or at odds with the "
+            "observed counts."
+        )
+    elif unknown_count:
+        command = command_that_reads(PART_BY_METRIC[gains.metric], is_watched=bool(gains.selection.watch_list))
+        missing.append(
+            f"{unknown}, whose {gains.metric} were not counted on two days, one of them after {gains.since}. "
+            f"`{command}` counts them."
         )
     if other_period_count:
         missing.append(
@@ -162,6 +170,15 @@ def watched_gains(basis: Basis, gains: WatchedGains) -> Basis:
             f"{gains.until}, so their gains are between the days that were read."
         )
     return replace(basis, missing=missing)
+
+
+def groups(basis: Basis, selection: Selection) -> Basis:
+    """Extend the basis of a watch list's rows with how many of them no total by group includes."""
+    grouped_ids = {database_id for ids in selection.groups().values() for database_id in ids}
+    ungrouped_count = selection.size - len(grouped_ids)
+    if not ungrouped_count:
+        return basis
+    return replace(basis, notices=[*basis.notices, f"{ungrouped_count:,} of {selection.size:,} are in no group."])
 
 
 def activity(database: Database, name: str, reading: Reading, made_up: bool, now: datetime) -> Basis:

@@ -23,12 +23,13 @@ from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.crawls import Changes
-from ghcrawl_dagster.values.growth import SOURCES, Counts, Mover, OwnerGain
+from ghcrawl_dagster.values.growth import SOURCES, Counts, GroupGain, Mover, OwnerGain
 from ghcrawl_dagster.values.readings import ACTIVITY, Reading
 from ghcrawl_dagster.values.website import website_of
 
 _MAX_MOVERS = 10  # This limits each of the lists of gainers, newcomers, departures and owners.
 _MAX_WATCHED = 200
+_MAX_GROUPS = 100
 _MAX_TOP_ROWS = 2_000
 _MAX_LANGUAGES = 10
 _MAX_SPARKLINE_POINTS = 60
@@ -74,6 +75,7 @@ class _WatchedSection:
     members: list[Mover]
     sparklines: dict[int, str]
     activity: dict[int, _ActivityRow]
+    groups: list[GroupGain]
 
 
 class _TableRow(NamedTuple):
@@ -132,6 +134,7 @@ def render_report(
         gains=gains,
         growth=growth,
         watched=watched,
+        max_groups=_MAX_GROUPS,
         owners=totals.owners,
         bar_charts=totals.bar_charts,
         table=table,
@@ -239,7 +242,7 @@ def _watched_section(gains: WatchedGains) -> _WatchedSection:
     for database_id, counts in gains.counts(members, first_day).items():
         points = [_Point((day - first_day) / _WATCHED_SPARKLINE_PERIOD, stars) for day, stars in counts.items()]
         sparklines[database_id] = _sparkline(points)
-    return _WatchedSection(gains, members, sparklines, _activity_rows(gains, members))
+    return _WatchedSection(gains, members, sparklines, _activity_rows(gains, members), gains.groups(_MAX_GROUPS))
 
 
 def _activity_rows(gains: WatchedGains, members: Sequence[Mover]) -> dict[int, _ActivityRow]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from ghcrawl_dagster.values.metrics import STARS
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster.values.readings import Reading
 
@@ -30,6 +31,9 @@ class Mover(NamedTuple):
 
     `gained` is None if no earlier count is known. `percent` is None then too, and if the earlier count was zero. A
     newcomer to the ranking may have `gained_at_least`, since it had no more stars than the earlier crawl's lowest.
+
+    For another `metric` than stars, the gains are in that metric, and `total` is its count. `gained_before` is the gain
+    over the equally long period that ends on `since`, if that is known.
     """
 
     rank: int
@@ -46,6 +50,9 @@ class Mover(NamedTuple):
     source: str
     burst: date | None = None
     gained_at_least: int | None = None
+    gained_before: int | None = None
+    metric: str = STARS
+    total: int | None = None
 
 
 class OwnerGain(NamedTuple):
@@ -59,6 +66,26 @@ class OwnerGain(NamedTuple):
     since: date
     until: date
     source: str
+    gained_before: int | None
+    metric: str
+    total: int
+
+
+class GroupGain(NamedTuple):
+    """A group's total gain, with losses subtracted. `unknown` of its repositories have no known gain, and add none."""
+
+    group: str
+    repositories: int
+    star_count: int
+    gained: int | None
+    percent: float | None
+    since: date
+    until: date
+    source: str | None  # A group can have gains from both sources, and then this names both.
+    gained_before: int | None
+    metric: str
+    total: int | None
+    unknown: int
 
 
 @dataclass(frozen=True)

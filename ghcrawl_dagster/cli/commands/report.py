@@ -72,7 +72,7 @@ def report(
         watched_rows = selection if watched else _watched_rows_beside_crawl(selection, settings, is_past)
         if watched_rows:
             watched_gains = which_rows.watched_gains(watched_rows, since, strict=watched)
-            watched_basis = basis_of.watched_gains(basis_of.rows(watched_rows, demo, now), watched_gains)
+            watched_basis = basis_of.observed_gains(basis_of.rows(watched_rows, demo, now), watched_gains)
             if watched:
                 basis = watched_basis
 

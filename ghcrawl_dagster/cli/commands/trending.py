@@ -11,8 +11,8 @@ from ghcrawl_dagster.cli.common import (
     demo_option,
     filter_option,
     json_option,
+    metric_option,
     print_json,
-    print_table,
     query_option,
     say,
     say_basis,
@@ -21,24 +21,29 @@ from ghcrawl_dagster.cli.common import (
     watch_option,
     watched_option,
 )
-from ghcrawl_dagster.values import bursts
-from ghcrawl_dagster.values.growth import SOURCES, Mover, OwnerGain
+from ghcrawl_dagster.cli.gain_tables import GainRow, print_gainers, print_newcomers
+from ghcrawl_dagster.values.growth import SOURCES, GroupGain, Mover, OwnerGain
+from ghcrawl_dagster.values.metrics import STARS
 from ghcrawl_dagster.values.tabular import ColumnType, Field
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.questions.gains import Gains
+    from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains
     from ghcrawl_dagster.postgres.questions.selection import Selection
     from ghcrawl_dagster.report.basis import Basis
 
 _DEFAULT_GAINERS = 20
 _MAX_NEWCOMERS = 5
-_LEFT_ALIGNED_COLUMNS = ["Repository", "Owner", "Language", "Source", "From", "To", "Burst"]
+_ROW_TYPES: dict[str, type[GainRow]] = {"repository": Mover, "owner": OwnerGain, "group": GroupGain}
 # These are the types of the columns that `--output` writes. All other columns are text.
 _COLUMN_KINDS: dict[str, ColumnType] = {
     "rank": "integer",
     "star_count": "integer",
     "gained": "integer",
     "gained_at_least": "integer",
+    "gained_before": "integer",
+    "total": "integer",
+    "unknown": "integer",
     "database_id": "integer",
     "repositories": "integer",
     "percent": "number",
@@ -50,26 +55,29 @@ _COLUMN_KINDS: dict[str, ColumnType] = {
 
 @click.command()
 @since_option
+@metric_option
 @click.option(
     "--by",
     type=click.Choice(["stars", "percent"], case_sensitive=False),
     default="stars",
     show_default=True,
-    help="Sort by the number of stars gained, or by the gain in percent.",
+    help="Sort by the number gained, in stars or in the --metric, or by the gain in percent.",
 )
 @click.option(
     "--per",
-    type=click.Choice(["repository", "owner"], case_sensitive=False),
+    type=click.Choice(list(_ROW_TYPES), case_sensitive=False),
     default="repository",
     show_default=True,
-    help="Show a row for each repository, or add up the gains of each owner.",
+    help="Show a row for each repository, or add up the gains of each owner, or of each group of the watch list.",
 )
 @filter_option
 @click.option("--language", default="", help="Show only the repositories with this primary language.")
 @watched_option
 @watch_option
 @click.option(
-    "--limit", type=LIMIT, help=f"Show at most this many gainers.  [default: {_DEFAULT_GAINERS}; all with --output]"
+    "--limit",
+    type=LIMIT,
+    help=f"Show at most this many gainers.  [default: {_DEFAULT_GAINERS}; all groups; all with --output]",
 )
 @click.option(
     "--output",
@@ -81,6 +89,7 @@ _COLUMN_KINDS: dict[str, ColumnType] = {
 @demo_option
 def trending(
     since: str | None,
+    metric: str,
     by: str,
     per: str,
     filters: Sequence[str],
@@ -93,7 +102,7 @@ def trending(
     as_json: bool,
     demo: bool,
 ) -> None:
-    """Show the largest gains in stars, and the newcomers to the top N."""
+    """Show the largest gains in stars or another metric, and the newcomers to the top N."""
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.cli.output import require_usable_output, write_rows
     from ghcrawl_dagster.postgres.access import open_for_question
@@ -103,49 +112,58 @@ def trending(
         raise click.UsageError("Give either --json or --output.")
     if output:
         require_usable_output(output)
-    if limit is None and not output:
+    if limit is None and not output and per != "group":
         limit = _DEFAULT_GAINERS
-    watched = which_rows.wants_watch_list(watched, watch, query)
+    watched = which_rows.wants_watch_list(watched or per == "group", watch, query)
+    compares_crawls = not watched and metric == STARS
     settings = settings_from(demo, query=query, watch=watch)
 
-    gainers: Sequence[Mover | OwnerGain] = []
+    gainers: Sequence[GainRow] = []
     newcomers: list[Mover] = []
     with open_for_question(settings) as database:
+        if per == "group":
+            which_rows.list_with_groups(database, settings)
         selection = which_rows.select_rows(database, settings, filters, watched, language=language)
         basis = basis_of.rows(selection, demo, clock().utcnow())
-        load_gains = _load_watch_list_gains if watched else _load_crawl_gains
-        gains, basis = load_gains(selection, since, basis)
+        if per == "group":
+            basis = basis_of.groups(basis, selection)
+        if compares_crawls:
+            gains, basis = _load_crawl_gains(selection, since, basis)
+        else:
+            gains, basis = _load_observed_gains(selection, metric, since, basis)
         if gains:
-            by_percent = by == "percent"
-            if per == "owner":
-                gainers = gains.owners(limit, by_percent)
-            else:
-                gainers = gains.gainers(limit, by_percent)
-                newcomers = _newcomers(gains, limit)
+            gainers = _gainers(gains, per, limit, by_percent=by == "percent", is_for_file=bool(output))
+            newcomers = _newcomers(gains, limit) if per == "repository" else []
             if not gainers:
-                _say_no_gainers(selection, per, filters, language)
+                _say_no_gainers(selection, metric, per, filters, language)
+        fields, rows = _as_table([*gainers, *newcomers], per, selection)
 
-    rows = [*gainers, *newcomers]
     if output:
-        write_rows(output, _output_fields(per), rows, {"basis": basis.record()})
+        write_rows(output, fields, rows, {"basis": basis.record()})
     elif as_json:
+        names = [field.name for field in fields]
         basis_record = basis.record()
-        print_json([row._asdict() | {"basis": basis_record} for row in rows])
+        print_json([dict(zip(names, row, strict=True)) | {"basis": basis_record} for row in rows])
     else:
-        _print_gainers(gainers, watched)
-        _print_newcomers(newcomers)
+        print_gainers(gainers, with_periods=not compares_crawls)
+        print_newcomers(newcomers)
 
 
-def _load_watch_list_gains(selection: "Selection", since: str | None, basis: "Basis") -> tuple["Gains | None", "Basis"]:
-    """Return a watch list's gains with their basis. Print the basis, and how many gains come from each source."""
+def _load_observed_gains(
+    selection: "Selection", metric: str, since: str | None, basis: "Basis"
+) -> tuple["Gains | None", "Basis"]:
+    """Return the gains with their basis. Print the basis, and how many gains come from each source."""
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.report import basis_of
 
-    gains = which_rows.watched_gains(selection, since)
-    basis = basis_of.watched_gains(basis, gains)
+    if metric == STARS:
+        gains: ObservedGains = which_rows.watched_gains(selection, since)
+    else:
+        gains = which_rows.metric_gains(selection, metric, since)
+    basis = basis_of.observed_gains(basis, gains)
     say_basis(basis)
     for source, explanation in SOURCES.items():
-        count = sum(group.size for group in gains.groups if group.source == source)
+        count = sum(covered.size for covered in gains.coverage if covered.source == source)
         if count:
             say(f"{count:,} of {selection.size:,}. {explanation}")
     return gains, basis
@@ -156,7 +174,7 @@ def _load_crawl_gains(selection: "Selection", since: str | None, basis: "Basis")
     from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.report import basis_of
 
-    comparison = which_rows.comparison(selection, since)
+    comparison = which_rows.comparison(selection, since, with_period_before=True)
     if not comparison:
         say_basis(basis)
         say("There is one crawl so far. Come back after tomorrow's `ghcrawl crawl`.")
@@ -165,6 +183,20 @@ def _load_crawl_gains(selection: "Selection", since: str | None, basis: "Basis")
     say_basis(basis)
     say(f"From crawl {comparison.earlier.id} ({comparison.since}) to crawl {comparison.crawl.id} ({comparison.until}):")
     return comparison, basis
+
+
+def _gainers(gains: "Gains", per: str, limit: int | None, by_percent: bool, is_for_file: bool) -> Sequence[GainRow]:
+    """A file of a watch list has every repository, so that a spreadsheet finds each one that it looks up."""
+    from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains
+
+    if per == "owner":
+        return gains.owners(limit, by_percent)
+    if isinstance(gains, ObservedGains) and gains.selection.watch_list:
+        if per == "group":
+            return gains.groups(limit, by_percent)
+        if is_for_file:
+            return gains.members(limit, by_percent)
+    return gains.gainers(limit, by_percent)
 
 
 def _newcomers(gains: "Gains", gainer_limit: int | None) -> list[Mover]:
@@ -176,7 +208,7 @@ def _newcomers(gains: "Gains", gainer_limit: int | None) -> list[Mover]:
     return gains.newcomers(_MAX_NEWCOMERS if gainer_limit else None)
 
 
-def _say_no_gainers(selection: "Selection", per: str, filters: Sequence[str], language: str) -> None:
+def _say_no_gainers(selection: "Selection", metric: str, per: str, filters: Sequence[str], language: str) -> None:
     if language.strip():
         # `--language` is the filter's last condition, which has the language as GitHub spells it.
         language_condition = selection.filter.conditions[-1]
@@ -185,62 +217,18 @@ def _say_no_gainers(selection: "Selection", per: str, filters: Sequence[str], la
         subject = f"matching {per}"
     else:
         subject = per
-    say(f"No {subject} is known to have gained a star.")
+    gain = "a star" if metric == STARS else f"any {metric}"
+    say(f"No {subject} is known to have gained {gain}.")
 
 
-def _output_fields(per: str) -> list[Field]:
-    names = OwnerGain._fields if per == "owner" else Mover._fields
-    return [Field(name, _COLUMN_KINDS.get(name, "text")) for name in names]
+def _as_table(
+    rows: Sequence[GainRow], per: str, selection: "Selection"
+) -> tuple[list[Field], Sequence[Sequence[object]]]:
+    """The columns and rows of a file or of `--json`. A watched repository also gets its URL, groups and entry."""
+    from ghcrawl_dagster.postgres.questions.selection import LISTING_FIELDS
 
-
-def _print_gainers(gainers: Sequence[Mover | OwnerGain], watched: bool) -> None:
-    """Print the table of gainers. It has a column for bursts only if some gainer had one."""
-    rows = [_leading_cells(gainer) | _gain_cells(gainer, watched) for gainer in gainers]
-    has_burst = any(row.get("Burst") for row in rows)
-    if not has_burst:
-        for row in rows:
-            row.pop("Burst", None)
-    if rows:
-        _print_rows(rows)
-    if has_burst:
-        say(bursts.BURST_DEFINITION)
-
-
-def _print_newcomers(newcomers: Sequence[Mover]) -> None:
-    if not newcomers:
-        return
-    rows = [_leading_cells(newcomer) | {"Gained at least": _signed(newcomer.gained_at_least)} for newcomer in newcomers]
-    click.echo("\nNewcomers, whose exact gain is not known:")
-    _print_rows(rows)
-
-
-def _print_rows(rows: Sequence[dict[str, str]]) -> None:
-    header = list(rows[0])
-    print_table(header, [list(row.values()) for row in rows], _LEFT_ALIGNED_COLUMNS)
-
-
-def _leading_cells(row: Mover | OwnerGain) -> dict[str, str]:
-    """The cells that describe the repository or the owner, by column heading."""
-    if isinstance(row, OwnerGain):
-        return {"Owner": row.owner, "Repositories": f"{row.repositories:,}", "Stars": f"{row.star_count:,}"}
-    return {
-        "Rank": f"{row.rank:,}",
-        "Repository": f"{row.owner}/{row.name}",
-        "Language": row.language or "",
-        "Stars": f"{row.star_count:,}",
-    }
-
-
-def _gain_cells(row: Mover | OwnerGain, watched: bool) -> dict[str, str]:
-    """The cells that describe the gain, by column heading."""
-    percent = "from 0" if row.percent is None else f"{row.percent:+.2f}%"
-    cells = {"Gained": _signed(row.gained), "Percent": percent}
-    if watched:
-        cells |= {"Source": row.source, "From": str(row.since), "To": str(row.until)}
-    if isinstance(row, Mover):
-        cells["Burst"] = str(row.burst) if row.burst else ""
-    return cells
-
-
-def _signed(number: int | None) -> str:
-    return "" if number is None else f"{number:+,}"
+    fields = [Field(name, _COLUMN_KINDS.get(name, "text")) for name in _ROW_TYPES[per]._fields]
+    if per != "repository" or not selection.watch_list:
+        return fields, rows
+    listings = selection.listings()
+    return fields + LISTING_FIELDS, [(*row, *listings[row.database_id]) for row in rows if isinstance(row, Mover)]

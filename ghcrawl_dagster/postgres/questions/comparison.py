@@ -107,12 +107,20 @@ _IS_ENTRANT = "old_rank is null and rank <= :reach"
 # Declares the CTE `moves` that `Gains` needs, with a row for each repository that either crawl ranks. `was_unread` is
 # null for all but the entrants.
 #
-# `pairs` uses a full join, which PostgreSQL cannot plan as a nested loop even if it misjudges the size of an unnest.
+# `pairs` uses full joins, which PostgreSQL cannot plan as a nested loop even if it misjudges the size of an unnest.
 _MOVES = f"""
 with pairs as materialized (
-    select database_id, later.rank, later.star_count, earlier.rank as old_rank, earlier.star_count as start_count
+    select
+        database_id,
+        later.rank,
+        later.star_count,
+        earlier.rank as old_rank,
+        earlier.star_count as start_count,
+        earlier.star_count - before.star_count as gained_before
     from (select * from crawl_ranks where crawl_id = :crawl) later
     full join (select * from crawl_ranks where crawl_id = :earlier) earlier using (database_id)
+    full join (select * from crawl_ranks where crawl_id = :before) before using (database_id)
+    where later.rank is not null or earlier.rank is not null
 ), entrants as materialized (
     select pairs.*, was_unread, gained_at_least
     from pairs, lateral ({_ENTRANT_FACTS}) facts
@@ -120,6 +128,7 @@ with pairs as materialized (
 ), moves as (
     select
         *,
+        star_count as total,
         star_count - start_count as gained,
         :since as since,
         :until as until,
@@ -207,7 +216,8 @@ order by finished_in
 class Comparison(Gains):
     """The gains, newcomers and departures of the chosen rows of a crawl, since an earlier crawl."""
 
-    def __init__(self, selection: Selection, earlier: Crawl) -> None:
+    def __init__(self, selection: Selection, earlier: Crawl, before: Crawl | None = None) -> None:
+        """`before` is the crawl that lies as far before `earlier` as that lies before the selected one."""
         assert selection.crawl, "the watch list has no crawls to compare"
         self.crawl = selection.crawl
         self.earlier = earlier
@@ -219,6 +229,7 @@ class Comparison(Gains):
             "crawl": self.crawl.id,
             "target": self.crawl.target,
             "earlier": earlier.id,
+            "before": before.id if before else None,
             "reach": earlier.reach,
             "earlier_commit": earlier.finished_in,
             "earlier_finished_at": earlier.finished_at,

@@ -1,6 +1,6 @@
-"""Ranks the stars that the chosen repositories gained between two days, by repository and by owner.
+"""Ranks what the chosen repositories gained between two days, by repository and by owner.
 
-This is the part that `Comparison`, for crawls, and `WatchedGains`, for a watch list, have in common.
+This is the part that `Comparison`, for the stars of two crawls, and `ObservedGains`, for the rest, have in common.
 """
 
 from abc import ABC, abstractmethod
@@ -14,11 +14,22 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.questions.selection import Selection, id_is_in
 from ghcrawl_dagster.values import bursts
 from ghcrawl_dagster.values.growth import Counts, Mover, OwnerGain
+from ghcrawl_dagster.values.metrics import STARS
 
-_PERCENT_GAINED = "round(100.0 * gained / nullif(start_count, 0), 2)::float8"
-_ORDER_BY_STARS = "gained desc"
-# Growth from zero stars has no percentage, and comes before all growth that has one.
-_ORDER_BY_PERCENT = "gained::numeric / nullif(start_count, 0) desc nulls first, gained desc"
+PERCENT_GAINED = "round(100.0 * gained / nullif(start_count, 0), 2)::float8"
+# A sum for the period before is comparable only if it covers every repository whose gain is known.
+SUM_GAINED_BEFORE = """
+case when bool_and(gained_before is not null) filter (where gained is not null)
+    then sum(gained_before) filter (where gained is not null)
+end::bigint
+"""
+
+
+def order_by_gain(by_percent: bool) -> str:
+    """Returns an `order by` list. Growth from zero has no percentage, and comes before all growth that has one."""
+    if by_percent:
+        return "gained > 0 desc nulls last, gained::numeric / nullif(start_count, 0) desc nulls first, gained desc"
+    return "gained desc nulls last"
 
 
 class Gains(ABC):
@@ -26,11 +37,14 @@ class Gains(ABC):
 
     `moves` must have these columns:
 
-    - `database_id`, `rank` and `star_count`;
-    - `since` and `until`, the two days that the row compares, and `start_count`, its stars on the first of them;
+    - `database_id`, `rank`, `star_count`, and `total`, which is its count in the metric;
+    - `since` and `until`, the two days that the row compares, and `start_count`, its count on the first of them;
     - `gained`, which is null if it is not known, and `gained_at_least`, which may then hold a lower bound;
+    - `gained_before`, its gain in the equally long period before, or null;
     - `source`, which says whether the gain comes from observed counts or from past stars.
     """
+
+    metric = STARS
 
     def __init__(self, selection: Selection, since: date, until: date, moves_cte: str, **parameters: object) -> None:
         self.selection = selection
@@ -49,27 +63,31 @@ class Gains(ABC):
 
     @abstractmethod
     def counts(self, movers: Collection[Mover], first: date) -> dict[int, Counts]:
-        """Returns each repository's daily star counts from the day `first` on, from the same source as its gain."""
+        """Returns each repository's daily counts from the day `first` on, from the same source as its gain."""
 
     def gainers(self, limit: int | None, by_percent: bool = False) -> list[Mover]:
-        order = _ORDER_BY_PERCENT if by_percent else _ORDER_BY_STARS
+        order = order_by_gain(by_percent)
         movers = self._movers(self.selection, where="gained > 0", order_by=f"{order}, rank", limit=limit)
         return self._with_bursts(movers)
 
     def owners(self, limit: int | None, by_percent: bool = False) -> list[OwnerGain]:
         """Returns the owners that gained most. An owner has a row for each source, since sources are never added up."""
-        order = _ORDER_BY_PERCENT if by_percent else _ORDER_BY_STARS
+        order = order_by_gain(by_percent)
         # PostgreSQL never plans a full join as a nested loop. A test of `gained` in the inner `where` would let it
         # simplify the join, so the aggregates filter out the unknown gains instead.
         sql = f"""
             {self._moves_cte}
-            select owner, repositories, star_count, gained, {_PERCENT_GAINED} as percent, since, until, source
+            select
+                owner, repositories, star_count, gained, {PERCENT_GAINED} as percent, since, until, source,
+                gained_before, '{self.metric}' as metric, total
             from (
                 select
                     owner,
                     source,
                     count(gained) as repositories,
-                    sum(gained) as gained,
+                    sum(gained)::bigint as gained,
+                    {SUM_GAINED_BEFORE} as gained_before,
+                    (sum(total) filter (where gained is not null))::bigint as total,
                     sum(star_count) filter (where gained is not null) as star_count,
                     sum(start_count) filter (where gained is not null) as start_count,
                     min(since) filter (where gained is not null) as since,
@@ -91,7 +109,9 @@ class Gains(ABC):
         """Returns the rows of `moves` that match, each with the name, rank and stars that it has in `selection`."""
         moves_sql = f"""
             {self._moves_cte}
-            select database_id, gained, {_PERCENT_GAINED} as percent, since, until, source, gained_at_least
+            select
+                database_id, gained, {PERCENT_GAINED} as percent, since, until, source, gained_at_least, gained_before,
+                total
             from moves
             where {where} and {selection.filter_sql}
             order by {order_by}
@@ -109,7 +129,7 @@ class Gains(ABC):
         repository_by_id = {row[0]: row for row in self._database.rows(repositories_sql, ids=ids)}
 
         movers = []
-        for database_id, gained, percent, since, until, source, gained_at_least in moves:
+        for database_id, gained, percent, since, until, source, gained_at_least, gained_before, total in moves:
             _, rank, owner, name, language, star_count, github_id = repository_by_id[database_id]
             mover = Mover(
                 rank,
@@ -125,12 +145,17 @@ class Gains(ABC):
                 until,
                 source,
                 gained_at_least=gained_at_least,
+                gained_before=gained_before,
+                metric=self.metric,
+                total=total,
             )
             movers.append(mover)
         return movers
 
     def _with_bursts(self, movers: list[Mover]) -> list[Mover]:
         """Adds the day of its largest burst to each mover that gained enough stars to have one."""
+        if self.metric != STARS:
+            return movers
         large_gainers = [mover for mover in movers if (mover.gained or 0) >= bursts.LEAST_STARS]
         earliest_start = min((mover.since for mover in large_gainers), default=self.since)
         # A burst is measured against the days before it. They cannot reach back beyond the first date that Python has.

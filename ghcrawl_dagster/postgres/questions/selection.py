@@ -1,6 +1,6 @@
 """Selects the rows that a command reports on: a finished crawl's top N or a watch list, narrowed by a filter."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
@@ -105,6 +105,28 @@ class Selection:
         return {self._ids_parameter: self.matches.ids}
 
     @property
+    def groups_sql(self) -> str:
+        """A subquery of the groups of the watch list's matching rows. It needs `groups_parameters`.
+
+        If the filter names groups, no others are given, since they would hold only some of their repositories.
+        """
+        is_chosen = "group_name = any(:chosen_groups)" if self.filter.chosen_groups else "true"
+        return f"""(
+            select group_name, database_id
+            from list_groups
+            where list_name = {self.list_name_sql} and {is_chosen} and {self.filter_sql}
+        )"""
+
+    @property
+    def groups_parameters(self) -> dict[str, object]:
+        return {"chosen_groups": self.filter.chosen_groups, **self.filter_parameters}
+
+    def groups(self) -> dict[str, list[int]]:
+        """Returns the ids of the watch list's matching rows, by group."""
+        sql = f"select group_name, array_agg(database_id) as ids from {self.groups_sql} grouped group by group_name"
+        return {row.group_name: row.ids for row in self.database.rows(sql, **self.groups_parameters)}
+
+    @property
     def size(self) -> int:
         """The number of rows that match the filter."""
         return self.matches.match_count if self.filter.conditions else self.unfiltered_size
@@ -203,10 +225,10 @@ class Selection:
         """
         return {row.database_id: row for row in self.database.rows(sql, ids=array_literal(ids))}
 
-    def listings(self) -> dict[int, Row]:
+    def listings(self) -> dict[int, Sequence[str | None]]:
         """Returns the `LISTING_FIELDS` of each member of the watch list."""
         sql = f"select database_id, url, groups, entry from {self._listings_sql} listings"
-        return {row.database_id: row for row in self.database.rows(sql, website=self._website)}
+        return {row.database_id: row[1:] for row in self.database.rows(sql, website=self._website)}
 
     @cached_property
     def matches(self) -> Matches:

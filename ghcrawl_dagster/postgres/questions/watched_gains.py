@@ -1,4 +1,4 @@
-"""Works out what each member of a watch list gained in a period.
+"""Works out how many stars each member of a watch list gained in a period.
 
 There are two sources. Observed counts are those that the list's own syncs read. Past stars are today's stargazers,
 counted by the day on which they starred. Each member's gain comes from the first of these that applies:
@@ -13,44 +13,18 @@ Most of the SQL fragments are lateral subqueries of `_MOVES`, in which `member` 
 
 from collections.abc import Collection
 from datetime import date, timedelta
-from functools import cached_property
-from typing import NamedTuple
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.questions.gains import Gains
+from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains, join_observed_counts
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover, Period
 from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 
-# Finds the list's last count on or before the period's first day or, if there is none, its first count after that day.
-_START_COUNT = """
-(
-    select least(last_day, :since) as day, star_count
+_RUNS = """(
+    select first_day, last_day, star_count as count
     from list_observations
-    where list_name = :list and database_id = member.database_id and first_day <= :since
-    order by first_day desc
-    limit 1
-)
-union all
-(
-    select first_day, star_count
-    from list_observations
-    where list_name = :list and database_id = member.database_id and first_day > :since
-    order by first_day
-    limit 1
-)
-order by day
-limit 1
-"""
-
-# Finds the list's last count on or before the period's last day.
-_END_COUNT = """
-select least(last_day, :until) as day, star_count
-from list_observations
-where list_name = :list and database_id = member.database_id and first_day <= :until
-order by first_day desc
-limit 1
-"""
+    where list_name = :list and database_id = member.database_id
+)"""
 
 # Finds the first count in the period that any crawl or sync stored. Its day is in US Pacific time, as past stars are.
 _EARLIEST_STORED_COUNT = """
@@ -75,6 +49,9 @@ _ALL_PAST_STARS = f"""(
     where part = 'past_stars' and covers_from is not null
 ) all_past_stars"""
 
+# The period before begins on this day.
+_DAY_BEFORE = "(:past_since - (:past_until - :past_since))"
+
 # Adds up the past stars. There is no row unless they reach back to the period's start, and were read after its last
 # day had ended.
 #
@@ -85,6 +62,7 @@ _ALL_PAST_STARS = f"""(
 _PAST_STARS_TOTALS = f"""
 select
     totals.*,
+    case when covers_from is null or {_LAST_UNREAD_DAY} <= {_DAY_BEFORE} then stars_before end as gained_before,
     read_at >= :synced_at as is_as_new_as_sync,
     greatest(gained / 10.0, 2) as tolerance
 from readings,
@@ -92,6 +70,7 @@ lateral (
     select
         coalesce(sum(stars) filter (where day <= :past_since), 0) as start_count,
         coalesce(sum(stars) filter (where day > :past_since and day <= :past_until), 0) as gained,
+        coalesce(sum(stars) filter (where day > {_DAY_BEFORE} and day <= :past_since), 0) as stars_before,
         coalesce(sum(stars) filter (where day <= :past_until + 1), 0) as stars_by_last_sync,
         coalesce(sum(stars) filter (where day <= at_start.day), 0) as stars_by_start,
         coalesce(sum(stars) filter (where day <= earliest.day), 0) as stars_by_earliest
@@ -112,20 +91,20 @@ _CONTRADICTIONS = [
     # There are far fewer past stars than the list's last sync counted, though they were not read before it.
     "is_as_new_as_sync and member.star_count - stars_by_last_sync > tolerance",
     # Many of the stars that the list counted at the start of the period have been removed.
-    "is_observed and at_start.star_count - stars_by_start > tolerance",
+    "is_observed and at_start.count - stars_by_start > tolerance",
     # More stars are known to have been removed in the period than were given.
     "earliest.star_count - stars_by_earliest > greatest(past.gained, tolerance)",
 ]
 _IS_CONTRADICTED = " or ".join(f"({condition}) is true" for condition in _CONTRADICTIONS)
 
-# Declares the CTE `moves` that `Gains` needs. `is_observed` says that the list's own counts give a gain for at least a
-# part of the period.
+# Declares the CTE `moves` that `Gains` needs.
 _MOVES = f"""
 with moves as materialized (
     select
         member.database_id,
         member.rank,
         member.star_count,
+        member.star_count as total,
         null::integer as gained_at_least,
         case when uses_past_stars then '{PAST_STARS}' else '{OBSERVED}' end as source,
         case
@@ -140,20 +119,20 @@ with moves as materialized (
         end as until,
         case
             when uses_past_stars then past.start_count
-            else at_start.star_count
+            else at_start.count
         end::integer as start_count,
         case
             when uses_past_stars then past.gained
-            when is_observed then at_end.star_count - at_start.star_count
-        end::integer as gained
+            when is_observed then at_end.count - at_start.count
+        end::integer as gained,
+        case
+            when uses_past_stars then past.gained_before
+            when is_observed then at_start.count - at_day_before.count
+        end::integer as gained_before
     from (select database_id, rank, star_count from list_results where list_name = :list) member
-    left join lateral ({_START_COUNT}) at_start on true
-    left join lateral ({_END_COUNT}) at_end on true
+    {join_observed_counts(_RUNS)}
     left join lateral ({_EARLIEST_STORED_COUNT}) earliest on true
     left join lateral ({_PAST_STARS_TOTALS}) past on true,
-    lateral (
-        select (at_start.day < at_end.day and at_end.day > :since) is true as is_observed
-    ) observed,
     lateral (
         select
             past.gained is not null
@@ -168,8 +147,8 @@ _MOVES_FROM_JSON = """
 with moves as (
     select *
     from json_to_recordset(:moves) as given (
-        database_id bigint, rank integer, star_count integer, gained_at_least integer, source text,
-        since date, until date, start_count integer, gained integer
+        database_id bigint, rank integer, star_count integer, total integer, gained_at_least integer, source text,
+        since date, until date, start_count integer, gained integer, gained_before integer
     )
 )"""
 
@@ -232,16 +211,7 @@ where database_id = any(cast(:ids as bigint[]))
 """
 
 
-class GainGroup(NamedTuple):
-    """The number of members whose gain has this source and period. The source is None if their gain is unknown."""
-
-    source: str | None
-    since: date
-    until: date
-    size: int
-
-
-class WatchedGains(Gains):
+class WatchedGains(ObservedGains):
     def __init__(self, selection: Selection, observed: Period, past: Period) -> None:
         """`observed` is the period in UTC days.
 
@@ -262,25 +232,6 @@ class WatchedGains(Gains):
         sql = f"{_MOVES} select coalesce(json_agg(moves), '[]')::text from moves"
         moves = selection.database.value(sql, since=observed.since, until=observed.until, **parameters)
         super().__init__(selection, observed.since, observed.until, _MOVES_FROM_JSON, moves=moves, **parameters)
-
-    def members(self, limit: int) -> list[Mover]:
-        """Returns the members by their gain, including those that gained nothing or whose gain is unknown."""
-        movers = self._movers(self.selection, where="true", order_by="gained desc nulls last, rank", limit=limit)
-        return self._with_bursts(movers)
-
-    @cached_property
-    def groups(self) -> list[GainGroup]:
-        """The members grouped by the source and period of their gain, the largest group first."""
-        sql = f"""
-            {self._moves_cte}
-            select case when gained is not null then source end as known_source, since, until, count(*) as size
-            from moves
-            where {self.selection.filter_sql}
-            group by known_source, since, until
-            order by size desc, known_source, since, until
-        """
-        rows = self._database.rows(sql, **self._parameters, **self.selection.filter_parameters)
-        return list(map(GainGroup._make, rows))
 
     def activity(self, ids: Collection[int]) -> dict[int, list[int]]:
         """Returns four counts for the period, by id: issues opened and closed, and pull requests opened and merged."""

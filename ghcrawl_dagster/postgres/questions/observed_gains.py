@@ -1,0 +1,116 @@
+"""The gains that come from runs of observed counts: a watch list's stars, and every other metric.
+
+A repository that was not read on the period's first or last day gets its gain between the nearest days on which it was.
+So each gain comes with its own two days.
+"""
+
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+from ghcrawl_dagster.postgres.questions.gains import PERCENT_GAINED, SUM_GAINED_BEFORE, Gains, order_by_gain
+from ghcrawl_dagster.values.growth import GroupGain, Mover
+
+
+def join_observed_counts(runs: str) -> str:
+    """Returns lateral joins for a query in which `member` is a repository.
+
+    `runs` is a subquery of that repository's runs, with `first_day`, `last_day` and `count`. The joins give:
+
+    - `at_start`, the last count on or before the period's first day or, if there is none, the first one after it;
+    - `at_end`, the last count on or before the period's last day;
+    - `at_day_before`, the count exactly as far before `at_start` as that is before `at_end`;
+    - `is_observed`, which says that the first two give a gain for at least a part of the period.
+    """
+    return f"""
+        left join lateral (
+            (
+                select least(last_day, :since) as day, count
+                from {runs} runs
+                where first_day <= :since
+                order by first_day desc
+                limit 1
+            )
+            union all
+            (select first_day, count from {runs} runs where first_day > :since order by first_day limit 1)
+            order by day
+            limit 1
+        ) at_start on true
+        left join lateral (
+            select least(last_day, :until) as day, count
+            from {runs} runs
+            where first_day <= :until
+            order by first_day desc
+            limit 1
+        ) at_end on true
+        left join lateral (
+            select count
+            from {runs} runs
+            where at_start.day - (at_end.day - at_start.day) between first_day and last_day
+        ) at_day_before on true
+        cross join lateral (
+            select (at_start.day < at_end.day and at_end.day > :since) is true as is_observed
+        ) observed
+    """
+
+
+class Coverage(NamedTuple):
+    """The number of repositories whose gain has this source and period. The source is None if it is unknown."""
+
+    source: str | None
+    since: date
+    until: date
+    size: int
+
+
+class ObservedGains(Gains):
+    """`moves` has a row for every repository of the selection, whether or not its gain is known."""
+
+    def members(self, limit: int | None, by_percent: bool = False) -> list[Mover]:
+        """Returns the repositories by their gain, including those that gained nothing or whose gain is unknown."""
+        order = f"{order_by_gain(by_percent)}, rank"
+        return self._with_bursts(self._movers(self.selection, where="true", order_by=order, limit=limit))
+
+    @cached_property
+    def coverage(self) -> list[Coverage]:
+        """The repositories counted by the source and period of their gain, the commonest first."""
+        sql = f"""
+            {self._moves_cte}
+            select case when gained is not null then source end as known_source, since, until, count(*) as size
+            from moves
+            where {self.selection.filter_sql}
+            group by known_source, since, until
+            order by size desc, known_source, since, until
+        """
+        rows = self._database.rows(sql, **self._parameters, **self.selection.filter_parameters)
+        return list(map(Coverage._make, rows))
+
+    def groups(self, limit: int | None, by_percent: bool = False) -> list[GroupGain]:
+        """Returns the groups of the watch list by their gain, including those that gained nothing."""
+        sql = f"""
+            {self._moves_cte}
+            select
+                group_name, repositories, star_count, gained, {PERCENT_GAINED} as percent, since, until, source,
+                gained_before, '{self.metric}' as metric, total, unknown
+            from (
+                select
+                    group_name,
+                    count(*) as repositories,
+                    sum(star_count) as star_count,
+                    sum(total)::bigint as total,
+                    sum(gained)::bigint as gained,
+                    {SUM_GAINED_BEFORE} as gained_before,
+                    sum(start_count) filter (where gained is not null) as start_count,
+                    coalesce(min(since) filter (where gained is not null), :since) as since,
+                    coalesce(max(until) filter (where gained is not null), :until) as until,
+                    string_agg(distinct source, ' and ' order by source) filter (where gained is not null) as source,
+                    count(*) - count(gained) as unknown
+                from moves
+                join {self.selection.groups_sql} grouped using (database_id)
+                group by group_name
+            ) totals
+            order by {order_by_gain(by_percent)}, lower(group_name collate "C")
+            limit :limit
+        """
+        rows = self._database.rows(sql, limit=limit, **self._parameters, **self.selection.groups_parameters)
+        return list(map(GroupGain._make, rows))
