@@ -43,7 +43,7 @@ class EntryResolver:
         self.problems: list[str] = []
         self.done_count = 0
         self.failed_count = 0
-        self._own_hosts = {"", "github.com", urlsplit(endpoint).hostname or ""}
+        self._host = urlsplit(endpoint).hostname or ""
         self._warn = warn
         self._listings: dict[str, _OwnerListing] = {}  # They are by the key of the owner's entry.
         self._findings = Findings()
@@ -62,7 +62,7 @@ class EntryResolver:
     def without_repeats(self, entries: Sequence[Entry]) -> list[Entry]:
         first_entries: dict[tuple[str, str], Entry] = {}
         for entry in entries:
-            other_host = "" if entry.name.host in self._own_hosts else entry.name.host
+            other_host = "" if entry.is_on(self._host) else entry.name.host
             first_entries.setdefault((entry.key, other_host), entry)
         return list(first_entries.values())
 
@@ -83,7 +83,7 @@ class EntryResolver:
         return synced
 
     def _is_usable(self, entry: Entry) -> bool:
-        return bool(entry.github_id) or (entry.name.is_valid and entry.name.host in self._own_hosts)
+        return bool(entry.github_id) or (entry.name.is_valid and entry.is_on(self._host))
 
     def tasks(self, entries: Sequence[Entry]) -> Iterator[Steps[None]]:
         """Each task resolves as many entries as fill one request."""
@@ -107,7 +107,7 @@ class EntryResolver:
             yield from self._resolve_repository(entry, known_id)
         elif not entry.name.is_valid:
             self._fail(entry, "is no owner/name, owner or URL")
-        elif entry.name.host not in self._own_hosts:
+        elif not entry.is_on(self._host):
             self._fail(entry, f"is on {entry.name.host}")
         elif entry.name.name:
             yield from self._resolve_repository(entry, known_id)

@@ -41,5 +41,9 @@ class Entry:
             return str(self.name).lower()
         return f"{self.line}: {self.name}"
 
+    def is_on(self, host: str) -> bool:
+        """Says whether the entry can belong to the GitHub server with this host, unlike a link to another site."""
+        return self.name.host in ("", "github.com", host)
+
     def __str__(self) -> str:
         return f"{self.file_name}, line {self.line}: {self.name}" if self.file_name else str(self.name)
