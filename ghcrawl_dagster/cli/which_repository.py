@@ -9,6 +9,22 @@ from ghcrawl_dagster.postgres.questions.histories import HistoryStore
 from ghcrawl_dagster.suggestions import did_you_mean
 
 
+def split_at_commas(arguments: Sequence[str]) -> Sequence[str]:
+    names: list[str] = []
+    for argument in arguments:
+        names += [name for name in argument.split(",") if name.strip()]
+    # Arguments that hold no name at all are kept, so that looking them up gives the usual error.
+    return names or arguments
+
+
+def find_database_ids(store: HistoryStore, names: Sequence[str], limit: int) -> list[int]:
+    """The numeric id of each repository, once, in the order of the names."""
+    database_ids = list(dict.fromkeys(find_database_id(store, name) for name in names))
+    if len(database_ids) > limit:
+        raise GhcrawlError(f"This shows at most {limit} repositories, not {len(database_ids):,}.")
+    return database_ids
+
+
 def find_database_id(store: HistoryStore, typed: str) -> int:
     """The numeric id of the repository that has this name now, or else of the one that had it last."""
     wanted = read_name(one_line(typed))

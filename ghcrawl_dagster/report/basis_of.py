@@ -4,7 +4,7 @@ The module's name is meant to be read with the function's, as in `basis_of.crawl
 that the data came from the simulator.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -219,6 +219,16 @@ def history(database: Database, repository: RepositoryHistory, made_up: bool, no
         started_at=repository.last_read_at,
         missing=missing,
     )
+
+
+def other_parts(basis: Basis, name: str, readings: Mapping[str, Reading], now: datetime) -> Basis:
+    """Extend the basis of a repository's stars with what is wrong with the other parts that an answer shows."""
+    missing = list(basis.missing)
+    for part, reading in readings.items():
+        missing += _reading_problems(f"The record of the {part} of {name}", reading, now)
+        if reading.is_complete and reading.problem:
+            missing.append(f"Of the {part} of {name}, a count is not known: {reading.problem}.")
+    return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing)
 
 
 def _reading_problems(subject: str, reading: Reading, now: datetime) -> list[str]:

@@ -1,8 +1,10 @@
 """Finds bursts, which are days on which a repository gained far more stars than it usually does."""
 
+from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
 from ghcrawl_dagster.values.growth import Counts
 
@@ -17,15 +19,25 @@ BURST_DEFINITION = (
 )
 
 
-def largest_burst(counts: Counts, after: date) -> date | None:
-    """Return the day of the largest burst that is later than `after`, or None if there was none."""
+class Burst(NamedTuple):
+    day: date
+    stars: int
+    usual_stars: float  # This is the median daily gain in the days before.
+
+
+def find_bursts(counts: Counts, after: date) -> Iterator[Burst]:
+    """Yield the bursts that are later than `after`, the largest first."""
     gains = _daily_gains(counts)
     candidates = [day for day, gain in gains.items() if gain >= LEAST_STARS and day > after.toordinal()]
     for day in sorted(candidates, key=lambda day: gains[day], reverse=True):
         earlier_gains = [gains[earlier] for earlier in range(day - USUAL_DAYS, day) if earlier in gains]
         if len(earlier_gains) >= _LEAST_KNOWN_DAYS and gains[day] >= TIMES_USUAL * median(earlier_gains):
-            return date.fromordinal(day)
-    return None
+            yield Burst(date.fromordinal(day), gains[day], median(earlier_gains))
+
+
+def largest_burst(counts: Counts, after: date) -> date | None:
+    """Return the day of the largest burst that is later than `after`, or None if there was none."""
+    return next((burst.day for burst in find_bursts(counts, after)), None)
 
 
 def _daily_gains(counts: Counts) -> dict[int, int]:

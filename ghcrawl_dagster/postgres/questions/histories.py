@@ -109,10 +109,10 @@ where crawls.state = 'finished'
 order by crawls.finished_in
 """
 
-# `star_history` has no row for a count that was read and had not changed. This finds such readings: the first and last
-# day of each run of days of a watch list, the latest syncs, and the last crawl of any query that ranked the repository.
+# `star_history` has no row for a count that was read and had not changed. This finds such readings: each day of a
+# watch list's runs of days, the latest syncs, and the last crawl of any query that ranked the repository.
 _OTHER_READINGS = f"""
-select unnest(array[first_day, last_day])::timestamptz, star_count
+select generate_series(first_day, last_day, interval '1 day'), star_count
 from list_observations
 where database_id = :id
 

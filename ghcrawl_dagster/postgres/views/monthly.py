@@ -94,13 +94,30 @@ def grouped_events(bots: str) -> str:
 
     `bots` is an SQL expression for a JSON array of logins in lower case.
     """
-    issue_events = _events("issues", "issue_id", "closed_at", ["comments"], bots)
-    pull_request_events = _events("pull_requests", "pull_request_id", "merged_at", list(_POST_TIME_BY_TABLE), bots)
     return f"""
-        from ({issue_events} union all {pull_request_events}) events
+        from {_all_events(bots)} events
         where happened_at >= {_EARLIEST_REAL_DATE}
         group by 1, 2
     """
+
+
+def opened_in_period(bots: str) -> str:
+    """Returns a query of the items that the repository `:id` got from `:first_day` to `:last_day`, and of replies."""
+    return f"""
+        select
+            {_count("issues", "opened")} as issues_opened,
+            {_count("pull_requests", "opened")} as pull_requests_opened,
+            count(wait) as answered,
+            {_median_hours("true")} as median_reply_hours
+        from {_all_events(bots)} events
+        where database_id = :id and event = 'opened' and opened_at::date between :first_day and :last_day
+    """
+
+
+def _all_events(bots: str) -> str:
+    issue_events = _events("issues", "issue_id", "closed_at", ["comments"], bots)
+    pull_request_events = _events("pull_requests", "pull_request_id", "merged_at", list(_POST_TIME_BY_TABLE), bots)
+    return f"({issue_events} union all {pull_request_events})"
 
 
 def _events(item_table: str, parent_column: str, end_column: str, post_tables: list[str], bots: str) -> str:
