@@ -4,7 +4,7 @@ The module's name is meant to be read with the function's, as in `basis_of.crawl
 that the data came from the simulator.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -22,9 +22,9 @@ from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading, command_that_reads
-from ghcrawl_dagster.values.wording import duration, population
+from ghcrawl_dagster.values.wording import duration, list_some, population
 
-_MAX_LISTED = 5  # A basis lists this many problems or names, and only counts the rest.
+_MAX_LISTED = 5  # A basis lists this many problems, and only counts the rest.
 
 
 def rows(selection: Selection, made_up: bool, now: datetime | None = None, details: bool = False) -> Basis:
@@ -127,7 +127,7 @@ def comparison(basis: Basis, compared: Comparison) -> Basis:
             f"Crawl {earlier.id} covers only the top {earlier.target:,}, so nothing below that has a known gain."
         )
     if newly_read := compared.newly_read():
-        names = _list_some([f"{mover.owner}/{mover.name}" for mover in newly_read])
+        names = list_some([f"{mover.owner}/{mover.name}" for mover in newly_read])
         missing.append(
             f"Crawl {earlier.id} may have been unable to read these, so they have no known gain and are not counted as "
             f"newcomers: {names}."
@@ -231,6 +231,15 @@ def other_parts(basis: Basis, name: str, readings: Mapping[str, Reading], now: d
     return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing)
 
 
+def with_members(basis: Basis, member_bases: Iterable[Basis]) -> Basis:
+    """Extend the basis of some rows with what is wrong with the histories of those that an answer shows."""
+    problems = [problem for member in member_bases for problem in member.missing]
+    missing = [*basis.missing, *problems[:_MAX_LISTED]]
+    if len(problems) > _MAX_LISTED:
+        missing.append(f"There are {len(problems) - _MAX_LISTED:,} more such problems.")
+    return replace(basis, missing=missing)
+
+
 def _reading_problems(subject: str, reading: Reading, now: datetime) -> list[str]:
     """Sentences about `subject` that say if its row in the ledger is incomplete or stale."""
     problems = []
@@ -286,11 +295,3 @@ def _source(database: Database, made_up: bool) -> str:
 def _age(moment: datetime, now: datetime) -> str:
     seconds = (now - moment).total_seconds()
     return duration(max(seconds, 0))
-
-
-def _list_some(names: Sequence[str]) -> str:
-    """The first few names, followed by the number of the others."""
-    text = ", ".join(names[:_MAX_LISTED])
-    if len(names) > _MAX_LISTED:
-        text += f", and {len(names) - _MAX_LISTED:,} more"
-    return text

@@ -1,282 +1,179 @@
-"""Draws the star histories of several repositories in one picture, for a README or a slide."""
+"""Draws some curves in one picture, for a README or a slide."""
 
 import io
 import math
+import textwrap
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
 import matplotlib.style
-from matplotlib import dates, ticker
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, SOURCES, Counts, RepositoryHistory
+from ghcrawl_dagster.report import chart_axes
+from ghcrawl_dagster.report.chart_themes import FONT, THEMES
+from ghcrawl_dagster.report.curves import STEPS, Curve, growth_from_day
+from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, SOURCES, Counts
+from ghcrawl_dagster.values.metrics import STARS
 
-_TEXT_COLOUR = "#1c2330"
-_MUTED_COLOUR = "#5b6575"
-_GRID_COLOUR = "#e3e7ee"
-_CURVE_COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#6f42c1",
-    "#8c564b",
-    "#444444",
-    "#9aa600",
-)
 _DASHED = (0, (2, 1))
 _LINE_STYLES: dict[str, Any] = {PAST_STARS: "-", OBSERVED: _DASHED}
 _LINE_STYLE_NAMES = {PAST_STARS: "Solid", OBSERVED: "Dashed"}
-# The style starts from matplotlib's defaults, so that a user's own matplotlibrc changes nothing.
-_STYLE: Any = [
-    "default",
-    {
-        "svg.hashsalt": "ghcrawl",  # Without this, the ids in an SVG file are random.
-        "svg.fonttype": "none",  # Text is written as text, and not as outlines.
-        "text.parse_math": False,  # A `$` in a name starts no formula.
-        "font.size": 11,
-        "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-        "text.color": _TEXT_COLOUR,
-        "xtick.color": _MUTED_COLOUR,
-        "ytick.color": _MUTED_COLOUR,
-        "axes.labelcolor": _MUTED_COLOUR,
-        "axes.edgecolor": _MUTED_COLOUR,
-    },
-]
 
 # These sizes are in inches.
 _FIGURE_WIDTH = 9.6
-_HEIGHT_WITHOUT_LEGEND = 5.2
+_HEIGHT_WITHOUT_LEGEND = 5.5
 _PLOT_HEIGHT = 4.2
 _LEGEND_ROW_HEIGHT = 0.24
 _NOTE_HEIGHT = 0.2
 _FOOTER_PADDING = 0.1
 
+_TITLE_LINE_LENGTH = 64
 _MAX_NAME_LENGTH = 64
 _MAX_LABELS_IN_ONE_COLUMN = 3
 _MAX_LABEL_LENGTH_IN_TWO_COLUMNS = 48
+_MOST_GAINS_WITH_LARGE_DOTS = 60
+# A curve that covers less than this share of the chart's days is too short to be read beside the others.
+_SHORT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Curve:
-    """A repository's lines in the chart: one for its observed counts, one for its past stars, or both.
-
-    These two sources measure different things, so their lines are never joined or added up.
-    """
-
-    name: str
-    created: date
-    lines: dict[str, Counts]  # The keys are OBSERVED and PAST_STARS.
-
-    @property
-    def newest_source(self) -> str:
-        """The source whose line ends last. If both end on the same day, it is the observed counts."""
-        last_days = {source: max(counts) for source, counts in self.lines.items()}
-        if last_days.get(OBSERVED) == max(last_days.values()):
-            return OBSERVED
-        return PAST_STARS
-
-    @property
-    def last_day(self) -> date:
-        return max(self.lines[self.newest_source])
-
-    @property
-    def last_count(self) -> int:
-        return self.lines[self.newest_source][self.last_day]
+class ChartOptions:
+    metric: str = STARS
+    gains: str | None = None  # This is a key of `STEPS` if the curves hold gains and not totals.
+    log: bool = False
+    align: bool = False  # Each curve is plotted by its age instead of by date.
+    theme: str = "light"
+    title: str | None = None
+    made_up: bool = False
 
 
-@dataclass(frozen=True)
-class _AgeUnit:
-    """The unit of the x axis in a chart that plots each repository by its age."""
-
-    name: str
-    days: float
-
-
-def curve_of(history: RepositoryHistory) -> Curve:
-    """Choose the lines to draw for a repository.
-
-    Past stars leave out the stars that were removed, and end on the day that they were read. So the observed counts
-    are drawn too, unless they only repeat the final total of the past stars.
-    """
-    lines = {}
-    past_totals = history.past_totals
-    if past_totals:
-        lines[PAST_STARS] = past_totals
-    if not past_totals or not _only_repeats_final_total(history.observed_by_day, past_totals):
-        lines[OBSERVED] = history.observed_by_day
-    return Curve(f"{history.owner}/{history.name}", history.created_at.date(), lines)
-
-
-def _only_repeats_final_total(observed: Counts, past_totals: Counts) -> bool:
-    last_day = max(past_totals)
-    final_total = past_totals[last_day]
-    # Observed counts use UTC days, which can be one day ahead of the US Pacific days of past stars.
-    last_utc_day = last_day + timedelta(days=1)
-    return all(stars == final_total and day <= last_utc_day for day, stars in observed.items())
-
-
-def star_chart(curves: Sequence[Curve], log: bool, align: bool, made_up: bool) -> Figure:
-    """Draw the chart. `log` makes the scale of stars logarithmic, and `align` plots by age instead of by date."""
+def draw_chart(curves: Sequence[Curve], options: ChartOptions) -> Figure:
+    """If some curves have only their last days, a second panel shows what all of them gained in those days."""
     last_day = max(curve.last_day for curve in curves)
-    labels = _legend_labels(curves, last_day)
+    labels = _legend_labels(curves, last_day, options)
     legend_columns = _count_legend_columns(labels)
-    legend_rows = math.ceil(len(labels) / legend_columns)
+    legend_height = _LEGEND_ROW_HEIGHT * math.ceil(len(labels) / legend_columns)
     notes = _source_notes(curves)
-    age_unit = _choose_age_unit(curves) if align else None
+    footer_height = legend_height + _NOTE_HEIGHT * len(notes) + _FOOTER_PADDING
+    close_up_day = None if options.gains else _first_day_of_close_up(curves, last_day)
 
-    with matplotlib.style.context(_STYLE):
-        legend_height = _LEGEND_ROW_HEIGHT * legend_rows
-        footer_height = legend_height + _NOTE_HEIGHT * len(notes) + _FOOTER_PADDING
+    with matplotlib.style.context(THEMES[options.theme].style):
         figure = Figure(figsize=(_FIGURE_WIDTH, _HEIGHT_WITHOUT_LEGEND + legend_height))
-        figure.set_layout_engine("constrained", w_pad=0.2, h_pad=0.12, hspace=0)
-        axes, footer = figure.subplots(2, height_ratios=[_PLOT_HEIGHT, footer_height])
+        figure.set_layout_engine("constrained", w_pad=0.2, h_pad=0.1, hspace=0)
+        layout: Any = [["whole", "close-up" if close_up_day else "whole"], ["footer", "footer"]]
+        panels = figure.subplot_mosaic(layout, height_ratios=[_PLOT_HEIGHT, footer_height], width_ratios=[3, 2])
+        title = textwrap.fill(options.title or f"GitHub {options.metric}", _TITLE_LINE_LENGTH)
+        figure.suptitle(title, x=0.02, ha="left", fontsize=15, fontweight="bold")
 
-        legend_lines = []
-        for curve, colour in zip(curves, _CURVE_COLOURS, strict=False):
-            legend_lines.append(_draw_curve(axes, curve, colour, log, age_unit))
-        _set_up_star_axis(axes, curves, log)
-        if age_unit:
-            _set_up_age_axis(axes, age_unit)
-        else:
-            _set_up_date_axis(axes, curves)
-        axes.set_title(_title(log, made_up), loc="left", fontsize=15, fontweight="bold", pad=10)
-        axes.set_title(f"to {last_day}", loc="right", fontsize=11, color=_MUTED_COLOUR, pad=10)
-        _draw_footer(footer, legend_lines, labels, legend_columns, notes)
+        legend_lines = _draw_panel(panels["whole"], curves, options, is_half_width=bool(close_up_day))
+        panels["whole"].set_title(_subtitle(options, last_day))
+        if close_up_day:
+            recent_curves = [growth_from_day(curve, close_up_day) for curve in curves]
+            plain_options = replace(options, log=False, align=False)
+            _draw_panel(panels["close-up"], recent_curves, plain_options, is_half_width=True)
+            panels["close-up"].set_title(f"Gained since {close_up_day}")
+        _draw_footer(panels["footer"], legend_lines, labels, legend_columns, notes)
     return figure
 
 
-def render_image(figure: Figure, image_format: str) -> bytes:
-    """Render the chart as "svg" or "png". The same chart always gives the same bytes.
-
-    The background is white and not transparent, so that the chart can also be read on a dark page.
-    """
+def render_image(figure: Figure, image_format: str, theme: str) -> bytes:
+    """Renders the chart as "svg" or "png". The same chart always gives the same bytes."""
     file = io.BytesIO()
     metadata = {"Date": None} if image_format == "svg" else None  # An SVG file would hold the current time.
-    with matplotlib.style.context(_STYLE):
+    with matplotlib.style.context(THEMES[theme].style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # `lacks_glyphs` tells the caller instead.
         figure.savefig(file, format=image_format, dpi=200, metadata=metadata)
     return file.getvalue()
 
 
-def _title(log: bool, made_up: bool) -> str:
-    title = "GitHub stars"
-    if log:
-        title += ", on a logarithmic scale"
-    if made_up:
-        title += " (made-up data)"
-    return title
+def lacks_glyphs(figure: Figure) -> bool:
+    """Says whether a PNG would show some character as a box. An SVG is drawn with its reader's fonts."""
+    font = font_manager.get_font(font_manager.findfont(FONT))
+    characters = {character for text in figure.findobj(Text) for character in text.get_text()}
+    return any(not font.get_char_index(ord(character)) for character in characters - {"\n"})
 
 
-def _draw_curve(axes: Axes, curve: Curve, colour: str, log: bool, age_unit: _AgeUnit | None) -> Line2D:
-    """Draw a repository's lines, with a dot on its newest count. Return the line with that dot, for the legend."""
-    drawn_lines = {}
-    for source, counts in curve.lines.items():
-        points = _drawable_counts(counts, log)
-        x_values: list[Any] = list(points)
-        if age_unit:
-            x_values = [(day - curve.created).days / age_unit.days for day in points]
-        ends_in_dot = bool(points) and source == curve.newest_source
-        (line,) = axes.plot(
-            x_values,
-            list(points.values()),
-            color=colour,
-            linewidth=2,
-            linestyle=_LINE_STYLES[source],
-            marker="o",
-            markersize=5,
-            markevery=[-1] if ends_in_dot else [],
-        )
-        drawn_lines[source] = line
-    return drawn_lines[curve.newest_source]
+def _first_day_of_close_up(curves: Sequence[Curve], last_day: date) -> date | None:
+    """Returns the day on which the short curves begin, or None if there are none. A lone dot shows no growth."""
+    whole_span = last_day - min(curve.first_day for curve in curves)
+    first_days = [
+        curve.first_day
+        for curve in curves
+        if PAST_STARS not in curve.lines
+        and curve.first_day < curve.last_day
+        and last_day - curve.first_day < whole_span * _SHORT_SHARE
+    ]
+    return min(first_days, default=None)
 
 
-def _drawable_counts(counts: Counts, log: bool) -> Counts:
-    """The counts that the scale can show. A logarithmic scale has no zero."""
-    if not log:
-        return counts
-    return {day: stars for day, stars in counts.items() if stars > 0}
+def _subtitle(options: ChartOptions, last_day: date) -> str:
+    subject = options.metric.capitalize()
+    if options.gains:
+        subject += f" gained each {options.gains}"
+    subtitle = f"{subject}, to {last_day}"
+    if options.log:
+        subtitle += ", log scale"
+    if options.made_up:
+        subtitle += " (made-up data)"
+    return subtitle
 
 
-def _set_up_star_axis(axes: Axes, curves: Sequence[Curve], log: bool) -> None:
-    star_counts: list[int] = []
-    for curve in curves:
-        for counts in curve.lines.values():
-            star_counts += _drawable_counts(counts, log).values()
-    lowest = min(star_counts, default=1)
-    highest = max(star_counts, default=1)
+def _draw_panel(axes: Axes, curves: Sequence[Curve], options: ChartOptions, is_half_width: bool) -> list[Line2D]:
+    """Draws the curves with their axes. Returns the newest line of each, for the legend."""
+    known_curves = [curve for curve in curves if curve.lines]
+    age_unit = None
+    if options.align:
+        age_unit = chart_axes.choose_age_unit(max((curve.last_day - curve.created).days for curve in known_curves))
 
-    if log:
-        _use_logarithmic_scale(axes, lowest, highest)
+    newest_lines = []
+    drawn_counts = [0] if options.gains else []
+    for curve, colour in zip(curves, THEMES[options.theme].curves, strict=False):
+        for source, counts in curve.lines.items():
+            points = {day: count for day, count in counts.items() if count > 0 or not options.log}
+            drawn_counts += points.values()
+            days, values = _with_gaps(points, STEPS[options.gains]) if options.gains else _unbroken(points)
+            x_values: list[Any] = [(day - curve.created).days / age_unit.days for day in days] if age_unit else days
+            is_newest = source == curve.newest_source
+            dots = _dots(len(points), is_newest, options)
+            (line,) = axes.plot(x_values, values, color=colour, linestyle=_LINE_STYLES[source], clip_on=False, **dots)
+            if is_newest:
+                newest_lines.append(line)
+
+    chart_axes.set_up_count_axis(axes, drawn_counts, options.log)
+    if age_unit:
+        chart_axes.set_up_age_axis(axes, age_unit)
     else:
-        _use_linear_scale(axes, lowest, highest)
-    axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
-    axes.grid(axis="y", color=_GRID_COLOUR)
-    axes.tick_params(axis="y", length=0)
-    axes.spines[["top", "right", "left"]].set_visible(False)
+        first_day = min(curve.first_day for curve in known_curves)
+        last_day = max(curve.last_day for curve in known_curves)
+        chart_axes.set_up_date_axis(axes, first_day, last_day, is_half_width)
+    return newest_lines
 
 
-def _use_logarithmic_scale(axes: Axes, lowest: int, highest: int) -> None:
-    power_of_ten_below = 10 ** (len(str(lowest)) - 1)
-    top_with_headroom = max(highest * 1.6, 10)
-    axes.set_ylim(power_of_ten_below, top_with_headroom)
-    axes.set_yscale("log")
-    # A wide range has ticks at 1, 10, 100 and so on. A narrow one has room for 2, 5, 20, 50 and so on too.
-    is_wide_range = highest > 300 * lowest
-    axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1,) if is_wide_range else (1, 2, 5)))
-    axes.minorticks_off()
+def _unbroken(points: Counts) -> tuple[list[date], list[float]]:
+    return list(points), list(points.values())
 
 
-def _use_linear_scale(axes: Axes, lowest: int, highest: int) -> None:
-    # The axis starts at zero unless the counts are close together. A few weeks of them would look flat otherwise.
-    are_close_together = lowest > highest / 2
-    bottom = lowest if are_close_together else 0
-    margin = max((highest - bottom) * 0.06, 1)
-    axes.set_ylim(max(bottom - margin, 0), highest + margin)
-    axes.yaxis.set_major_locator(ticker.MaxNLocator(nbins=6, integer=True, steps=[1, 2, 2.5, 5, 10]))
+def _with_gaps(gains: Counts, step: timedelta) -> tuple[list[date], list[float]]:
+    """Breaks the line where a gain is not known, since a line across would claim one."""
+    first_day = min(gains)
+    step_count = (max(gains) - first_day) // step + 1
+    days = [first_day + number * step for number in range(step_count)]
+    return days, [gains.get(day, math.nan) for day in days]
 
 
-def _choose_age_unit(curves: Sequence[Curve]) -> _AgeUnit:
-    """Years if some repository is over two years old, months if one is over three months old, and otherwise days."""
-    oldest_age_days = max((curve.last_day - curve.created).days for curve in curves)
-    if oldest_age_days > 2 * 365:
-        return _AgeUnit("Years", 365.25)
-    if oldest_age_days > 3 * 30:
-        return _AgeUnit("Months", 365.25 / 12)
-    return _AgeUnit("Days", 1)
-
-
-def _set_up_age_axis(axes: Axes, unit: _AgeUnit) -> None:
-    axes.set_xlim(left=0)
-    axes.set_xlabel(f"{unit.name} since creation")
-    axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-
-
-def _set_up_date_axis(axes: Axes, curves: Sequence[Curve]) -> None:
-    days: list[date] = []
-    for curve in curves:
-        for counts in curve.lines.values():
-            days += counts.keys()
-    first_day = min(days)
-    last_day = max(days)
-
-    # The margin is 2% of the span. A span of a few days gets more, or matplotlib would put ticks at hours.
-    span_days = (last_day - first_day).days
-    min_margin_days = 3 if span_days < 4 else 1
-    margin = timedelta(days=max(span_days // 50, min_margin_days))
-    limits: Any = (first_day - margin, last_day + margin)
-    axes.set_xlim(limits)
-
-    locator = dates.AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(locator)
-    formatter = dates.AutoDateFormatter(locator)  # type: ignore[no-untyped-call]
-    formatter.scaled = {365: "%Y", 30: "%b %Y", 1: "%-d %b"}  # Each key is a number of days between two ticks.
-    axes.xaxis.set_major_formatter(formatter)
+def _dots(point_count: int, is_newest: bool, options: ChartOptions) -> dict[str, Any]:
+    """A total has a dot on its newest count. Each gain has one, so that it shows between two gaps."""
+    if options.gains:
+        size = 4 if point_count <= _MOST_GAINS_WITH_LARGE_DOTS else 1.2
+        return {"linewidth": 1.5, "marker": "o", "markersize": size}
+    return {"linewidth": 2, "marker": "o", "markersize": 5, "markevery": [-1] if point_count and is_newest else []}
 
 
 def _draw_footer(footer: Axes, lines: list[Line2D], labels: list[str], columns: int, notes: Sequence[str]) -> None:
@@ -293,7 +190,9 @@ def _draw_footer(footer: Axes, lines: list[Line2D], labels: list[str], columns: 
         borderpad=0,
     )
     legend.set_in_layout(False)
-    footer.text(0, 0, "\n".join(notes), color=_MUTED_COLOUR, fontsize=9, va="bottom", linespacing=1.4)
+    footer.text(
+        0, 0, "\n".join(notes), color=matplotlib.rcParams["axes.labelcolor"], fontsize=9, va="bottom", linespacing=1.4
+    )
 
 
 def _source_notes(curves: Sequence[Curve]) -> list[str]:
@@ -311,7 +210,7 @@ def _count_legend_columns(labels: Sequence[str]) -> int:
     return 2 if has_many_labels and fit_side_by_side else 1
 
 
-def _legend_labels(curves: Sequence[Curve], last_day: date) -> list[str]:
+def _legend_labels(curves: Sequence[Curve], last_day: date, options: ChartOptions) -> list[str]:
     """A label for each curve, with its name, its newest count and the source of that count.
 
     A count that is more than a day older than the chart also shows its date. A long name is shortened, unless it would
@@ -324,7 +223,8 @@ def _legend_labels(curves: Sequence[Curve], last_day: date) -> list[str]:
         name = short_name if is_unique else curve.name
         is_older = last_day - curve.last_day > timedelta(days=1)
         source = f"{curve.newest_source}, {curve.last_day}" if is_older else curve.newest_source
-        labels.append(f"{name}  {curve.last_count:,} ({source})")
+        count = f"{curve.last_count:+,}" if options.gains else f"{curve.last_count:,}"
+        labels.append(f"{name}  {count} ({source})")
     return labels
 
 

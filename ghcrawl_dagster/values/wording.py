@@ -1,5 +1,8 @@
 """Phrases that messages of every layer share."""
 
+from collections.abc import Sequence
+
+_MAX_LISTED = 5
 _MINUTE_S = 60
 _HOUR_S = 3_600
 _DAY_S = 86_400
@@ -18,3 +21,11 @@ def duration(seconds: float) -> str:
     if seconds < 2 * _DAY_S:
         return f"{seconds / _HOUR_S:.3g} h"
     return f"{seconds / _DAY_S:.0f} days"
+
+
+def list_some(names: Sequence[str]) -> str:
+    """The first few names, followed by the number of the others."""
+    text = ", ".join(names[:_MAX_LISTED])
+    if len(names) > _MAX_LISTED:
+        text += f", and {len(names) - _MAX_LISTED:,} more"
+    return text

@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ghcrawl_dagster.postgres.questions.histories import HistoryStore
-from ghcrawl_dagster.report.charts import Curve, curve_of, star_chart
+from ghcrawl_dagster.report.charts import ChartOptions, draw_chart
+from ghcrawl_dagster.report.curves import Curve, curve_of
 from ghcrawl_dagster.values.growth import OBSERVED
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import name_of
@@ -18,10 +19,11 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
     for gain in (0, 9, 0):
         observed.stars += gain
         counts[rig.next_day().day] = observed.stars
-    rig.sync(name_of(fetched), name_of(starless))
+    uncrawled = rig.world.add(300)
+    rig.sync(name_of(fetched), name_of(starless), name_of(uncrawled))
     curves = [curve_of(HistoryStore(rig.database).history(repo.id, "")) for repo in (fetched, observed)]
 
-    (past_line,), (observed_line,) = (star_chart([curve], False, False, False).axes[0].lines[:1] for curve in curves)
+    (past_line,), (observed_line,) = (draw_chart([curve], ChartOptions()).axes[0].lines[:1] for curve in curves)
     past = dict(zip(*past_line.get_data(), strict=True))
     github_today = pacific_day(rig.clock.utcnow())
     arrivals = rig.world.arrivals(fetched, github_today)
@@ -31,18 +33,19 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
     assert max(past) == github_today
     assert past[github_today] == fetched.stars
     assert all(past[day] == sum(n for at, n in arrivals.items() if at <= day) for day in list(past)[::50])
-    axes = star_chart(curves, True, True, False).axes[0]
+    axes = draw_chart(curves, ChartOptions(log=True, align=True)).axes[0]
     assert axes.get_yscale() == "log"
     assert axes.get_xlabel() == "Years since creation"
     assert list(axes.lines[0].get_xdata()) == [(day - created).days / 365.25 for day, stars in past.items() if stars]
 
-    names = [f"https://github.com/{name_of(fetched)}", name_of(observed).upper()]
+    names = [f"https://github.com/{name_of(fetched)}", name_of(observed).upper(), name_of(uncrawled)]
     said = rig.cli("chart", *names, name_of(fetched)).stderr
     drawn = (rig.folder / "stars.svg").read_bytes()
     texts = [element.text for element in ElementTree.fromstring(drawn).findall(".//{*}text")]
     assert [text for text in texts if "/" in text] == [
-        f"{name_of(fetched)}  {fetched.stars:,} (past stars)",
+        f"{name_of(fetched)}  {fetched.stars:,} (observed)",
         f"{name_of(observed)}  {observed.stars:,} (observed)",
+        f"{name_of(uncrawled)}  {uncrawled.stars:,} (past stars)",
     ]
     assert "Observed:" in said
     assert "Past stars:" in said
@@ -55,7 +58,7 @@ def test_each_line_is_the_truth_from_one_source_and_says_which(rig):
 
 def chart_of(counts_by_name):
     curves = [Curve(name, date(2026, 1, 1), {OBSERVED: counts}) for name, counts in counts_by_name.items()]
-    return star_chart(curves, False, False, False)
+    return draw_chart(curves, ChartOptions())
 
 
 def labels(figure):

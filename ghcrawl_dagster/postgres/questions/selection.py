@@ -126,6 +126,25 @@ class Selection:
         sql = f"select group_name, array_agg(database_id) as ids from {self.groups_sql} grouped group by group_name"
         return {row.group_name: row.ids for row in self.database.rows(sql, **self.groups_parameters)}
 
+    def largest(self, per: str, limit: int) -> tuple[dict[str, list[int]], int]:
+        """Adds up the matching rows per repository, owner or group.
+
+        Returns the ids in those with the most stars, by name, and how many there are in all.
+        """
+        name = {"repository": "owner || '/' || name", "owner": "owner", "group": "group_name"}[per]
+        join_groups = f"join {self.groups_sql} grouped using (database_id)" if per == "group" else ""
+        sql = f"""
+            select {name} as name, array_agg(database_id order by rank) as ids, count(*) over () as total
+            from {self.all_rows_sql} all_rows
+            {join_groups}
+            where {self.filter_sql}
+            group by 1
+            order by sum(star_count) desc, min(rank), 1
+            limit :limit
+        """
+        rows = self.database.rows(sql, limit=limit, **self.groups_parameters)
+        return {row.name: row.ids for row in rows}, rows[0].total if rows else 0
+
     @property
     def size(self) -> int:
         """The number of rows that match the filter."""
