@@ -85,10 +85,11 @@ def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
     assert "Gained" in output
     assert "Made-up data" in (rig.folder / "demo-report.html").read_text()
     suggestions = re.findall(r"^  (\S*/ghcrawl .*)", output, re.MULTILINE)
-    assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 5
+    assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 7
     winner = re.search(r"Percent.*\n *[\d,]+ +(\S+)", output)[1]
     assert f"{winner}</span> gained the most" in (rig.folder / "demo-report.html").read_text()
-    assert all(shown in output for shown in ("past stars", "A burst is", "Issues opened", "demo-stars.svg"))
+    for shown in ("Past stars", "A burst is", "Issues opened", "Databases", "Downloads", "demo-stars.svg"):
+        assert shown in output
     assert not rig.output.exists()
     assert rig.api.stats["requests"] == 0
     assert rig.sql("select to_regclass('crawls')") == [(None,)]
