@@ -69,8 +69,8 @@ jobs:
           ghcrawl sql --output live.csv "select owner || '/' || name as repository from repositories
             where not is_archived order by star_count desc, created_at limit 5"
           since=$(python -c 'from datetime import date, timedelta; print(date.today() - timedelta(days=90))')
-          ghcrawl sync --watch live.csv --activity --since "$since"
-          ghcrawl sync --watch live.csv --activity --since "$since"
+          ghcrawl sync --watch live.csv --releases --contributors --activity --since "$since"
+          ghcrawl sync --watch live.csv --releases --contributors --activity --since "$since"
 
       - name: rejected-token
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
