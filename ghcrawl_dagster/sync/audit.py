@@ -1,5 +1,6 @@
 """Compares a list's file, as it is now, with what its last sync found. Nothing here asks GitHub."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, timedelta
@@ -7,6 +8,9 @@ from datetime import UTC, timedelta
 from ghcrawl_dagster.postgres.questions.entry_states import EntryState
 from ghcrawl_dagster.sync.list_files import Entry
 from ghcrawl_dagster.values.lists import Outcome
+
+# This finds "packages/cli" in a URL that ends in /tree/main/packages/cli. A link to the README is one to the whole.
+_PATH_IN_REPOSITORY = re.compile(r"/(?:tree|blob)/[^/]+/(?!readme\b)(?P<path>[^#?]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -21,20 +25,25 @@ class Finding:
 def audit(entries: Sequence[Entry], states: Mapping[str, EntryState], stale_after: timedelta) -> list[Finding]:
     """Returns the findings in the order of the file. One line can have several."""
     findings = []
-    first_entries: dict[str, Entry] = {}
+    first_entries: dict[tuple[str, str], Entry] = {}
     for entry in entries:
         state = states.get(entry.key)
         problems = list(_problems(entry, state, stale_after))
 
-        # Two names that stand for one repository, such as its old name and its new one, are duplicates too.
-        identity = state.github_id if state and state.github_id else entry.key
-        first_entry = first_entries.setdefault(identity, entry)
-        if first_entry is not entry:
-            problems.append(("duplicate", f"It is on line {first_entry.line} too."))
+        if not entry.is_mention:
+            first_entry = first_entries.setdefault(_identity(entry, state), entry)
+            if first_entry is not entry:
+                problems.append(("duplicate", f"It is on line {first_entry.line} too."))
 
         now = state.present_name if state and state.outcome is not Outcome.GONE else None
         findings += [Finding(entry.line, entry.typed, finding, now, detail) for finding, detail in problems]
     return findings
+
+
+def _identity(entry: Entry, state: EntryState | None) -> tuple[str, str]:
+    """An old name and a new one stand for the same thing, but two folders of one repository do not."""
+    path = _PATH_IN_REPOSITORY.search(entry.typed)
+    return (state and state.github_id) or entry.key, path["path"].strip("/") if path else ""
 
 
 def _problems(entry: Entry, state: EntryState | None, stale_after: timedelta) -> Iterator[tuple[str, str]]:
@@ -42,11 +51,10 @@ def _problems(entry: Entry, state: EntryState | None, stale_after: timedelta) ->
     if not state:
         is_usable = entry.github_id or entry.name.is_valid
         yield "unread", "No sync has read it yet." if is_usable else "It is no owner/name, owner or URL."
+    elif state.outcome is Outcome.GONE and state.github_id:
+        yield "gone", "It was deleted or made private. To follow a new holder of the name, sync once without the line."
     elif state.outcome is Outcome.GONE:
-        yield (
-            "gone",
-            "It was deleted or made private." if state.github_id else "GitHub has nothing public by that name.",
-        )
+        yield "gone", "GitHub has nothing public by that name."
     elif state.outcome is Outcome.UNREAD:
         yield "unread", "The last sync could not read it."
     else:

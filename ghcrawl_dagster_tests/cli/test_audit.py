@@ -99,3 +99,19 @@ def test_a_list_that_was_never_synced_or_a_bad_span_is_refused(rig, repos):
     rig.watch(*repos)
     assert "Run `ghcrawl sync" in rig.cli("audit").stderr
     assert "takes a span" in rig.cli("audit", "--stale-after", "long").stderr
+
+
+def test_a_mention_or_another_folder_is_no_duplicate(rig, repos):
+    first, second = (f"https://github.com/{name_of(repo)}" for repo in repos[:2])
+    lines = [
+        f"- [a]({first}) - A long description, with",
+        f"  [docs]({first}/wiki).",
+        f"- [b]({second}) - A fork of [a]({first}).",
+        f"- [a-cli]({first}/tree/main/cli)",
+        f"- [a again]({first}/blob/main/README.md)",
+        f"- [a-cli again]({first}/tree/v2/cli/)",
+    ]
+    (rig.folder / "README.md").write_text("\n".join(lines))
+    rig.set(GHCRAWL_WATCH="README.md")
+    rig.sync()
+    assert findings(rig) == [(5, "duplicate", name_of(repos[0])), (6, "duplicate", name_of(repos[0]))]

@@ -21,9 +21,8 @@ def main(file_name: str, host: str) -> None:
             rows = []
             for entry in batch:
                 name = entry.name
-                rows.append(
-                    (name.owner, name.name, name.host, entry.line, entry.github_id, entry.groups, entry.spelling)
-                )
+                place = (entry.line, entry.groups, entry.spelling, entry.is_mention)
+                rows.append((name.owner, name.name, name.host, entry.github_id, *place))
             print(json.dumps({"entries": rows}))
     except UnusableList as error:
         print(json.dumps({"refusal": str(error)}))

@@ -19,6 +19,7 @@ class Entry:
     file_name: str = ""  # This is empty for a name that was given on the command line.
     groups: tuple[str, ...] = ()
     spelling: str = ""  # This is the entry's text in the file, such as a URL, if that differs from its name.
+    is_mention: bool = False  # It is a further link in another entry's description.
 
     @classmethod
     def from_text(cls, text: str, name: Name, line: int) -> "Entry":

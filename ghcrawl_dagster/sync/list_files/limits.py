@@ -73,9 +73,9 @@ def _received_entries(output: IO[bytes], file_name: str) -> list[Entry]:
     for message in map(json.loads, output):
         if "refusal" in message:
             raise UnusableList(message["refusal"])
-        for owner, repository, host, line, github_id, group_names, spelling in message["entries"]:
+        for owner, repository, host, github_id, line, group_names, spelling, is_mention in message["entries"]:
             # Many entries have the same host and groups, so sharing those strings saves memory on a long list.
             name = Name(owner, repository, sys.intern(host))
             groups = tuple(map(sys.intern, group_names))
-            entries.append(Entry(name, line, github_id, file_name, groups, spelling))
+            entries.append(Entry(name, line, github_id, file_name, groups, spelling, is_mention))
     return entries

@@ -5,9 +5,10 @@ on any other.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from html import unescape
+from itertools import groupby
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -70,10 +71,19 @@ def markdown_entries(text: Text, host: str) -> Iterator[Entry]:
             raise UnusableList("it has no link to a repository, and no list of owner/name")
     # A line can link to one repository twice, and a table's row may have been read twice.
     unique_entries = {(entry.line, entry.key): entry for entry in entries + page.indented_items}
-    return _with_groups(sorted(unique_entries.values(), key=lambda entry: entry.line), page)
+    in_order = sorted(unique_entries.values(), key=lambda entry: entry.line)
+    return _with_groups(_with_mentions(in_order, page), page)
 
 
-def _with_groups(entries: list[Entry], page: "_Page") -> Iterator[Entry]:
+def _with_mentions(entries: list[Entry], page: "_Page") -> Iterator[Entry]:
+    """Marks all but the first entry of each item, row or line, such as the "a" in "- b, a fork of a"."""
+    for _, entries_of_item in groupby(entries, lambda entry: page.item_line_by_line.get(entry.line, entry.line)):
+        first, *others = entries_of_item
+        yield first
+        yield from (replace(entry, is_mention=True) for entry in others)
+
+
+def _with_groups(entries: Iterable[Entry], page: "_Page") -> Iterator[Entry]:
     """Puts each entry into the groups of the headings above it, and into those that its table's row names."""
     outline = Outline(page.headings)
     groups_by_row: dict[int, tuple[str, ...]] = {}
@@ -92,6 +102,7 @@ class _Page:
         self.tables: list[list[Row]] = []  # The first row of each table holds its headings.
         self.headings: list[Heading] = []
         self.indented_items: list[Entry] = []
+        self.item_line_by_line: dict[int, int] = {}  # This has the first line of each item that is wrapped.
         self._parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_NESTING}).enable("table")
         self._references: dict[str, Any] = {}  # The parser keeps definitions such as `[name]: url` here.
         self._collector = LinkCollector(host)
@@ -115,6 +126,8 @@ class _Page:
                     heading_level = int(token.tag.removeprefix("h"))
                 case "list_item_open":
                     item_line = line
+                case "paragraph_open" if token.map and line == item_line:
+                    self.item_line_by_line |= dict.fromkeys(range(line + 1, token.map[1] + 1), item_line)
                 case "table_open":
                     self.tables.append([])
                 case "tr_open":
