@@ -14,8 +14,8 @@ GainRow = Mover | OwnerGain | GroupGain
 _LEFT_ALIGNED_COLUMNS = ["Repository", "Owner", "Group", "Language", "Source", "From", "To", "Burst"]
 # Each of these columns is shown only if some row has a value in it, and then with its explanation.
 _OPTIONAL_COLUMNS = {
-    "Before": "Before is the gain in the equally long period before. It is empty where that is not known.",
-    "Unknown": "Unknown counts the repositories that have no known gain, and so add nothing to their group's.",
+    "Before": "Before is the gain in the equally long period before. Past stars may give it.",
+    "Unknown": "Unknown counts the repositories with no known gain for these days, which add nothing.",
     "Burst": bursts.BURST_DEFINITION,
 }
 

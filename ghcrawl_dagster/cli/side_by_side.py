@@ -47,6 +47,10 @@ def print_side_by_side(profiles: Sequence[Profile], period: Period) -> None:
     rows = [[label, *map(cell_of, profiles)] for label, cell_of in _CELL_BY_LABEL.items()]
     print_table(header, [row for row in rows if any(row[1:])], [""])
     say(f"New issues and pull requests are those after {period.since}, up to {period.until}. A - is not known.")
+    for profile in profiles:
+        gain_period = Period(profile.since, profile.until)
+        if not gain_period.is_near(period):
+            say(f"The gain of {profile.owner}/{profile.name} is over {gain_period.days:,} days, not {period.days:,}.")
     for source, explanation in SOURCES.items():
         if any(profile.source == source for profile in profiles):
             say(explanation)

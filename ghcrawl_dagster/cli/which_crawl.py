@@ -38,7 +38,7 @@ def _latest_crawl(crawls: CrawlStore, settings: Settings) -> Crawl:
     elif suggestions:
         hint = f"Finished crawls have {' or '.join(suggestions[:_MAX_SUGGESTED_QUERIES])}."
     else:
-        hint = "Run `ghcrawl crawl` first."
+        hint = "Run `ghcrawl crawl` first, or add --watched for a watch list."
     raise GhcrawlError(f"No crawl of {population(query)} has finished. {hint}")
 
 

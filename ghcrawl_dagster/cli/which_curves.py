@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 
 from ghcrawl_dagster.cli.common import clock, say
 from ghcrawl_dagster.errors import GhcrawlError
@@ -16,6 +17,7 @@ from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.curves import Curve
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
+from ghcrawl_dagster.values.removed_stars import large_removal
 
 MAX_CURVES = 10  # A reader cannot tell more colours apart.
 _MAX_ADDED_UP = 2_000  # The whole history of each is read.
@@ -31,20 +33,18 @@ def named_members(store: HistoryStore, database_ids: Sequence[int], per: str) ->
     return ids_by_name
 
 
-def largest_members(selection: Selection, per: str) -> dict[str, list[int]]:
-    """Returns the ids that make up each of the curves with the most stars, by its name."""
+def largest_members(selection: Selection, per: str) -> tuple[dict[str, list[int]], int]:
+    """Returns the ids that make up each of the curves with the most stars, by its name, and the number of all."""
     ids_by_name, curve_count = selection.largest(per, MAX_CURVES)
     if not ids_by_name:
         raise GhcrawlError(f"There is nothing to draw, since no {per} matches.")
-    if curve_count > MAX_CURVES:
-        say(f"The chart shows the {MAX_CURVES} with the most stars, of {curve_count:,}. --filter chooses others.")
     repository_count = sum(map(len, ids_by_name.values()))
     if repository_count > _MAX_ADDED_UP:
         raise GhcrawlError(
             f"A chart adds up at most {_MAX_ADDED_UP:,} repositories, not {repository_count:,}. Narrow them with "
             "--filter."
         )
-    return ids_by_name
+    return ids_by_name, curve_count
 
 
 class CurveLoader:
@@ -58,6 +58,7 @@ class CurveLoader:
         self.bases: dict[int, Basis] = {}
         self.uncounted: dict[int, str] = {}  # These have no count of the metric at all.
         self.unsynced: dict[int, str] = {}  # These have no past stars.
+        self.has_removed_stars = False
 
     def load(self, ids_by_name: Mapping[str, Iterable[int]]) -> list[Curve]:
         """Leaves out a curve if none of its repositories has a count."""
@@ -66,10 +67,14 @@ class CurveLoader:
 
     def _sum(self, name: str, database_ids: Iterable[int]) -> Curve | None:
         total = None
+        earliest_day = date.max
         for database_id in database_ids:
             curve = self._curve(database_id)
             if curve.lines:
                 total = curves.add(total, curve) if total else replace(curve, name=name)
+                earliest_day = min(earliest_day, curve.first_day)
+        if total and total.lines and total.first_day > earliest_day:
+            say(f"The sum of {name} starts on {total.first_day}, when all of its repositories were first known.")
         return total
 
     def _curve(self, database_id: int) -> Curve:
@@ -78,6 +83,7 @@ class CurveLoader:
         basis = basis_of.history(self._database, history, self._made_up, now)
         if self._metric == STARS:
             curve = curves.curve_of(history)
+            self.has_removed_stars |= large_removal(history) is not None
             if PAST_STARS not in curve.lines and not history.gone_at:
                 self.unsynced[database_id] = curve.name
         else:

@@ -4,7 +4,7 @@ The module's name is meant to be read with the function's, as in `basis_of.crawl
 that the data came from the simulator.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -22,6 +22,7 @@ from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
 from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading, command_that_reads
+from ghcrawl_dagster.values.removed_stars import large_removal
 from ghcrawl_dagster.values.wording import duration, list_some, population
 
 _MAX_LISTED = 5  # A basis lists this many problems, and only counts the rest.
@@ -56,10 +57,14 @@ def rows(selection: Selection, made_up: bool, now: datetime | None = None, detai
             f"The details of {selection.without_details:,} of the {selection.unfiltered_size:,} repositories were "
             "not read or are too old, and are empty."
         )
+    notices = list(basis.notices)
+    for part, day in selection.oldest_days_filtered_by.items():
+        if selection.day - day > CURRENT_FOR:
+            notices.append(f"The filter used {part} that were read as early as {day}.")
     subject = basis.subject
     if selection.filter.text:
         subject += f", narrowed to `{selection.filter.text}`"
-    return replace(basis, subject=subject, missing=missing)
+    return replace(basis, subject=subject, missing=missing, notices=notices)
 
 
 def crawl(finished: Crawl, made_up: bool) -> Basis:
@@ -169,6 +174,11 @@ def observed_gains(basis: Basis, gains: ObservedGains) -> Basis:
             f"{other_period_count:,} of {gains.selection.size:,} were not read on both {gains.since} and "
             f"{gains.until}, so their gains are between the days that were read."
         )
+    if unusual_count := sum(covered.size for covered in gains.unusual):
+        missing.append(
+            f"The gains of {unusual_count:,} are over quite other days than most. They are left out of the sums of "
+            "owners and groups, and those over more days are listed last."
+        )
     return replace(basis, missing=missing)
 
 
@@ -212,32 +222,48 @@ def history(database: Database, repository: RepositoryHistory, made_up: bool, no
             missing.append(f"{name} was last read {_age(repository.last_read_at, now)} ago.")
         if repository.past_stars:
             missing += _reading_problems(f"The record of the past stars of {name}", repository.past_stars, now)
+    notices = []
+    if removal := large_removal(repository):
+        notices.append(
+            f"At least {removal.stars:,} of the stars that {name} had on {removal.day} were removed later. Past stars "
+            "show neither their arrival nor their loss."
+        )
     return Basis(
         subject=f"the stars of {name}",
         source=_source(database, made_up),
         verdict=INCOMPLETE if missing else COMPLETE,
         started_at=repository.last_read_at,
         missing=missing,
+        notices=notices,
     )
 
 
 def other_parts(basis: Basis, name: str, readings: Mapping[str, Reading], now: datetime) -> Basis:
     """Extend the basis of a repository's stars with what is wrong with the other parts that an answer shows."""
     missing = list(basis.missing)
+    notices = list(basis.notices)
     for part, reading in readings.items():
+        if reading.read_at and not reading.is_stale(now) and now - reading.read_at > CURRENT_FOR:
+            notices.append(f"The {part} of {name} were read on {reading.read_at:%Y-%m-%d}.")
         missing += _reading_problems(f"The record of the {part} of {name}", reading, now)
         if reading.is_complete and reading.problem:
             missing.append(f"Of the {part} of {name}, a count is not known: {reading.problem}.")
-    return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing)
+    return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing, notices=notices)
 
 
-def with_members(basis: Basis, member_bases: Iterable[Basis]) -> Basis:
-    """Extend the basis of some rows with what is wrong with the histories of those that an answer shows."""
-    problems = [problem for member in member_bases for problem in member.missing]
-    missing = [*basis.missing, *problems[:_MAX_LISTED]]
-    if len(problems) > _MAX_LISTED:
-        missing.append(f"There are {len(problems) - _MAX_LISTED:,} more such problems.")
-    return replace(basis, missing=missing)
+def with_members(basis: Basis, member_bases: Collection[Basis]) -> Basis:
+    """Extend the basis of some rows with what there is to say about the histories of those that an answer shows."""
+    missing = [sentence for member in member_bases for sentence in member.missing]
+    notices = [sentence for member in member_bases for sentence in member.notices]
+    return replace(
+        basis, missing=[*basis.missing, *_first_few(missing)], notices=[*basis.notices, *_first_few(notices)]
+    )
+
+
+def _first_few(sentences: list[str]) -> list[str]:
+    if len(sentences) <= _MAX_LISTED:
+        return sentences
+    return [*sentences[:_MAX_LISTED], f"There are {len(sentences) - _MAX_LISTED:,} more such cases."]
 
 
 def _reading_problems(subject: str, reading: Reading, now: datetime) -> list[str]:

@@ -28,7 +28,7 @@ _LINE_STYLE_NAMES = {PAST_STARS: "Solid", OBSERVED: "Dashed"}
 
 # These sizes are in inches.
 _FIGURE_WIDTH = 9.6
-_HEIGHT_WITHOUT_LEGEND = 5.5
+_HEIGHT_WITHOUT_FOOTER = 5.1
 _PLOT_HEIGHT = 4.2
 _LEGEND_ROW_HEIGHT = 0.24
 _NOTE_HEIGHT = 0.2
@@ -52,6 +52,7 @@ class ChartOptions:
     theme: str = "light"
     title: str | None = None
     made_up: bool = False
+    notes: Sequence[str] = ()  # These stand below the legend, since a picture is passed on without its messages.
 
 
 def draw_chart(curves: Sequence[Curve], options: ChartOptions) -> Figure:
@@ -60,12 +61,12 @@ def draw_chart(curves: Sequence[Curve], options: ChartOptions) -> Figure:
     labels = _legend_labels(curves, last_day, options)
     legend_columns = _count_legend_columns(labels)
     legend_height = _LEGEND_ROW_HEIGHT * math.ceil(len(labels) / legend_columns)
-    notes = _source_notes(curves)
+    notes = [*_source_notes(curves), *options.notes]
     footer_height = legend_height + _NOTE_HEIGHT * len(notes) + _FOOTER_PADDING
     close_up_day = None if options.gains else _first_day_of_close_up(curves, last_day)
 
     with matplotlib.style.context(THEMES[options.theme].style):
-        figure = Figure(figsize=(_FIGURE_WIDTH, _HEIGHT_WITHOUT_LEGEND + legend_height))
+        figure = Figure(figsize=(_FIGURE_WIDTH, _HEIGHT_WITHOUT_FOOTER + footer_height))
         figure.set_layout_engine("constrained", w_pad=0.2, h_pad=0.1, hspace=0)
         layout: Any = [["whole", "close-up" if close_up_day else "whole"], ["footer", "footer"]]
         panels = figure.subplot_mosaic(layout, height_ratios=[_PLOT_HEIGHT, footer_height], width_ratios=[3, 2])
@@ -162,9 +163,11 @@ def _unbroken(points: Counts) -> tuple[list[date], list[float]]:
 
 def _with_gaps(gains: Counts, step: timedelta) -> tuple[list[date], list[float]]:
     """Breaks the line where a gain is not known, since a line across would claim one."""
-    first_day = min(gains)
-    step_count = (max(gains) - first_day) // step + 1
-    days = [first_day + number * step for number in range(step_count)]
+    days: list[date] = []
+    for day in gains:
+        if days and day - days[-1] > step:
+            days.append(day - step)
+        days.append(day)
     return days, [gains.get(day, math.nan) for day in days]
 
 

@@ -67,16 +67,20 @@ def _is_known(curve: Curve, source: str, day: date) -> bool:
 
 
 def gains(curve: Curve, step: timedelta) -> Curve:
-    """Returns the gain of each step whose two ends are known, on its last day. Steps count back from the newest."""
+    """Returns the gain of each step whose two ends are known, on its last day.
+
+    The steps count back from the newest day, and never overlap.
+    """
     lines = {}
     for source, counts in curve.lines.items():
         # The last day of past stars had not ended when it was read.
-        last_day = max(counts) - _DAY if source == PAST_STARS else max(counts)
-        lines[source] = {
-            day: count - counts.get(day - step, 0)
-            for day, count in counts.items()
-            if day <= last_day and not (last_day - day) % step and _is_known(curve, source, day - step)
-        }
+        latest_end = max(counts) - _DAY if source == PAST_STARS else max(counts)
+        newest_first = {}
+        for day in reversed(counts):
+            if day <= latest_end and _is_known(curve, source, day - step):
+                newest_first[day] = counts[day] - counts.get(day - step, 0)
+                latest_end = day - step
+        lines[source] = dict(reversed(newest_first.items()))
     return replace(curve, lines=_not_empty(lines))
 
 

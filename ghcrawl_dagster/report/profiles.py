@@ -41,7 +41,9 @@ def profile_of(repository: RepositoryHistory, facts: Facts, period: Period) -> P
     counts = facts.latest_counts()
     # Like a gain, this leaves out the period's first day.
     opened = facts.opened(period.since + timedelta(days=1), period.until)
-    releases = facts.releases(date.min, facts.last_read_on(RELEASES) or date.min)
+    published = facts.releases(date.min, facts.last_read_on(RELEASES) or date.min) or []
+    # As on GitHub, a pre-release is never the latest release.
+    releases = [release for release in published if not release.is_prerelease]
     return Profile(
         owner=repository.owner,
         name=repository.name,

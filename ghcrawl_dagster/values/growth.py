@@ -17,6 +17,11 @@ SOURCES = {
     PAST_STARS: "Past stars: today's stargazers by the day that they starred, not the counts that were shown then.",
 }
 
+# The last US Pacific day that has ended is up to this many days before the UTC date.
+PAST_STARS_LAG_DAYS = 2
+# A week may be a day longer or shorter, and a month six days, and still count as the same period.
+_DAYS_PER_TOLERATED_DAY = 5
+
 # This maps each day on which the star count is known to the count at its end. The days are in ascending order.
 Counts = dict[date, int]
 
@@ -24,6 +29,16 @@ Counts = dict[date, int]
 class Period(NamedTuple):
     since: date
     until: date
+
+    @property
+    def days(self) -> int:
+        return (self.until - self.since).days
+
+    def is_near(self, usual: "Period") -> bool:
+        """Says whether gains over the two periods can be compared and added up."""
+        tolerance = usual.days // _DAYS_PER_TOLERATED_DAY
+        has_similar_length = abs(self.days - usual.days) <= tolerance
+        return has_similar_length and abs((self.until - usual.until).days) <= tolerance + PAST_STARS_LAG_DAYS
 
 
 class Mover(NamedTuple):

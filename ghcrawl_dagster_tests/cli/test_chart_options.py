@@ -74,10 +74,14 @@ def test_a_gain_is_drawn_only_for_a_day_whose_two_ends_were_read(rig, draw):
         repo.stars += gain
         rig.sync()
     figure, _ = draw("--watched", "--gains", "day")
-    assert values(figure) == [[5, None, None, None, -20]]
+    assert values(figure) == [[5, None, -20]]
     assert figure.axes[0].get_ylim()[0] < -20
     assert values(draw("--watched", "--gains", "week")[0]) == [[286]]
     assert values(draw("--watched", "--since", "3d")[0]) == [[405, 385, 386]]
+    rig.clock.advance(9 * DAY)
+    repo.stars += 1
+    rig.sync()
+    assert values(draw("--watched", "--gains", "week")[0]) == [[286]]
 
 
 def test_gains_of_past_stars_leave_out_the_day_that_had_not_ended(rig, draw):

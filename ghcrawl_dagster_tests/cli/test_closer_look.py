@@ -1,5 +1,7 @@
 """`ghcrawl history` by day, side by side, and around a burst."""
 
+import csv
+import io
 from datetime import timedelta
 
 import pytest
@@ -51,6 +53,7 @@ def test_several_names_stand_side_by_side_and_what_was_not_read_is_no_zero(rig, 
         if reply_hours:
             tracker.add("IssueComment", issue, issue.created + reply_hours * HOUR).author = "keeper"
     rig.world.releases(mine.id).publish(now - 3 * DAY).assets[0].downloads = 42
+    rig.world.releases(mine.id).publish(now - DAY).is_prerelease = True
     rig.sync()
     rig.sync(name_of(mine), **EVERY_PART)
 
@@ -58,7 +61,7 @@ def test_several_names_stand_side_by_side_and_what_was_not_read_is_no_zero(rig, 
     expected = {
         **{"star_count": 120, "gained": 60, "source": "past stars", "forks": 13, "contributors": mine.contributors},
         **{"issues_opened": 3, "answered": 2, "median_reply_hours": 3},
-        **{"releases": 1, "latest_release": "v1.0.0", "downloads": 42},
+        **{"releases": 2, "latest_release": "v1.0.0", "downloads": 42},
     }
     assert {key: read[key] for key in expected} == expected
     assert [unread[key] for key in ("issues_opened", "releases", "downloads", "contributors")] == [None] * 4
@@ -102,3 +105,36 @@ def test_a_burst_comes_with_what_else_moved_or_with_what_was_not_read(rig, repos
     rig.clock.advance(5 * DAY)
     rig.sync()
     assert rig.json("history", name_of(repo), "--since", "2d")["bursts"] == []
+
+
+def pass_days(rig, repo, days, extra_stars=0):
+    """It goes on gaining 2 stars a day. The extra stars are never among its past stars, as if removed since."""
+    rig.clock.advance(days * DAY)
+    age_days = (int(rig.clock.now()) - repo.created) // DAY
+    set_past(rig, repo, dict.fromkeys(range(age_days - 40), 2))
+    repo.stars += extra_stars
+    rig.sync()
+
+
+def test_the_second_weekly_sync_still_has_the_week_before(rig, repos):
+    rig.sync()
+    pass_days(rig, repos[0], 7)
+    (row,) = rig.json("trending", "--watched")
+    assert [row["gained"], row["source"], row["gained_before"]] == [14, "observed", 14]
+
+
+def test_a_spike_that_was_removed_again_is_told_wherever_past_stars_hide_it(rig, repos):
+    repo = repos[0]
+    rig.sync()
+    pass_days(rig, repo, 7, extra_stars=2_000)
+    pass_days(rig, repo, 8)
+    assert "were removed later" in rig.cli("history", name_of(repo)).stderr
+    assert "were removed later" not in rig.cli("history", name_of(repos[1])).stderr
+    chart = rig.cli("chart", "--watched", "--gains", "week", "--output", "-")
+    assert "were removed later" in chart.stderr
+    assert "Many stars were removed" in chart.stdout
+    for since in ("1w", "2w", "1mo"):
+        in_file = rig.cli("trending", "--watched", "--since", since, "--output", "-").stdout
+        row = next(row for row in csv.DictReader(io.StringIO(in_file)) if row["name"] == repo.name)
+        profile, _ = rig.json("history", *map(name_of, repos), "--since", since)
+        assert profile["gained"] == int(row["gained"]), since

@@ -99,3 +99,21 @@ def test_a_list_without_groups_says_how_to_give_it_some(rig):
         result = rig.cli(*words)
         assert result.exit_code == 1
         assert "a column headed `group`" in result.stderr
+
+
+def test_a_gain_over_many_weeks_is_neither_added_to_one_week_nor_ranked_above_it(rig):
+    fast, slow, absent = (rig.world.add(1_000) for _ in range(3))
+    slow.owner = absent.owner = "acme"
+    rig.set(GHCRAWL_WATCH="projects.csv", GHCRAWL_PAST_STARS="false")
+    lines = ["repo,group", f"{name_of(fast)},X", f"{name_of(slow)},Y", f"{name_of(absent)},Y"]
+    for weeks, listed in [(0, lines), (7, lines[:-1]), (1, lines)]:
+        rig.clock.advance(weeks * 7 * DAY)
+        for repo, weekly_gain in [(fast, 500), (slow, 100), (absent, 100)]:
+            repo.stars += weeks * weekly_gain
+        (rig.folder / "projects.csv").write_text("\n".join(listed))
+        rig.sync()
+    assert totals(rig) == [("X", 1, 500), ("Y", 2, 100)]
+    assert rig.json("trending", "--per", "group")[1]["unknown"] == 1
+    assert [row["gained"] for row in rig.json("trending", "--watched", "--per", "owner")] == [500, 100]
+    assert [row["gained"] for row in rig.json("trending", "--watched")] == [500, 100, 800]
+    assert "left out of the sums" in rig.cli("trending", "--per", "group").stderr

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from ghcrawl_dagster.values.pacific_days import pacific_day
-from ghcrawl_dagster_tests.rig import DAY
+from ghcrawl_dagster_tests.rig import DAY, name_of
 
 
 @pytest.fixture
@@ -128,3 +128,26 @@ def test_a_span_in_a_filter_counts_back_from_the_day_of_the_crawl(rig, repos):
     rig.clock.advance(30 * DAY)
     exported = rig.cli("export", "--filter", "created:>=90d", "--output", "-").stdout
     assert [line.split(",")[0] for line in exported.splitlines()[1:]] == [young.node_id]
+
+
+def test_a_sync_that_is_a_day_early_gives_six_days_and_not_thirteen(rig, repos):
+    for days in (0, 7, 6):
+        rig.clock.advance(days * DAY)
+        repos[0].commits += 100 * days
+        repos[0].stars += 100 * days
+        rig.sync()
+    for metric in ("commits", "stars"):
+        assert rig.json("trending", "--watched", "--metric", metric)[0]["gained"] == 600
+    assert rig.json("history", *map(name_of, repos), "--since", "1w")[0]["gained"] == 600
+
+
+def test_a_filter_says_when_its_counts_are_older_than_the_sync(rig, repos):
+    rig.sync(GHCRAWL_CONTRIBUTORS="true")
+    read_on = rig.clock.utcnow().date()
+    words = ("export", "--watched", "--filter", "contributors:>0 commits:>0", "--output", "-")
+    assert "as early as" not in rig.cli(*words).stderr
+    rig.clock.advance(20 * DAY)
+    rig.sync()
+    said = rig.cli(*words).stderr
+    assert f"contributors that were read as early as {read_on}" in said
+    assert "details that" not in said

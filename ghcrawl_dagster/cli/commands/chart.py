@@ -109,13 +109,13 @@ def chart(
     image_format = "svg" if output == "-" else _image_format(path)
 
     settings = settings_from(demo, query=query, watch=watch)
-    totals = _load_totals(settings, repositories, filters, watched, per, metric)
+    totals, notes = _load_totals(settings, repositories, filters, watched, per, metric)
     shown = _curves_to_show(totals, since, gains)
     for source, explanation in SOURCES.items():
         if names := [curve.name for curve in shown if source in curve.lines]:
             say(f"{', '.join(names)}. {explanation}")
 
-    options = ChartOptions(metric, gains, log, align, theme, one_line(title or ""), demo)
+    options = ChartOptions(metric, gains, log, align, theme, one_line(title or ""), demo, notes)
     figure = draw_chart(shown, options)
     image = render_image(figure, image_format, theme)
     if image_format == "png" and lacks_glyphs(figure):
@@ -137,8 +137,8 @@ def _image_format(path: Path) -> str:
 
 def _load_totals(
     settings: Settings, names: Sequence[str], filters: Sequence[str], watched: bool, per: str, metric: str
-) -> list[Curve]:
-    """Loads each curve's totals for all time, and prints their basis."""
+) -> tuple[list[Curve], list[str]]:
+    """Loads each curve's totals for all time, and prints their basis. Also returns the notes for the picture."""
     from ghcrawl_dagster.cli import which_curves, which_rows
     from ghcrawl_dagster.cli.which_repository import find_database_ids, split_at_commas
     from ghcrawl_dagster.postgres.access import open_for_question
@@ -146,6 +146,7 @@ def _load_totals(
     from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
 
+    notes = []
     with open_for_question(settings) as database:
         population = CrawlStore(database).population_of(settings.query_text)
         loader = which_curves.CurveLoader(database, population, metric, settings.demo)
@@ -159,12 +160,18 @@ def _load_totals(
             if per == "group":
                 which_rows.list_with_groups(database, settings)
             selection = which_rows.select_rows(database, settings, filters, watched)
-            totals = loader.load(which_curves.largest_members(selection, per))
+            ids_by_name, curve_count = which_curves.largest_members(selection, per)
+            if curve_count > len(ids_by_name):
+                notes.append(f"The chart shows the {len(ids_by_name)} with the most stars, of {curve_count:,}.")
+                say(f"{notes[-1]} --filter chooses others.")
+            totals = loader.load(ids_by_name)
             basis = basis_of.rows(selection, settings.demo, clock().utcnow())
             say_basis(basis_of.with_members(basis, loader.bases.values()))
 
     _say_what_was_not_read(loader, metric)
-    return totals
+    if loader.has_removed_stars:
+        notes.append("Many stars were removed. The solid lines show neither their arrival nor their loss.")
+    return totals, notes
 
 
 def _say_what_was_not_read(loader: "CurveLoader", metric: str) -> None:

@@ -113,7 +113,7 @@ def _show_several(
         profile = profile_of(repository, facts, period)
         profiles.append(profile)
         records.append(asdict(profile) | {"basis": basis.record()})
-        if any(facts.last_read_on(part) != period.until for part in _OPTIONAL_PARTS):
+        if not repository.gone_at and any(facts.last_read_on(part) != period.until for part in _OPTIONAL_PARTS):
             unread_names.append(name)
 
     if as_json:

@@ -15,7 +15,7 @@ from ghcrawl_dagster.values.growth import Counts
 
 _PARTS = (readings.DETAILS, readings.ACTIVITY, readings.RELEASES, readings.CONTRIBUTORS)
 _RELEASES = """
-select tag, published_at::date as day
+select tag, published_at::date as day, is_prerelease
 from releases
 join repositories repo on repo.github_id = repository_id
 where repo.database_id = :id and releases.gone_at is null and published_at::date between :first_day and :last_day
@@ -43,6 +43,7 @@ class Opened:
 class PublishedRelease:
     tag: str
     day: date
+    is_prerelease: bool
 
 
 class Facts:
@@ -77,7 +78,7 @@ class Facts:
         if not self._was_read(readings.RELEASES, first_day, last_day):
             return None
         rows = self._database.rows(_RELEASES, id=self._id, first_day=first_day, last_day=last_day)
-        return [PublishedRelease(row.tag, row.day) for row in rows]
+        return [PublishedRelease(*row) for row in rows]
 
     def last_read_on(self, part: str) -> date | None:
         reading = self.readings.get(part)

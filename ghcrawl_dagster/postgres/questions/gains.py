@@ -66,8 +66,7 @@ class Gains(ABC):
         """Returns each repository's daily counts from the day `first` on, from the same source as its gain."""
 
     def gainers(self, limit: int | None, by_percent: bool = False) -> list[Mover]:
-        order = order_by_gain(by_percent)
-        movers = self._movers(self.selection, where="gained > 0", order_by=f"{order}, rank", limit=limit)
+        movers = self._movers(self.selection, where="gained > 0", order_by=self._ranking(by_percent), limit=limit)
         return self._with_bursts(movers)
 
     def owners(self, limit: int | None, by_percent: bool = False) -> list[OwnerGain]:
@@ -92,7 +91,7 @@ class Gains(ABC):
                     sum(start_count) filter (where gained is not null) as start_count,
                     min(since) filter (where gained is not null) as since,
                     max(until) filter (where gained is not null) as until
-                from moves
+                from {self._summable_moves_sql}
                 full join (select database_id, owner from {self.selection.all_rows_sql} all_rows) owners
                     using (database_id)
                 where {self.selection.filter_sql}
@@ -104,6 +103,25 @@ class Gains(ABC):
         """
         rows = self._database.rows(sql, limit=limit, **self._parameters, **self.selection.filter_parameters)
         return list(map(OwnerGain._make, rows))
+
+    @property
+    def _is_comparable_sql(self) -> str:
+        """A test that a row of `moves` covers about the same days as most of the others."""
+        return "true"
+
+    @property
+    def _summable_moves_sql(self) -> str:
+        """A subquery of `moves`, in which a gain over other days is unknown. A sum with it would hold for no period."""
+        return f"""(
+            select
+                database_id, star_count, total, since, until, source, start_count, gained_before,
+                case when {self._is_comparable_sql} then gained end as gained
+            from moves
+        ) moves"""
+
+    def _ranking(self, by_percent: bool) -> str:
+        """Returns the `order by` list for repositories."""
+        return f"{order_by_gain(by_percent)}, rank"
 
     def _movers(self, selection: Selection, where: str, order_by: str, limit: int | None) -> list[Mover]:
         """Returns the rows of `moves` that match, each with the name, rank and stars that it has in `selection`."""

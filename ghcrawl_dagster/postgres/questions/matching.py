@@ -1,7 +1,8 @@
 """Applies a filter to the rows of a crawl or a watch list, and counts those that it cannot judge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.query.filters import Filter
@@ -42,10 +43,11 @@ _TEST_BY_KEY = {
     )""",
     **{key: column + " between ({values})[1] and ({values})[2]" for key, column in _COLUMN_BY_COUNT_KEY.items()},
 }
-_WAS_READ_BY_PART = {
-    readings.DETAILS: "details.details_read_at is not null",
-    readings.CONTRIBUTORS: "contributors.last_day is not null",
-    readings.RELEASES: "releases.last_day is not null",
+# Each of these days is null if the part was not read.
+_DAY_READ_BY_PART = {
+    readings.DETAILS: "details.details_read_at::date",
+    readings.CONTRIBUTORS: "contributors.last_day",
+    readings.RELEASES: "releases.last_day",
 }
 
 
@@ -59,6 +61,7 @@ class Matches:
     # These candidates lack a value that the filter needs, because it was not read or GitHub could not give it.
     unjudged_count: int
     unread_count_by_part: Mapping[str, int]
+    oldest_days: Sequence[date | None]  # For each of the filter's parts, this is the oldest reading of a candidate.
 
 
 def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part: Mapping[str, str]) -> Matches:
@@ -68,7 +71,7 @@ def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part:
     """
     candidate_tests = ["true"]
     part_tests = ["true"]
-    known_tests = ["true", *(_WAS_READ_BY_PART[part] for part in wanted.parts)]
+    known_tests = ["true", *(f"{_DAY_READ_BY_PART[part]} is not null" for part in wanted.parts)]
     parameters: dict[str, object] = {"groups_of": wanted.groups_of}
     for number, condition in enumerate(wanted.conditions):
         parameter = f"value_{number}"
@@ -83,7 +86,8 @@ def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part:
 
     is_known = " and ".join(known_tests)
     is_match = " and ".join([is_known, *part_tests])
-    unread_counts = [f"'{part}', count(*) filter (where not {_WAS_READ_BY_PART[part]})" for part in wanted.parts]
+    unread_counts = [f"'{part}', count(*) filter (where {_DAY_READ_BY_PART[part]} is null)" for part in wanted.parts]
+    oldest_days = [f"min({_DAY_READ_BY_PART[part]})" for part in wanted.parts]
     joins = [f"left join {sql_by_part[part]} {part} using (database_id)" for part in wanted.parts]
     sql = f"""
         select
@@ -91,7 +95,8 @@ def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part:
             count(*) filter (where {is_match}) as match_count,
             count(*) as candidate_count,
             count(*) filter (where not ({is_known})) as unjudged_count,
-            json_build_object({", ".join(unread_counts)}) as unread_count_by_part
+            json_build_object({", ".join(unread_counts)}) as unread_count_by_part,
+            array[{", ".join(oldest_days)}]::date[] as oldest_days
         from {rows_sql} all_rows
         {" ".join(joins)}
         where {" and ".join(candidate_tests)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from typing import Self
 
@@ -154,6 +154,13 @@ class Selection:
     def unjudged(self) -> int:
         """The number of rows that the filter cannot judge, because it needs values that they lack."""
         return self.matches.unjudged_count if self.filter.parts else 0
+
+    @property
+    def oldest_days_filtered_by(self) -> dict[str, date]:
+        """The day of the oldest reading that the filter used, by part. For past details, that day is not kept."""
+        if self.is_past or not self.filter.parts:
+            return {}
+        return {part: day for part, day in zip(self.filter.parts, self.matches.oldest_days, strict=True) if day}
 
     @cached_property
     def without_details(self) -> int:

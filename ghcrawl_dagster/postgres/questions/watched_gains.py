@@ -127,7 +127,8 @@ with moves as materialized (
         end::integer as gained,
         case
             when uses_past_stars then past.gained_before
-            when is_observed then at_start.count - at_day_before.count
+            when is_observed and at_day_before.count is not null then at_start.count - at_day_before.count
+            when is_observed_throughout and has_usable_past_stars then past.gained_before
         end::integer as gained_before
     from (select database_id, rank, star_count from list_results where list_name = :list) member
     {join_observed_counts(_RUNS)}
@@ -135,11 +136,10 @@ with moves as materialized (
     left join lateral ({_PAST_STARS_TOTALS}) past on true,
     lateral (
         select
-            past.gained is not null
-            and not ({_IS_CONTRADICTED})
-            and not (is_observed and at_start.day = :since and at_end.day = :until)
-            as uses_past_stars
-    ) chosen_source
+            is_observed and at_start.day = :since and at_end.day = :until as is_observed_throughout,
+            past.gained is not null and not ({_IS_CONTRADICTED}) as has_usable_past_stars
+    ) sources,
+    lateral (select has_usable_past_stars and not is_observed_throughout as uses_past_stars) chosen_source
 )"""
 
 # Adding up the past stars takes time, so `_MOVES` runs only once. Later statements are given its rows as JSON.
