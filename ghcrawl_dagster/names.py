@@ -132,6 +132,8 @@ def as_typed(text: str, name: Name) -> str:
     """Return the text from which a valid name was read, or only the name if the rest of the text could be a secret."""
     if text == str(name) or not name.is_valid or len(text) > _LONGEST_TYPED or not text.isprintable():
         return str(name)
+    if text == f"https://github.com/{name}":  # Most long lists are of these, and the search for secrets is slow.
+        return text
     rest = _HARMLESS_IN_ADDRESS.sub("", text).replace(name.name, "").replace(name.owner, "")
     rest = " ".join(rest.split())
     return text if without_secrets(rest) == rest else str(name)

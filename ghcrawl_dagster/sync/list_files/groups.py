@@ -5,11 +5,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.values.groups import group_key
 
 _LONGEST_NAME = 100
+_REMEMBERED_CELLS = 4_096  # A long list repeats a few cells many times.
 _NO_GROUP = {"", "-", "?", "n/a", "#n/a"}
 _STRONG_SEPARATOR = re.compile(r"[;|\n]")
 # A comma inside parentheses, as in "Testing (unit, browser)", separates nothing.
@@ -20,10 +22,11 @@ _HEADING_MARKUP = re.compile(r":[a-z0-9_+-]+:|\{#[^}]*\}")
 _DECORATION = re.compile(r"^[^\w.(]+|[^\w+#)]+$")
 
 
-def groups_in_cell(text: str) -> list[str]:
+@lru_cache(maxsize=_REMEMBERED_CELLS)
+def groups_in_cell(text: str) -> tuple[str, ...]:
     """Splits a cell at its semicolons or, if it has none, at its commas. So a name can hold a comma too."""
     separator = _STRONG_SEPARATOR if _STRONG_SEPARATOR.search(text) else _COMMA
-    return tidy_groups(separator.split(text))
+    return tuple(tidy_groups(separator.split(text)))
 
 
 def tidy_groups(names: Iterable[str]) -> list[str]:

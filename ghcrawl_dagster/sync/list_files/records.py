@@ -56,7 +56,7 @@ def _record_entry(record: object, number: int, line: int, host: str) -> Entry:
 
 
 def _groups_of(fields: dict[str, object]) -> tuple[str, ...]:
-    groups = []
+    groups: list[str] = []
     for key, value in fields.items():
         if key in GROUP_HEADINGS and isinstance(value, str):
             groups += groups_in_cell(value)
