@@ -94,6 +94,10 @@ def gains(rig, since):
     return {row["database_id"]: row for row in rig.json("trending", "--watched", "--since", since)}
 
 
+def of_its_period(gain):
+    return {key: value for key, value in gain.items() if key not in ("basis", "gained_before")}
+
+
 def test_the_newest_pages_alone_answer_for_their_weeks_and_for_no_earlier_day(rig, repos):
     cut_short_after(rig, len(repos))
     early_gains = gains(rig, "6mo")
@@ -109,7 +113,9 @@ def test_the_newest_pages_alone_answer_for_their_weeks_and_for_no_earlier_day(ri
     assert is_exact(rig, repos)
     assert len(gains(rig, "1y")) == len(repos)
     for database_id, gain in gains(rig, "6mo").items():
-        assert gain | {"basis": None} == early_gains[database_id] | {"basis": None}
+        assert of_its_period(gain) == of_its_period(early_gains[database_id])
+        assert early_gains[database_id]["gained_before"] is None
+        assert gain["gained_before"] is not None
 
 
 @pytest.mark.slow
@@ -121,7 +127,7 @@ def test_syncs_that_read_only_the_newest_pages_answer_for_the_weeks_that_the_las
     early_gain = gains(rig, "6mo")[repos[0].id]
     assert gains(rig, "9mo")[repos[0].id]["source"] == "observed"
     rig.sync()
-    assert gains(rig, "6mo")[repos[0].id] | {"basis": None} == early_gain | {"basis": None}
+    assert of_its_period(gains(rig, "6mo")[repos[0].id]) == of_its_period(early_gain)
 
 
 def add_stars(rig, repo, days_ago, stars):
