@@ -197,3 +197,10 @@ def test_a_wait_that_an_earlier_process_met_cuts_nothing():
     pacer = Pacer(Settings({"GITHUB_TOKEN": "t"}).github, learnt, START)
     pacer.budget.refused(START, START + 60)
     assert pacer.lesson == (4, 2.5)
+
+
+@pytest.mark.parametrize(("concurrency", "is_spaced"), [("", True), ("4", False)])
+def test_only_a_pace_that_is_still_to_be_found_spaces_its_first_requests(concurrency, is_spaced):
+    pacer = Pacer(Settings({"GITHUB_TOKEN": "t", "GHCRAWL_CONCURRENCY": concurrency}).github, None, START)
+    pacer.start("graphql", START, 5)
+    assert (pacer.not_before("graphql", START) > START) == is_spaced

@@ -63,15 +63,14 @@ class RequestInterval:
 class Budget:
     """`slots` is the most requests that can be in flight at present. The two shares come from an earlier run."""
 
-    def __init__(self, slots: int, learnt: float | None = None, accepted: float = 0) -> None:
+    def __init__(self, slots: int, learnt: float | None = None, accepted: float = 0, warms_up: bool = False) -> None:
         self.slots = slots
         self.learnt = learnt
         self.accepted = accepted  # This is the highest share at which GitHub has accepted a request.
         self._next_start = 0.0
         self._recent_requests: deque[RequestInterval] = deque()
         self._next_sample_at = 0.0
-        # An earlier run that has found the pace needs no warm-up. Otherwise the first request starts it.
-        self._warm_up_ends_at = 0 if accepted else math.inf
+        self._warm_up_ends_at = math.inf if warms_up else 0  # The first request starts the warm-up.
         # This is when the wait after an unexplained refusal ended, if there was one.
         self._recovering_since: float | None = None
 

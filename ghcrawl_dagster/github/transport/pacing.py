@@ -102,7 +102,8 @@ class Pacer:
     def _new_budget(self, learnt: LearntPace | None, now: float) -> Budget:
         slots = self._portion.of(self._ramp.slots)
         if not learnt:
-            return Budget(slots)
+            # The warm-up leaves slots idle, and a number that the user chose is to be used from the start.
+            return Budget(slots, warms_up=not self._settings.concurrency)
         share = learnt.share_in_force(datetime.fromtimestamp(now, UTC))
         if share is None:
             return Budget(slots, accepted=(learnt.safe_share or learnt.in_flight) * self._token_fraction)
