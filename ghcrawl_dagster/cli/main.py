@@ -4,6 +4,8 @@ It registers the commands, prepares signals and the standard streams, and turns 
 line and an exit status. A user sees a traceback only for a bug.
 """
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -88,6 +90,8 @@ _register_commands()
 
 
 def main() -> None:
+    # Without this, Python spends a tenth of a second at exit on looking for garbage in the libraries' modules.
+    atexit.register(gc.freeze)
     _treat_stop_signals_as_ctrl_c()
     _prepare_stdout()
     _prepare_stderr()

@@ -108,8 +108,9 @@ def render_report(
 ) -> str:
     """Return the report as HTML."""
     gains = comparison if selection.crawl else watched_gains
-    # The totals go through every row, so PostgreSQL works on them while the other sections are built.
-    with ThreadPoolExecutor(max_workers=1) as background:
+    # Most of the time goes on waiting for PostgreSQL, so the totals and the templates are prepared meanwhile.
+    with ThreadPoolExecutor(max_workers=2) as background:
+        pending_template = background.submit(_compiled_page)
         pending_totals = background.submit(_totals, selection, gains)
         growth = _growth(comparison) if comparison else None
         watched = _watched_section(watched_gains) if watched_gains else None
@@ -124,8 +125,7 @@ def render_report(
 
     table = _searchable_table(selection, mentioned, departures)
     table_ids = [row.repository.database_id for row in table]
-    template = _jinja_environment().get_template("page.html.jinja")
-    return template.render(
+    return pending_template.result().render(
         selection=selection,
         crawl=selection.crawl,
         basis=basis,
@@ -146,7 +146,7 @@ def render_report(
     )
 
 
-def _jinja_environment() -> jinja2.Environment:
+def _compiled_page() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ghcrawl_dagster.report"),
         autoescape=True,
@@ -157,7 +157,8 @@ def _jinja_environment() -> jinja2.Environment:
     environment.filters["thousands"] = "{:,}".format
     environment.filters["signed"] = "{:+,}".format
     environment.filters["web_address"] = _web_address
-    return environment
+    environment.get_template("parts.html.jinja")  # The page would otherwise compile this only when it is rendered.
+    return environment.get_template("page.html.jinja")
 
 
 def _totals(selection: Selection, gains: Gains | None) -> _Totals:
