@@ -1,6 +1,6 @@
 """Runs the steps of a crawl in order.
 
-1. Check the query (`vetting.py`), and split the top of its population into ranges (`planner.py`).
+1. Check the query (`search/vetting.py`), and split the top of its population into ranges (`planner.py`).
 2. Read the ranges (`queue.py`, `reader.py`), and plan further down while there are too few repositories.
 3. Count the ranges again, to find the repositories that moved meanwhile (`recount.py`).
 4. Look up the repositories that earlier crawls knew and search did not return (`lookups.py`).
@@ -19,7 +19,6 @@ from ghcrawl_dagster.crawl.lookups import look_up_absentees
 from ghcrawl_dagster.crawl.queue import QueueReader
 from ghcrawl_dagster.crawl.recount import Recounter
 from ghcrawl_dagster.crawl.verdict import with_final_figures
-from ghcrawl_dagster.crawl.vetting import require_known_values, require_no_collapse
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.postgres.batches import Batch
@@ -34,6 +33,7 @@ from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.search import spans
+from ghcrawl_dagster.search.vetting import require_known_values, require_no_collapse
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import Crawl
 

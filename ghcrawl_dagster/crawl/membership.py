@@ -5,7 +5,7 @@ checked against those values here. For the others, such as free text, search is 
 answer is True, False, or None if there is no way to tell.
 """
 
-from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryWithTopics, SearchCount
+from ghcrawl_dagster.github.objects.repositories import RepositoryWithTopics, SearchCount, is_eligible
 from ghcrawl_dagster.github.transport.steps import Steps, fetch_all
 from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
@@ -15,14 +15,6 @@ from ghcrawl_dagster.query.spelling import language_key
 _NAME_KEYS = (*OWNER_KEYS, "repo")
 _NEGATED_NAME_KEYS = tuple(f"-{key}" for key in _NAME_KEYS)
 _LICENSE_FAMILIES = ("cc", "gpl", "lgpl")
-
-
-def is_eligible(repository: Repository) -> bool:
-    """Say whether a repository is public and not a fork.
-
-    Search should return no others, but its index trails behind such changes, and a lookup by id returns anything.
-    """
-    return not repository.is_fork and not repository.is_private
 
 
 def belongs(query: Query, repository: RepositoryWithTopics) -> Steps[bool | None]:

@@ -13,8 +13,7 @@ from those rows how many *departures* there were: repositories that were read, a
 from collections.abc import Iterable, Sequence
 
 from ghcrawl_dagster.crawl import seams
-from ghcrawl_dagster.crawl.membership import is_eligible
-from ghcrawl_dagster.github.objects.repositories import Repository, Search
+from ghcrawl_dagster.github.objects.repositories import Repository, Search, is_eligible
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Page, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, fetch_all, together
 from ghcrawl_dagster.query.model import Query

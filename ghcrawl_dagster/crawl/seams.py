@@ -8,8 +8,7 @@ and skip another. The functions here find the signs of that in the pages, and as
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ghcrawl_dagster.crawl.membership import is_eligible
-from ghcrawl_dagster.github.objects.repositories import Repository, Search
+from ghcrawl_dagster.github.objects.repositories import Repository, Search, is_eligible
 from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.values.ranges import Span

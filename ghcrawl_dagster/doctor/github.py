@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ghcrawl_dagster.clock import Clock
-from ghcrawl_dagster.crawl.vetting import require_known_values
 from ghcrawl_dagster.doctor.findings import Finding, HarmlessError, NotTriedError, Outcome, run_check
 from ghcrawl_dagster.doctor.repositories import RepositoryChecks
 from ghcrawl_dagster.doctor.search import SearchChecks
@@ -17,6 +16,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.asks import GraphQLAsk, Ping, RequestKind, RestAsk
 from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S, TIMEOUT_S
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
+from ghcrawl_dagster.search.vetting import require_known_values
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import PARTS

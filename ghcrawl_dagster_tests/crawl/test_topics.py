@@ -3,10 +3,10 @@
 import pytest
 
 from ghcrawl_dagster.crawl.membership import still_matches
-from ghcrawl_dagster.crawl.vetting import require_known_values
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.objects.repositories import RepositoryWithTopics
 from ghcrawl_dagster.query.parsing import read_query
+from ghcrawl_dagster.search.vetting import require_known_values
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.github.test_responses import REPOSITORY

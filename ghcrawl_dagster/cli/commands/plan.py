@@ -101,7 +101,7 @@ def _plan_crawl(settings: Settings, github: "Dispatcher", paces: "KnownPaces") -
     """Returns the lines to print, and a warning if the work would take too long for GitHub Actions."""
     from ghcrawl_dagster.crawl.forecast import forecast
     from ghcrawl_dagster.crawl.survey import survey
-    from ghcrawl_dagster.crawl.vetting import require_known_values
+    from ghcrawl_dagster.search.vetting import require_known_values
     from ghcrawl_dagster.sync.details import details_cost
 
     target = settings.crawl.target

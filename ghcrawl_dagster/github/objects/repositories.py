@@ -67,6 +67,14 @@ class Repository(NumberedNode):
     is_private: StrictBool = Field(exclude=True)
 
 
+def is_eligible(repository: Repository) -> bool:
+    """Says whether a repository is public and not a fork.
+
+    Search should return no others, but its index trails behind such changes, and a lookup by id returns anything.
+    """
+    return not repository.is_fork and not repository.is_private
+
+
 @dataclass(frozen=True)
 class SearchCount(GraphQLAsk[int]):
     """An ask for the number of repositories that match a search. All requests first wait for `pause_s` seconds."""

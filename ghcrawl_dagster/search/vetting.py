@@ -1,4 +1,4 @@
-"""Checks, before a crawl is planned, that GitHub understands the query and that search is working.
+"""Checks, before a crawl or a sample begins, that GitHub understands the query and that search is working.
 
 GitHub reports no error for a language, licence, topic or owner that it does not know. It ignores the qualifier or finds
 nothing, so a typing mistake would crawl the wrong population. Each such value is therefore tried by itself first.
