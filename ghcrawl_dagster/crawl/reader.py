@@ -18,7 +18,7 @@ from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Page, Pager
 from ghcrawl_dagster.github.transport.steps import Steps, fetch_all, together
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
-from ghcrawl_dagster.search.counting import PAGE_TRIES, adds_up, count_parts, search_page
+from ghcrawl_dagster.search.counting import PAGE_TRIES, SORT_ORDERS, adds_up, count_parts, search_page
 from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
 
 # A last page asks for this many rows beyond the count, in case the range has grown.
@@ -27,8 +27,6 @@ _EXTRA_ROWS = 3
 _ROWS_WORTH_A_CUT = 30
 _PIECES_OF_A_CUT = 4
 _PIECES_OF_A_CUT_OVER_THE_CAP = 8
-# Rows that tie under one sort order may not tie under the next.
-_SORT_ORDERS = ("stars", "updated-asc", "updated", "forks")
 _ROUNDS_OF_SORT_ORDERS = 2
 
 
@@ -211,7 +209,7 @@ class Reader:
         """Read a part of one star count and one creation second, which cannot be cut, and record what it lacks."""
         reachable = min(part.count, SEARCH_CAP)
         nulls = 0
-        for sort_order in _SORT_ORDERS * _ROUNDS_OF_SORT_ORDERS:
+        for sort_order in SORT_ORDERS * _ROUNDS_OF_SORT_ORDERS:
             if len(self._held_in(part.span)) + nulls >= reachable:
                 break
             pages = yield from self._scan(part, sort_order)
@@ -270,7 +268,7 @@ class Reader:
         """Cut a part by creation time if possible. Unlike a star count, that is the same in the index and live."""
         span = part.span
         pieces = _PIECES_OF_A_CUT_OVER_THE_CAP if part.count > SEARCH_CAP else _PIECES_OF_A_CUT
-        if span.first_created == span.last_created:
+        if span.is_one_second:
             return spans.cut(span, pieces, self._now)
         if not held:
             return spans.cut_by_time(span, pieces, self._now)

@@ -36,7 +36,7 @@ def span_qualifiers(span: Span) -> list[str]:
     ranges = {"stars": (span.min_stars, span.max_stars), "created": (span.first_created, span.last_created)}
     qualifiers = []
     for key, (low, high) in ranges.items():
-        is_unlimited = low == 0 and high == _largest_value(key)
+        is_unlimited = low == 0 and high == largest_value(key)
         if not is_unlimited:
             qualifiers.append(f"{key}:{range_text(key, low, high)}")
     return qualifiers
@@ -47,7 +47,7 @@ def range_text(key: str, low: int, high: int) -> str:
     is_date = key in DATE_KEYS
     low_text = iso(low) if is_date else str(low)
     high_text = iso(high) if is_date else str(high)
-    if high == _largest_value(key):
+    if high == largest_value(key):
         return f">={low_text}"
     if low == high and not is_date:
         return low_text
@@ -56,7 +56,7 @@ def range_text(key: str, low: int, high: int) -> str:
     return f"{low_text}..{high_text}"
 
 
-def _largest_value(key: str) -> int:
+def largest_value(key: str) -> int:
     return END_OF_TIME if key in DATE_KEYS else MAX_STARS
 
 
@@ -64,7 +64,7 @@ def _common_range(key: str, terms: list[str]) -> tuple[int, int]:
     """Intersect the ranges of the terms that have this key."""
     terms_with_key = [term for term in terms if term.startswith(f"{key}:")]
     low = 0
-    high = _largest_value(key)
+    high = largest_value(key)
     for term in terms_with_key:
         term_low, term_high = _read_range(key, term.partition(":")[2])
         low = max(low, term_low)
@@ -76,7 +76,7 @@ def _common_range(key: str, terms: list[str]) -> tuple[int, int]:
 
 def _read_range(key: str, value: str) -> tuple[int, int]:
     """Read `a..b`, in which `*` leaves an end open, or a single value with an optional comparison before it."""
-    largest = _largest_value(key)
+    largest = largest_value(key)
     if ".." in value:
         start, _, end = value.partition("..")
         low = 0 if start == "*" else _read_value(key, start)[0]

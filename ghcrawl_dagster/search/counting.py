@@ -18,6 +18,8 @@ from ghcrawl_dagster.values.ranges import Range, Span
 
 # A page that contradicts its count is asked for at most this many times.
 PAGE_TRIES = 5
+# Paging can skip rows that tie under one sort order, and they may not tie under the next.
+SORT_ORDERS = ("stars", "updated-asc", "updated", "forks")
 
 # These control searches must find something. The second is for a server so small that the first does not.
 CONTROL_SEARCHES = ("is:public stars:>=100", "is:public")
@@ -126,27 +128,33 @@ def adds_up(whole: int, total: int) -> bool:
 
 
 def count_parts(query: Query, whole: Range, parts: Sequence[Span]) -> Steps[tuple[int, list[Range]]]:
-    """Count the parts of a range, and count again where they do not add up to it.
+    """Count the parts of a range, and return the latest count of the whole range, and the parts with their counts."""
+    part_texts = [query.search_text(part) for part in parts]
+    whole_count, counts = yield from count_against_whole(query.search_text(whole.span), whole.count, part_texts)
+    return whole_count, [Range(part, part_count) for part, part_count in zip(parts, counts, strict=True)]
 
-    Returns the latest count of the whole range, and the parts with their counts.
+
+def count_against_whole(whole: str, whole_count: int, parts: Sequence[str]) -> Steps[tuple[int, list[int]]]:
+    """Count the searches that divide the search `whole`, and count again where they do not add up to it.
+
+    Returns the latest count of the whole, and the counts of the parts.
     """
-    first_counts = yield from fetch_all([SearchCount(query.search_text(part)) for part in parts])
+    first_counts = yield from fetch_all([SearchCount(part) for part in parts])
     counts = dict(zip(parts, first_counts, strict=True))
-    counts[whole.span] = whole.count
+    counts[whole] = whole_count
 
     # An empty part is the likely cause of a mismatch, so the first retry covers only those. The second counts all
     # parts again, at one moment.
     for recount_all_parts in (False, True):
         total = sum(counts[part] for part in parts)
         empty_parts = [part for part in parts if not counts[part]]
-        zero_may_be_wrong = bool(empty_parts) and total < counts[whole.span]
-        if adds_up(counts[whole.span], total) and not zero_may_be_wrong:
+        zero_may_be_wrong = bool(empty_parts) and total < counts[whole]
+        if adds_up(counts[whole], total) and not zero_may_be_wrong:
             break
-        doubted_parts = parts if recount_all_parts else empty_parts
-        doubted_spans = [whole.span, *doubted_parts]
-        new_counts = yield from together(count(query.search_text(span)) for span in doubted_spans)
-        for span, new_count in zip(doubted_spans, new_counts, strict=True):
+        doubted = [whole, *(parts if recount_all_parts else empty_parts)]
+        new_counts = yield from together(map(count, doubted))
+        for text, new_count in zip(doubted, new_counts, strict=True):
             # A zero never replaces an earlier count. If those repositories stay away, they are reported as a gap.
             if new_count:
-                counts[span] = new_count
-    return counts[whole.span], [Range(part, counts[part]) for part in parts]
+                counts[text] = new_count
+    return counts[whole], [counts[part] for part in parts]

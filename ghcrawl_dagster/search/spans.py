@@ -60,14 +60,26 @@ def _cut_by_star_curve(span: Span, pieces: int) -> list[Span]:
 
 
 def cut_by_time(span: Span, pieces: int, now: int) -> list[Span]:
-    """Cut a span into equal periods of creation time, counting only the time in which GitHub has existed."""
+    """Cut a span into equal periods of creation time."""
+    start, end = _populated_period(span, now)
+    starts = [start + 1 + (end - start) * piece // pieces for piece in range(1, pieces)]
+    return cut_at_seconds(span, starts)
+
+
+def cut_at_share(span: Span, share: float, now: int) -> list[Span]:
+    """Cut a span of at least two seconds in two, so that the earlier part has this share of its creation time."""
+    start, end = _populated_period(span, now)
+    second = start + round((end - start + 1) * share)
+    return cut_at_seconds(span, [clamp(second, start + 1, end)])
+
+
+def _populated_period(span: Span, now: int) -> tuple[int, int]:
+    """Return the span's first and last second within the time in which GitHub has existed, if it has any such time."""
     start = max(span.first_created, _GITHUB_BEGAN)
     end = min(span.last_created, now)
     if start >= end:
-        start = span.first_created
-        end = span.last_created
-    starts = [start + 1 + (end - start) * piece // pieces for piece in range(1, pieces)]
-    return cut_at_seconds(span, starts)
+        return span.first_created, span.last_created
+    return start, end
 
 
 def cut_at_stars(span: Span, starts: Iterable[int]) -> list[Span]:

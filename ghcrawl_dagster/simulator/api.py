@@ -60,6 +60,8 @@ class Api:
     shuffle_by: int = 4
     # This share of searches wrongly finds nothing.
     false_empty: float = 0
+    # A search that matches more repositories than this reports too low a count.
+    partial_above: float = math.inf
     # This hook gets a GraphQL request's variables, or a REST request's {"path": ...}, if no limit refuses the request.
     # If it returns a response, that is sent in place of the real one.
     intercept: Callable[[Json], Response | None] = lambda _: None
@@ -181,7 +183,11 @@ class Api:
             # For any other sort order, such as by update, the order of the ids stands in.
             is_ascending = text.endswith("-asc")
             rows.sort(key=lambda repo: repo.id, reverse=not is_ascending)
-        return len(matches), rows[:SEARCH_CAP]
+
+        count = len(matches)
+        if count > self.partial_above:
+            count = int(count * self._random.uniform(0.3, 0.99))
+        return count, rows[:SEARCH_CAP]
 
     def _shuffle_ties(self, rows: list[Repo]) -> None:
         """Reorders the repositories that have equal stars, by adding a random offset to the position of each."""

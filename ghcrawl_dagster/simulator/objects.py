@@ -15,8 +15,6 @@ from ghcrawl_dagster.simulator.posts import Posts
 from ghcrawl_dagster.simulator.shapes import connection, graphql_object
 from ghcrawl_dagster.simulator.world import Repo, World
 
-_DAY_S = 86_400
-
 
 @dataclass
 class Objects:
@@ -106,10 +104,9 @@ class Objects:
             licenseInfo=_license(repo.license),
             description=repo.description,
             homepageUrl=repo.homepage,
-            # The world does not hold these three values, so plausible ones are derived from others.
-            forkCount=repo.stars // 9,
-            diskUsage=repo.id % 90_000,
-            pushedAt=iso(repo.pushed or repo.created + _DAY_S) if repo.commits else None,
+            forkCount=repo.forks,
+            diskUsage=repo.size_kb,
+            pushedAt=iso(repo.last_push) if repo.last_push else None,
             defaultBranchRef=partial(self._default_branch, repo),
             hasIssuesEnabled=tracker.has_issues if tracker else True,
             issues=partial(self._items, repo, "Issue"),

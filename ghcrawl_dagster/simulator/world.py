@@ -45,6 +45,7 @@ _SHARE_CHANGING_DAILY = 0.23
 _FAST_GROWING_EVERY = 151  # A repository whose id is a multiple of this gains many more stars each day.
 _MEAN_DAYS_AFTER_LAUNCH = 10
 _NO_UPPER_BOUND = 2**62
+_DAY_S = 86_400
 
 
 @dataclass(slots=True)
@@ -82,6 +83,22 @@ class Repo:
     def created_on(self) -> date:
         return datetime.fromtimestamp(self.created, UTC).date()
 
+    # The world does not hold the next three values, so plausible ones are derived from others.
+
+    @property
+    def forks(self) -> int:
+        return self.stars // 9
+
+    @property
+    def size_kb(self) -> int:
+        return self.id % 90_000 if self.commits else 0
+
+    @property
+    def last_push(self) -> int | None:
+        if not self.commits:
+            return None
+        return self.pushed or self.created + _DAY_S
+
     @property
     def indexed_stars(self) -> int:
         """Returns the star count that search filters and sorts by."""
@@ -96,6 +113,12 @@ _QUALIFIER_VALUES: dict[str, Callable[[Repo], Iterable[object]]] = {
     "org": lambda repo: [repo.owner],
     "repo": lambda repo: [f"{repo.owner}/{repo.name}"],
     "template": lambda repo: [repo.template],
+}
+# For each qualifier that takes a range, apart from `stars` and `created`, this gives the value that it tests.
+_RANGED_VALUES: dict[str, Callable[[Repo], int | None]] = {
+    "forks": attrgetter("forks"),
+    "size": attrgetter("size_kb"),
+    "pushed": attrgetter("last_push"),
 }
 
 
@@ -156,7 +179,7 @@ class World:
         """Rebuilds the search index, and forgets the results of earlier searches."""
         searchable = [repo for repo in self.repos.values() if not (repo.unindexed or repo.private or repo.fork)]
         self._index = sorted(searchable, key=_most_stars_first)
-        self._by_creation: dict[int, list[Repo]] = {}
+        self._by_creation: dict[tuple[int, int], list[Repo]] = {}
         self._search_cache: dict[str, list[Repo]] = {}
 
     def top(self, count: int, language: str | None = None) -> list[Repo]:
@@ -170,7 +193,7 @@ class World:
     def search(self, text: str) -> list[Repo]:
         """Returns every repository that matches a search such as `language:rust stars:10..50`, most stars first.
 
-        It filters by `stars`, `created` and the keys of `_QUALIFIER_VALUES`. Other qualifiers and words are ignored.
+        It filters by `stars`, `created` and the keys of `_QUALIFIER_VALUES` and `_RANGED_VALUES`, and by nothing else.
         """
         if text not in self._search_cache:
             self._search_cache[text] = self._find_matches(_parse_qualifiers(text))
@@ -180,13 +203,14 @@ class World:
         min_stars, max_stars = _parse_range(qualifiers.get("stars", ">=0"))
         first_created, last_created = _parse_range(qualifiers.get("created", ">=0"))
 
-        if min_stars == max_stars:
-            matches = self._created_between(min_stars, first_created, last_created)
+        if min_stars == max_stars or "created" in qualifiers:
+            matches = self._created_between(min_stars, max_stars, first_created, last_created)
         else:
-            with_stars = self._with_stars(min_stars, max_stars)
-            matches = [repo for repo in with_stars if first_created <= repo.created <= last_created]
+            matches = self._with_stars(min_stars, max_stars)
 
         for qualifier, wanted in qualifiers.items():
+            if qualifier in _RANGED_VALUES:
+                matches = _within_range(matches, qualifier, wanted)
             if qualifier not in _QUALIFIER_VALUES:
                 continue
             is_unknown_language = qualifier == "language" and wanted not in _KNOWN_LANGUAGES
@@ -201,14 +225,15 @@ class World:
         end = bisect_right(self._index, -min_stars, key=_most_stars_first)
         return self._index[start:end]
 
-    def _created_between(self, stars: int, first_created: int, last_created: int) -> list[Repo]:
-        """A million repositories can have the same star count, so those get a second index, by creation time."""
+    def _created_between(self, min_stars: int, max_stars: int, first_created: int, last_created: int) -> list[Repo]:
+        """Millions of repositories can lie in one range of stars, so it gets a second index, by creation time."""
+        stars = (min_stars, max_stars)
         if stars not in self._by_creation:
-            self._by_creation[stars] = sorted(self._with_stars(stars, stars), key=attrgetter("created"))
+            self._by_creation[stars] = sorted(self._with_stars(*stars), key=attrgetter("created"))
         repos = self._by_creation[stars]
         start = bisect_left(repos, first_created, key=attrgetter("created"))
         end = bisect_right(repos, last_created, key=attrgetter("created"))
-        return sorted(repos[start:end], key=attrgetter("id"))
+        return sorted(repos[start:end], key=lambda repo: (_most_stars_first(repo), repo.id))
 
     def named(self, full_name: str) -> Repo | None:
         """Returns the repository with this owner/name, ignoring case."""
@@ -315,6 +340,12 @@ def _parse_bound(text: str) -> int:
     if text.isdigit():
         return int(text)
     return int(datetime.fromisoformat(text).timestamp())
+
+
+def _within_range(repos: list[Repo], qualifier: str, wanted: str) -> list[Repo]:
+    lowest, highest = _parse_range(wanted)
+    values = map(_RANGED_VALUES[qualifier], repos)
+    return [repo for repo, value in zip(repos, values, strict=True) if value is not None and lowest <= value <= highest]
 
 
 def _has_value(repo: Repo, qualifier: str, wanted: str) -> bool:

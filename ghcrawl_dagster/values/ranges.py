@@ -1,4 +1,4 @@
-"""The parts that a crawl cuts its population into, and the record of reading them."""
+"""The parts that a crawl or a sample cuts its population into, and the record of reading them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,9 +30,13 @@ class Span:
         return self.min_stars <= stars <= self.max_stars and self.first_created <= created <= self.last_created
 
     @property
+    def is_one_second(self) -> bool:
+        return self.first_created == self.last_created
+
+    @property
     def is_point(self) -> bool:
         """Whether the span has one star count and one creation second, so that it cannot be cut."""
-        return self.min_stars == self.max_stars and self.first_created == self.last_created
+        return self.min_stars == self.max_stars and self.is_one_second
 
 
 @dataclass(frozen=True, slots=True)

@@ -82,7 +82,7 @@ class SearchCount(GraphQLAsk[int]):
     text: str
     pause_s: float = 0
 
-    kind = RequestKind("count", initial_capacity=10, min_capacity=1, max_capacity=20, min_asks=5)
+    kind = RequestKind("count", initial_capacity=10, min_capacity=1, max_capacity=50, min_asks=5)
     # No repository is selected, but the lowest value of `first` that GitHub documents is 1.
     selection = "search(type: REPOSITORY, query: $q, first: 1) { repositoryCount }"
 
