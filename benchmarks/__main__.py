@@ -7,6 +7,7 @@ import sys
 from benchmarks.activity import activity
 from benchmarks.crawls import limited, ramp, size, speed, workers
 from benchmarks.history import history
+from benchmarks.samples import sample
 from benchmarks.stage import temporary_stage
 from benchmarks.ten_million import ten_million
 
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "workers": workers,
     "history": history,
     "activity": activity,
+    "sample": sample,
     "ten_million": ten_million,
 }
 

@@ -13,9 +13,10 @@ from ghcrawl_dagster.defs.automation.triggers import build_automation
 from ghcrawl_dagster.defs.checks import build_part_checks, crawl_checks
 from ghcrawl_dagster.defs.crawl_assets import build_star_ranges, export_csv, repositories
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER_KEY, postgres_io_manager
-from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sync_job
+from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sample_job, sync_job
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
+from ghcrawl_dagster.defs.sample_asset import build_repository_sample
 from ghcrawl_dagster.defs.sync_assets import build_part_assets, build_watched_repositories, repository_details
 from ghcrawl_dagster.settings.environment import Settings
 
@@ -40,14 +41,14 @@ def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Defini
     part_assets = [build_part_assets(part, settings) for part in PARTS_WITH_ASSETS]
     part_checks = [build_part_checks(part) for part in PARTS_WITH_ASSETS if part.check]
     return dg.Definitions(
-        assets=[*crawl_assets, list_asset, *part_assets],
+        assets=[*crawl_assets, list_asset, *part_assets, build_repository_sample(settings)],
         asset_checks=[crawl_checks, *part_checks],
-        jobs=[crawl_job, sync_job],
+        jobs=[crawl_job, sample_job, sync_job],
         schedules=[schedule],
         sensors=[sensor],
         resources=resources,
     )
 
 
-# `dagster asset materialize` and the UI's Materialize button use neither of our jobs, so their executor is set here.
+# `dagster asset materialize` and the UI's Materialize button use none of our jobs, so their executor is set here.
 defs = dg.Definitions.merge(build_defs(), dg.Definitions(executor=dg.in_process_executor))

@@ -1,7 +1,7 @@
-"""Runs the Dagster assets for `ghcrawl crawl`, `ghcrawl sync` and `ghcrawl demo`.
+"""Runs the Dagster assets for `ghcrawl crawl`, `sync`, `sample` and `demo`.
 
 The commands have no code of their own for crawling. They run the same assets as the UI, in this process, with Dagster's
-log switched off. This module then returns the crawl or the sync that the run made, or raises a one-line error.
+log switched off. This module then returns the record of what the run made, or raises a one-line error.
 """
 
 import logging
@@ -14,7 +14,7 @@ import dagster as dg
 from ghcrawl_dagster.cli.progress import showing_progress
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.definitions import build_defs
-from ghcrawl_dagster.defs.jobs import COMMAND_TAG, CRAWL_ASSETS, SYNC_ASSETS
+from ghcrawl_dagster.defs.jobs import COMMAND_TAG, CRAWL_ASSETS, SAMPLE_ASSET, SYNC_ASSETS
 from ghcrawl_dagster.defs.reporting import failure_message
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.names import safe_spelling
@@ -43,7 +43,7 @@ def run_crawl(
     settings.check_for_crawl()
     with open_database(settings) as database:
         asset_config = {"star_ranges": {"config": {"fresh": fresh}}}
-        result = _materialize(CRAWL_ASSETS, asset_config, settings, clock, log_level)
+        result = _materialize("crawl", CRAWL_ASSETS, asset_config, settings, clock, log_level)
         crawl_id = _id_in_metadata(result, asset="export_csv", key="crawl")
         return CrawlStore(database).get(crawl_id)
 
@@ -62,9 +62,15 @@ def run_sync(
         # Run config may be stored or shown, so a secret that was pasted as a name must not get into it.
         safe_names = [safe_spelling(name) for name in names]
         asset_config = {"watched_repositories": {"config": {"names": safe_names, "full": full}}}
-        result = _materialize(SYNC_ASSETS, asset_config, settings, clock, log_level)
+        result = _materialize("sync", SYNC_ASSETS, asset_config, settings, clock, log_level)
         sync_id = _id_in_metadata(result, asset="watched_repositories", key="sync")
         return SyncStore(database).get(sync_id)
+
+
+def run_sample(settings: Settings, clock: Clock) -> int:
+    """Draws a sample and writes its file, and returns its id."""
+    result = _materialize("sample", [SAMPLE_ASSET], {}, settings, clock, logging.INFO)
+    return _id_in_metadata(result, asset=SAMPLE_ASSET, key="sample")
 
 
 def exported_file(settings: Settings, crawl: Crawl) -> Path:
@@ -85,17 +91,21 @@ def latest_details_sync(settings: Settings) -> Sync:
 
 
 def _materialize(
-    assets: Sequence[str], asset_config: dict[str, Any], settings: Settings, clock: Clock | None, log_level: int
+    job_name: str,
+    assets: Sequence[str],
+    asset_config: dict[str, Any],
+    settings: Settings,
+    clock: Clock | None,
+    log_level: int,
 ) -> dg.ExecuteInProcessResult:
-    """Runs these assets in this process, and raises if the run fails."""
+    """Runs these assets of a job in this process, and raises if the run fails."""
     with showing_progress(log_level) as update_bar:
         resources: dict[str, Any] = {"ghcrawl_settings": settings}
         if clock:
             resources["ghcrawl_clock"] = clock
         if update_bar:
             resources["ghcrawl_progress"] = update_bar
-        # The job `crawl` has all assets, including those of a sync.
-        job = build_defs(resources).resolve_job_def("crawl")
+        job = build_defs(resources).resolve_job_def(job_name)
         result = job.execute_in_process(
             run_config={"ops": asset_config, "loggers": _QUIET_LOGGERS},
             asset_selection=[dg.AssetKey(asset) for asset in assets],

@@ -1,4 +1,4 @@
-"""Records what a crawl or a sync costs, in points, requests and time, as its batches are committed."""
+"""Records what a crawl, a sync or a sample costs, in points, requests and time, as its batches are committed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,8 +12,8 @@ from ghcrawl_dagster.postgres.counters import add_usage
 def with_usage(batches: Iterable[Batch], dispatcher: Dispatcher, table: str, row_id: int) -> Iterator[Batch]:
     """Yields the batches, each with one more statement, which records the API usage since the batch before it.
 
-    The usage is added to one row of `table`, which is `crawls` or `syncs`. If the work fails, that row also gets the
-    error.
+    The usage is added to one row of `table`, which is `crawls`, `syncs` or `samples`. If the work fails, that row also
+    gets the error.
     """
     try:
         for batch in batches:

@@ -30,6 +30,19 @@ class ConfigField:
     validate: Callable[[Settings], object]  # It raises a GhcrawlError if the variable's value is bad.
     can_be_emptied: bool = False  # If true, an empty field clears the variable. If false, it is ignored.
 
+    @classmethod
+    def of_variable(
+        cls,
+        defaults: Settings,
+        name: str,
+        variable: str,
+        description: str,
+        validate: Callable[[Settings], object],
+        can_be_emptied: bool = False,
+    ) -> "ConfigField":
+        """Builds a field that opens with the variable's value in `defaults`."""
+        return cls(name, variable, description, defaults.variables.text(variable), validate, can_be_emptied)
+
     def text_in(self, config: Config) -> str | None:
         """Returns the text that the run's config sets the variable to, or None if it does not set it."""
         value = config.get(self.name)

@@ -92,18 +92,18 @@ def build_star_ranges(defaults: Settings) -> dg.AssetsDefinition:
 
 
 def _crawl_fields(defaults: Settings) -> list[ConfigField]:
-    target = ConfigField(
+    target = ConfigField.of_variable(
+        defaults,
         "target",
         "GHCRAWL_TARGET",
         "How many of the most starred repositories to crawl, such as 5000, 100k or all.",
-        default=defaults.variables.text("GHCRAWL_TARGET"),
         validate=lambda settings: settings.target,
     )
-    query = ConfigField(
+    query = ConfigField.of_variable(
+        defaults,
         "query",
         "GHCRAWL_QUERY",
         "A GitHub search that narrows the population, such as language:rust. Leave it empty for all of GitHub.",
-        default=defaults.query_text,
         validate=lambda settings: settings.query,
         can_be_emptied=True,
     )

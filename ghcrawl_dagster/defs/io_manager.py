@@ -46,6 +46,7 @@ class StoredRows:
     table: str
     crawl_id: int | None = None
     output: str | None = None  # The crawl is to be exported to this file. It is None if the user named no file.
+    sample_id: int | None = None
     sync_id: int | None = None
     is_one_off: bool = False  # The sync came from `ghcrawl sync NAME`, so no later run continues it.
     parts: Sequence[str] = ()  # These parts are switched on for the sync.
@@ -102,7 +103,9 @@ class PostgresIOManager(dg.IOManager):
         if "path" in reference:
             return Path(reference["path"])
         stored = StoredRows(**reference)
-        return replace(stored, _load_rows=partial(stream_rows, database, stored.table, stored.crawl_id))
+        return replace(
+            stored, _load_rows=partial(stream_rows, database, stored.table, stored.crawl_id, stored.sample_id)
+        )
 
     def _commit_each_batch(self, stream: BatchStream) -> AssetResult:
         # A `for` loop would discard the generator's return value, which arrives in the StopIteration.

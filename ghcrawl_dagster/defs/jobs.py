@@ -1,4 +1,4 @@
-"""The two jobs, `crawl` and `sync`, and the names of their assets.
+"""The jobs `crawl`, `sync` and `sample`, and the names of their assets.
 
 Each job names its own assets and executor, so merging it into another Dagster project does not change what it runs.
 """
@@ -8,7 +8,7 @@ import dagster as dg
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import LIST_ASSET, PARTS
 
-# This tag marks the runs that `ghcrawl crawl` and `ghcrawl sync` start. Those runs do not appear in the UI.
+# This tag marks the runs that the commands, such as `ghcrawl crawl`, start. Those runs do not appear in the UI.
 COMMAND_TAG = "ghcrawl/command"
 
 # A part that can be switched on and off has assets of its own. The others are read in the watch list's step.
@@ -18,6 +18,7 @@ CRAWL_ASSETS = ["star_ranges", "repositories", "export_csv", "repository_details
 # Each table of a part is an asset of the same name.
 _PART_ASSETS = [table for part in PARTS_WITH_ASSETS for table in part.tables]
 SYNC_ASSETS = [LIST_ASSET, *_PART_ASSETS]
+SAMPLE_ASSET = "repository_sample"
 
 
 def step_name(part: Part) -> str:
@@ -36,4 +37,7 @@ crawl_job = dg.define_asset_job(
 )
 sync_job = dg.define_asset_job(
     "sync", SYNC_ASSETS, description="Bring the watch list up to date.", executor_def=dg.in_process_executor
+)
+sample_job = dg.define_asset_job(
+    "sample", [SAMPLE_ASSET], description="Draw a uniform sample of a population.", executor_def=dg.in_process_executor
 )

@@ -13,9 +13,17 @@ _EVALUATIONS_SEARCHED = 25  # The search for a check's last result goes back thi
 
 def is_selected(context: dg.AssetExecutionContext, asset: str) -> bool:
     """Says whether this run is to materialize the asset."""
+    return dg.AssetKey(asset) in _selected_assets(context)
+
+
+def is_selected_alone(context: dg.AssetExecutionContext) -> bool:
+    """Says whether the step's asset is the only one of this run."""
+    return _selected_assets(context) == {context.asset_key}
+
+
+def _selected_assets(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
     # A run without a selection has all the assets of its job.
-    selected = context.run.asset_selection or context.job_def.asset_layer.executable_asset_keys
-    return dg.AssetKey(asset) in selected
+    return set(context.run.asset_selection or context.job_def.asset_layer.executable_asset_keys)
 
 
 def report_skipped(

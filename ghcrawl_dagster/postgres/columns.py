@@ -40,14 +40,22 @@ def field_of(column: Column[Any]) -> Field:
     return Field(column.name, "text")
 
 
-def stream_rows(database: Database, name: str, crawl_id: int | None) -> Iterator[dict[str, Any]]:
-    """Yields the rows in primary key order. If the table has a `crawl_id`, only that crawl's rows are read."""
+def select_expression(field: Field) -> str:
+    """Returns the field's entry in a select list. A time is selected as ISO 8601 text in UTC."""
+    if field.kind == "time":
+        return f"""to_char({field.name}, 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as {field.name}"""
+    return field.name
+
+
+def stream_rows(database: Database, name: str, crawl_id: int | None, sample_id: int | None) -> Iterator[dict[str, Any]]:
+    """Yields the rows in primary key order. If they belong to crawls or to samples, only that one's are read."""
     table = _table_or_view(name)
     column_names = table.c.keys()
     primary_key = ", ".join(table.primary_key.columns.keys())
-    where = "where crawl_id = :crawl" if "crawl_id" in column_names else ""
+    tests = [f"{owner} = :{owner}" for owner in ("crawl_id", "sample_id") if owner in column_names]
+    where = f"where {tests[0]}" if tests else ""
     sql = f"select {', '.join(column_names)} from {name} {where} order by {primary_key}"
-    for row in database.stream(sql, crawl=crawl_id):
+    for row in database.stream(sql, crawl_id=crawl_id, sample_id=sample_id):
         yield dict(zip(column_names, row, strict=True))
 
 

@@ -1,4 +1,4 @@
-"""Records what a crawl or a sync has cost, and the error that stopped it."""
+"""Records what a crawl, a sync or a sample has cost, and the error that stopped it."""
 
 import json
 
@@ -7,7 +7,7 @@ from ghcrawl_dagster.values.usage import Usage
 
 
 def add_usage(table: str, row_id: int, usage: Usage, error: str | None = None) -> Statement:
-    """Adds the usage to the counters of one row of `crawls` or `syncs`."""
+    """Adds the usage to the counters of one row of `crawls`, `syncs` or `samples`."""
     # The subquery adds each new amount to the stored one. Then || merges those sums into the stored JSON object.
     sql = f"""
         update {table}

@@ -18,7 +18,7 @@ def require_same_server(database: Database, endpoint: str) -> None:
     stored = stored_endpoint(database)
     if not stored or _host(stored) == _host(endpoint):
         return
-    if database.value("select exists (select from repositories)"):
+    if database.value("select exists (select from repositories) or exists (select from sample_draws)"):
         raise GhcrawlError(
             f"GITHUB_GRAPHQL_URL names {_host(endpoint)}, but this database holds repositories of {_host(stored)}, "
             "whose ids mean something else. Give each server its own DATABASE_URL or GHCRAWL_HOME."

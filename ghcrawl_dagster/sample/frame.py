@@ -20,7 +20,10 @@ from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import adds_up, count, count_parts
 from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range
+from ghcrawl_dagster.values.wording import population
 
+# No slice holds more than the population divided by this, unless the population is small.
+FEWEST_SLICES = 64
 # The first counts are of about a year each, since GitHub may not answer one of hundreds of millions at all.
 _FIRST_PERIODS = 20
 _MOST_PIECES_OF_A_CUT = 16
@@ -99,6 +102,11 @@ def count_frame(query: Query, fewest_slices: int, now: int) -> Steps[Frame]:
     raise GhcrawlError(
         "GitHub's counts do not add up, however narrow the searches are, so no draw could be uniform. Run again later."
     )
+
+
+def require_enough(frame: Frame, size: int, query: Query) -> None:
+    if frame.size < size:
+        raise GhcrawlError(f"Cannot draw {size:,}: search counts only {frame.size:,} of {population(str(query))}.")
 
 
 def _needs_cut(period: Range, is_checked: bool, largest: int) -> bool:

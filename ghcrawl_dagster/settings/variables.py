@@ -16,6 +16,8 @@ _DEFAULTS = {
     "GITHUB_GRAPHQL_URL": "https://api.github.com/graphql",
     "GHCRAWL_TARGET": "100000",
     "GHCRAWL_OUTPUT": "repositories.csv",
+    "GHCRAWL_SAMPLE_SEED": "0",
+    "GHCRAWL_SAMPLE_OUTPUT": "sample.csv",
     "GHCRAWL_OUTAGE_S": "900",
     "GHCRAWL_GAP_PERCENT": "0.1",
     "GHCRAWL_STALE_HOURS": "12",

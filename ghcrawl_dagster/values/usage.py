@@ -26,7 +26,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Costed(ABC):
-    """The base class of a crawl and a sync. It holds their usage, summed over all their runs."""
+    """The base class of a crawl, a sync and a sample. It holds their usage, summed over all their runs."""
 
     token_limit: int | None
     counters: Mapping[str, int | float]

@@ -1,4 +1,4 @@
-"""`ghcrawl plan`: estimates what a crawl or a sync would cost, from a few requests to GitHub."""
+"""`ghcrawl plan`: estimates what a crawl, a sync or a sample would cost, from a few requests to GitHub."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @target_option
 @query_option
 @details_option
+@click.option("--sample", "sample_size", metavar="N", help="Estimate a sample of N repositories, instead of a crawl.")
 @click.option("--sync", "is_sync", is_flag=True, help="Estimate a sync of the watch list, instead of a crawl.")
 @click.option(
     "--watch", metavar="FILE", help="Estimate a sync of this list.  [env: GHCRAWL_WATCH; default: watchlist.txt]"
@@ -48,13 +49,14 @@ def plan(
     target: str | None,
     query: str | None,
     details: str | None,
+    sample_size: str | None,
     is_sync: bool,
     watch: str | None,
     full: bool,
     concurrency: str | None,
     **flags: object,
 ) -> None:
-    """Estimate the points and time of a crawl or a sync.
+    """Estimate the points and time of a crawl, a sync or a sample.
 
     The estimate makes a few requests to GitHub, and stores nothing that it reads.
 
@@ -70,9 +72,13 @@ def plan(
     is_sync = is_sync or full or has_part_flags or bool(names or watch)
     if is_sync and (target or query or details):
         raise click.UsageError("--target, --query and --details are for a crawl. Plan a crawl and a sync one by one.")
+    if sample_size and (is_sync or target):
+        raise click.UsageError("--sample goes only with --query, --details and --concurrency.")
     if names and watch:
         raise click.UsageError("Give either names or --watch.")
-    settings = settings_from(target=target, query=query, details=details, watch=watch, concurrency=concurrency)
+    settings = settings_from(
+        target=target, sample_size=sample_size, query=query, details=details, watch=watch, concurrency=concurrency
+    )
     settings = with_part_flags(settings, flags)
     github_settings = settings.github
 
@@ -90,6 +96,8 @@ def plan(
         github = stack.enter_context(closing(Dispatcher(replace(github_settings, concurrency=1), clock())))
         if is_sync:
             lines, warning = _plan_sync(settings, names, full, github, database, paces)
+        elif sample_size:
+            lines, warning = _plan_sample(settings, github, paces)
         else:
             lines, warning = _plan_crawl(settings, github, paces)
     print_labelled(lines | learnt)
@@ -133,6 +141,32 @@ def _plan_crawl(settings: Settings, github: "Dispatcher", paces: "KnownPaces") -
         f"each is read again after {days_between_reads:g} days"
     )
     return lines, too_long_for_actions("This crawl with its details", estimate.seconds + details_seconds)
+
+
+def _plan_sample(settings: Settings, github: "Dispatcher", paces: "KnownPaces") -> tuple[dict[str, str], str | None]:
+    """Returns the lines to print, and a warning if the work would take too long for GitHub Actions."""
+    from ghcrawl_dagster.sample.estimate import sample_cost
+    from ghcrawl_dagster.sample.frame import FEWEST_SLICES, count_frame, require_enough
+    from ghcrawl_dagster.search.vetting import require_known_values
+    from ghcrawl_dagster.settings.sample import read_size
+    from ghcrawl_dagster.sync.details import details_cost
+
+    size = read_size(settings.variables)
+    query = settings.query
+    github.run(require_known_values(query))
+    frame = github.run(count_frame(query, FEWEST_SLICES, int(clock().now())))
+    require_enough(frame, size, query)
+    token_limit = github.take_usage().token_limit
+    allowance = paces.allowance(token_limit)
+    cost = sample_cost(size, frame.size)
+    if settings.wants_details:
+        cost += details_cost(size)
+    lines = {
+        "Population": f"{frame.size:,} repositories ({population(str(query))})",
+        "Sample": f"{cost.describe(allowance)} ({_describe_limit(token_limit)})",
+        "With a filter": "every draw costs as much, so divide by the share that you expect to pass",
+    }
+    return lines, too_long_for_actions("This sample", cost.seconds(allowance))
 
 
 def _plan_sync(

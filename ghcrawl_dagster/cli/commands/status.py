@@ -25,7 +25,7 @@ _DEFAULT_MAX_AGE_HOURS = 36
 
 
 @click.command()
-@click.option("--limit", type=LIMIT, default=10, show_default=True, help="Show at most this many crawls or syncs.")
+@click.option("--limit", type=LIMIT, default=10, show_default=True, help="Show at most this many.")
 @click.option(
     "--check", is_flag=True, help="Print one line, and exit with 1 if the configured crawl failed or is too old."
 )
@@ -40,6 +40,7 @@ _DEFAULT_MAX_AGE_HOURS = 36
 )
 @click.option("--query", help="Show only the crawls of this search.  [default: all; with --check, GHCRAWL_QUERY]")
 @click.option("--syncs", "show_syncs", is_flag=True, help="Show or check the syncs instead of the crawls.")
+@click.option("--samples", "show_samples", is_flag=True, help="Show the samples instead of the crawls.")
 @json_option
 @demo_option
 def status(
@@ -49,6 +50,7 @@ def status(
     target: str | None,
     query: str | None,
     show_syncs: bool,
+    show_samples: bool,
     as_json: bool,
     demo: bool,
 ) -> None:
@@ -58,7 +60,12 @@ def status(
     """
     if (max_age_hours or target) and not check:
         raise click.UsageError("--max-age-hours and --target go with --check.")
+    if show_samples and (check or show_syncs or query):
+        raise click.UsageError("--samples does not go with --check, --syncs or --query.")
     settings = settings_from(demo, query=query, target=target)
+    if show_samples:
+        _show_samples(settings, limit, as_json)
+        return
     if check:
         _check_health(settings, show_syncs, max_age_hours or _DEFAULT_MAX_AGE_HOURS, as_json)
         return
@@ -95,6 +102,24 @@ def _load_latest(settings: Settings, limit: int, query: str | None) -> tuple[lis
             return crawl_store.latest(limit, stored_query), SyncStore(database).latest(limit)
     except NoHistoryError:
         return [], []
+
+
+def _show_samples(settings: Settings, limit: int, as_json: bool) -> None:
+    from ghcrawl_dagster.postgres.access import NoHistoryError, open_for_question
+    from ghcrawl_dagster.postgres.samples import SampleStore
+    from ghcrawl_dagster.report.drawn_samples import sample_record, sample_summary
+
+    samples = []
+    with suppress(NoHistoryError), open_for_question(settings) as database:
+        samples = SampleStore(database).latest(limit)
+    if as_json:
+        print_json([sample_record(sample) for sample in samples])
+        return
+    if not samples:
+        say("There is no sample yet. Run `ghcrawl sample`.")
+    for sample in samples:
+        click.echo()
+        print_labelled(sample_summary(sample))
 
 
 def _show_syncs(syncs: Sequence[Sync], as_json: bool) -> None:

@@ -20,7 +20,9 @@ from ghcrawl_dagster.postgres.tables import metadata
 log = logging.getLogger(__name__)
 
 _OWNER_ONLY = 0o600
-_HOLDS_DATA = "select exists (select from repositories) or exists (select from crawls)"
+_HOLDS_DATA = """
+select exists (select from repositories) or exists (select from crawls) or exists (select from sample_draws)
+"""
 
 
 def backup(database: Database, path: Path) -> None:
@@ -68,7 +70,7 @@ def restore(
         _keep_writers_out(connection)
         holds_data = connection.scalar(text(_HOLDS_DATA))
         if holds_data and not overwrite:
-            raise GhcrawlError("The database already holds crawls. Pass --force to replace them with the backup.")
+            raise GhcrawlError("The database already holds data. Pass --force to replace it with the backup.")
         notes = loading.stage(connection, archive)
         if holds_data and _may_hold_more_than(connection, backup_lineage):
             copy = _save_dated_copy(database, connection, copy_folder)

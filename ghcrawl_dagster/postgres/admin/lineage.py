@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.postgres.admin.archives import Archive
 
-_RECORD_TABLES = ["ghcrawl_commits", "crawls", "syncs"]
+_RECORD_TABLES = ["ghcrawl_commits", "crawls", "syncs", "samples"]
 # Rows are never deleted from these tables, so a copy that has fewer rows has lost some.
 _GROWING_TABLES = [
     "repositories",
@@ -29,7 +29,7 @@ _GROWING_TABLES = [
 
 @dataclass(frozen=True)
 class Run:
-    """A crawl or a sync. Only a crawl records when it finished."""
+    """A crawl, a sync or a sample. A sync does not record when it finished."""
 
     started_at: datetime
     active_at: datetime
@@ -71,7 +71,7 @@ class Lineage:
             their_last_commit = max(other.commits)
             if their_last_commit >= min(self.commits):
                 return self.commits.get(their_last_commit) == other.commits[their_last_commit]
-        # The remembered commits cannot tell, so the records of the crawls and syncs decide.
+        # The remembered commits cannot tell, so the records of the runs decide.
         return all(key in self.runs and self.runs[key].continues(run) for key, run in other.runs.items())
 
 
@@ -92,7 +92,7 @@ def of_database(connection: Connection) -> Lineage:
 
 def _lineage(tables: Mapping[str, Sequence[Mapping[str, Any]]], row_counts: Mapping[str, int]) -> Lineage:
     commits = {int(row["id"]): row["token"] for row in tables.get("ghcrawl_commits", [])}
-    runs = {("syncs", int(row["id"])): _run(row) for row in tables.get("syncs", [])}
+    runs = {(table, int(row["id"])): _run(row) for table in ("syncs", "samples") for row in tables.get(table, [])}
     for row in tables.get("crawls", []):
         # An unfinished crawl that has read nothing is left out, since it gets a new start time when it is resumed.
         if int(row["read"]) or row["finished_at"]:

@@ -64,11 +64,17 @@ class Matches:
     oldest_days: Sequence[date | None]  # For each of the filter's parts, this is the oldest reading of a candidate.
 
 
-def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part: Mapping[str, str]) -> Matches:
-    """`sql_by_part` has a subquery of the current values of each part that the filter needs.
+@dataclass(frozen=True)
+class FilterTests:
+    """A filter as SQL tests of a row. Each part's values must be in scope under the part's name."""
 
-    The conditions that need a part are applied in the aggregates, so that the same statement can count the rest.
-    """
+    is_candidate: str  # The row meets the conditions that need no part.
+    is_known: str  # It has every value that the other conditions need.
+    is_match: str  # It has those values, and meets those conditions.
+    parameters: Mapping[str, object]
+
+
+def filter_tests(wanted: Filter) -> FilterTests:
     candidate_tests = ["true"]
     part_tests = ["true"]
     known_tests = ["true", *(f"{_DAY_READ_BY_PART[part]} is not null" for part in wanted.parts)]
@@ -83,23 +89,34 @@ def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part:
         tests.append(f"({test}) {expected}")
         if condition.key in _COLUMN_BY_COUNT_KEY:
             known_tests.append(f"{_COLUMN_BY_COUNT_KEY[condition.key]} is not null")
+    return FilterTests(
+        is_candidate=" and ".join(candidate_tests),
+        is_known=" and ".join(known_tests),
+        is_match=" and ".join(known_tests + part_tests),
+        parameters=parameters,
+    )
 
-    is_known = " and ".join(known_tests)
-    is_match = " and ".join([is_known, *part_tests])
+
+def find_matches(database: Database, wanted: Filter, rows_sql: str, sql_by_part: Mapping[str, str]) -> Matches:
+    """`sql_by_part` has a subquery of the current values of each part that the filter needs.
+
+    The conditions that need a part are applied in the aggregates, so that the same statement can count the rest.
+    """
+    tests = filter_tests(wanted)
     unread_counts = [f"'{part}', count(*) filter (where {_DAY_READ_BY_PART[part]} is null)" for part in wanted.parts]
     oldest_days = [f"min({_DAY_READ_BY_PART[part]})" for part in wanted.parts]
     joins = [f"left join {sql_by_part[part]} {part} using (database_id)" for part in wanted.parts]
     sql = f"""
         select
-            coalesce(array_agg(database_id) filter (where {is_match}), '{{}}')::text as ids,
-            count(*) filter (where {is_match}) as match_count,
+            coalesce(array_agg(database_id) filter (where {tests.is_match}), '{{}}')::text as ids,
+            count(*) filter (where {tests.is_match}) as match_count,
             count(*) as candidate_count,
-            count(*) filter (where not ({is_known})) as unjudged_count,
+            count(*) filter (where not ({tests.is_known})) as unjudged_count,
             json_build_object({", ".join(unread_counts)}) as unread_count_by_part,
             array[{", ".join(oldest_days)}]::date[] as oldest_days
         from {rows_sql} all_rows
         {" ".join(joins)}
-        where {" and ".join(candidate_tests)}
+        where {tests.is_candidate}
     """
-    (row,) = database.rows(sql, **parameters)
+    (row,) = database.rows(sql, **tests.parameters)
     return Matches(**row._mapping)

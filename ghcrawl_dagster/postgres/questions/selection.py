@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.columns import field_of
+from ghcrawl_dagster.postgres.columns import field_of, select_expression
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.observed_counts import usable_counts
 from ghcrawl_dagster.postgres.questions.matching import Matches, find_matches
@@ -208,7 +208,7 @@ class Selection:
             where += " and rank <= :limit"  # PostgreSQL can then skip the joins for all lower ranks.
         join_listings = f"join {self._listings_sql} listings using (database_id)" if self.watch_list else ""
         sql = f"""
-            select {", ".join(map(_select_expression, fields))}
+            select {", ".join(map(select_expression, fields))}
             from {self.all_rows_sql} all_rows
             {join_listings}
             left join {self._current_details_sql} details using (database_id)
@@ -289,10 +289,3 @@ class Selection:
     @property
     def _website(self) -> str:
         return website_of(stored_endpoint(self.database) or "")
-
-
-def _select_expression(field: Field) -> str:
-    """Returns the field's entry in a select list. A time is selected as ISO 8601 text in UTC."""
-    if field.kind == "time":
-        return f"""to_char({field.name}, 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as {field.name}"""
-    return field.name

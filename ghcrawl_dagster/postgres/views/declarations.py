@@ -7,6 +7,7 @@ from sqlalchemy import ARRAY, BigInteger, Boolean, Column, Date, Integer, MetaDa
 from ghcrawl_dagster.postgres.crawl.own_readings import OWN_COLUMNS
 from ghcrawl_dagster.postgres.tables.base import column
 from ghcrawl_dagster.postgres.tables.repositories import EXPORTED
+from ghcrawl_dagster.postgres.tables.samples import sample_draws
 from ghcrawl_dagster.postgres.views import monthly
 from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
 
@@ -134,6 +135,20 @@ _view(
     _view_column("list_name", Text, "The list's file name, without the folder and the suffix", "grouped.list_name"),
     _view_column("group_name", Text, "The group", "grouped.group_name"),
     _view_column("database_id", BigInteger, "The repository", "grouped.database_id"),
+)
+
+_view(
+    "sample_results",
+    "The repositories of each finished sample, with the values that were read when they were drawn.",
+    """
+    from sample_draws draws
+    where outcome = 'passed' and sample_id in (select id from samples where finished_at is not null)
+    """,
+    *(
+        _view_column(drawn.name, drawn.type, str(drawn.comment), f"draws.{drawn.name}", primary_key=drawn.primary_key)
+        for drawn in sample_draws.c
+        if drawn.name != "outcome"
+    ),
 )
 
 _view(
