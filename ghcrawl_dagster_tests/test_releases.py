@@ -12,11 +12,13 @@ from pathlib import Path
 import pytest
 
 from ghcrawl_dagster.postgres.admin import programs
+from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster_tests.rig import DAY, name_of
 from ghcrawl_dagster_tests.sync.activity import truth as activity
 
 FIRST, SECOND = RELEASES = [Path(__file__).with_name("releases") / commit for commit in ("2c861b9", "0a1249e")]
+LATER_COLUMNS = ["author_association"]
 
 
 def keeps(old, new):
@@ -26,6 +28,16 @@ def keeps(old, new):
     if isinstance(old, list):
         return len(old) == len(new) and all(map(keeps, old, new))
     return old == new
+
+
+def without_later_columns(argument):
+    """A statement that hashes whole rows, as in `from issues t`, sees only the columns that the release had."""
+
+    def of_the_release(match):
+        names = [name for name in metadata.tables[match[1]].c.keys() if name not in LATER_COLUMNS]  # noqa: SIM118
+        return f"from (select {', '.join(names)} from {match[1]}) t"
+
+    return re.sub(r"from (issues|pull_requests|comments|reviews) t$", of_the_release, argument)
 
 
 def with_only_the_columns_of(old_csv, new_csv):
@@ -56,7 +68,7 @@ def after_the_releases_last_day(rig):
 def test_a_releases_data_gives_the_answers_that_it_gave(rig, release, arrive):
     arrive(rig, release / "ghcrawl.dump")
     for case in json.loads((release / "printed.json").read_text()):
-        result = rig.cli(*case["command"])
+        result = rig.cli(*map(without_later_columns, case["command"]))
         printed = json.loads(result.stdout) if "--json" in case["command"] else result.stdout
         if case["command"][0] == "export" and "--watched" in case["command"]:
             printed = with_only_the_columns_of(case["stdout"], printed)
@@ -111,6 +123,8 @@ def test_a_releases_interrupted_copy_of_activity_resumes_from_its_cursors(rig, m
     # The release had stored 75 of the 260 items. A copy that started again would read them all.
     issues_read, pull_requests_read = re.match(r"(\d+) issues and (\d+) pull", sync.results["Activity"]).groups()
     assert int(issues_read) + int(pull_requests_read) == 260 - 75
+    assert activity.stored(rig).keys() == activity.truth(rig).keys()
+    rig.sync(full=True, GHCRAWL_ACTIVITY="true")  # This adds the associations, which the release did not store.
     assert activity.stored(rig) == activity.truth(rig)
 
 

@@ -28,6 +28,11 @@ def columns_of(name: str) -> list[ColumnInfo]:
     ]
 
 
+def described_fields(name: str) -> dict[Field, str]:
+    """Returns the columns of a table or a view as the fields of a file, each with its description."""
+    return {field_of(column): column.comment or "" for column in _table_or_view(name).c}
+
+
 def description_of(name: str) -> str:
     return _table_or_view(name).comment or ""
 

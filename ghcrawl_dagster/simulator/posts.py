@@ -73,6 +73,7 @@ class Posts:
             id=post.node_id,
             fullDatabaseId=str(_FIRST_DATABASE_ID + post.serial),
             author=_author(post.author),
+            authorAssociation=post.association,
             body=post.body,
             createdAt=created_at,
             submittedAt=created_at,

@@ -27,6 +27,11 @@ _KIND_BY_EVENT = {
 
 # None stands for a deleted account.
 _AUTHORS = ("ada-made-up", "bo-made-up", "cy-made-up", "di-made-up", "ed-made-up", "flo-made-up", "tidy-bot", None)
+_ASSOCIATION_BY_AUTHOR: dict[str | None, str] = {
+    "ada-made-up": "OWNER",
+    "bo-made-up": "COLLABORATOR",
+    "cy-made-up": "CONTRIBUTOR",
+}
 _LABELS = ("bug", "docs", "idea")
 
 # `fill` draws its counts and delays from exponential distributions with these means.
@@ -67,6 +72,10 @@ class Post:
     @property
     def node_id(self) -> str:
         return f"P_{self.repo_id}_{self.serial}"
+
+    @property
+    def association(self) -> str:
+        return _ASSOCIATION_BY_AUTHOR.get(self.author, "NONE")
 
     @property
     def item(self) -> "Post":

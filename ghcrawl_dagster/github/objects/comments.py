@@ -21,7 +21,7 @@ from ghcrawl_dagster.github.transport.nodes import (
 )
 
 # `fullDatabaseId` is used because `databaseId` is deprecated on most of these types, whose ids have passed 2^31.
-POST_FIELDS = "id fullDatabaseId author { __typename login } body"
+POST_FIELDS = "id fullDatabaseId author { __typename login } authorAssociation body"
 
 # A page of a long list counts as one unit of load for every this many children.
 _CHILDREN_PER_LOAD = 6
@@ -48,6 +48,7 @@ class Post(NodeWithId):
     database_id: _FullDatabaseId | None = Field(alias="fullDatabaseId")
     author: Annotated[Identifier | None, nested_value("login")]
     author_is_bot: Annotated[bool, BeforeValidator(_is_bot)] = Field(alias="author")
+    author_association: Identifier
     body: Text
 
 

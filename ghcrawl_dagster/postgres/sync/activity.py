@@ -20,6 +20,7 @@ from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.tables.activity import activity_bookmarks
 from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.postgres.views import monthly
+from ghcrawl_dagster.postgres.views.items import STORED_BOTS
 from ghcrawl_dagster.values.activity import Bookmark
 
 # For each table of items, these are the tables of their children.
@@ -123,7 +124,7 @@ class ActivityStore:
         which is why this builds the view's query and does not select from the view.
         """
         columns = ", ".join(f"{column.sql} as {column.name}" for column in [*monthly.KEY_COLUMNS, *monthly.FIGURES])
-        bots_sql = "cast(:bots as jsonb)" if bots else monthly.STORED_BOTS
+        bots_sql = "cast(:bots as jsonb)" if bots else STORED_BOTS
         sql = f"""
             select *
             from (select {columns} {monthly.grouped_events(bots_sql)}) months

@@ -13,6 +13,11 @@ from ghcrawl_dagster.postgres.tables.base import Time, column, table
 from ghcrawl_dagster.postgres.tables.repositories import repositories
 from ghcrawl_dagster.postgres.tables.watch import repository_key
 
+_ASSOCIATION = (
+    "The author's tie to the repository when the row was last read, such as OWNER, MEMBER, COLLABORATOR, CONTRIBUTOR "
+    "or NONE; null if an earlier release read it"
+)
+
 
 def _post_table(name: str, description: str, *own_parts: Any) -> Table:
     """Declares a table with the columns that every post has. `own_parts` are its further columns and indexes."""
@@ -24,6 +29,7 @@ def _post_table(name: str, description: str, *own_parts: Any) -> Table:
         column("repository_id", String(255), "The repository's node id", ForeignKey(repositories.c.github_id)),
         column("author", Text, "A login; null if the account was deleted", nullable=True),
         column("author_is_bot", Boolean, "Whether GitHub says that the author is an app"),
+        column("author_association", Text, _ASSOCIATION, nullable=True),
         column("body", Text, "Markdown; NUL is replaced"),
         *own_parts,
         column("gone_at", Time, "When it was found to have vanished; null again if it comes back", nullable=True),

@@ -8,7 +8,7 @@ from ghcrawl_dagster.postgres.crawl.own_readings import OWN_COLUMNS
 from ghcrawl_dagster.postgres.tables.base import column
 from ghcrawl_dagster.postgres.tables.repositories import EXPORTED
 from ghcrawl_dagster.postgres.tables.samples import sample_draws
-from ghcrawl_dagster.postgres.views import monthly
+from ghcrawl_dagster.postgres.views import items, monthly
 from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
 
 views = MetaData()
@@ -79,7 +79,7 @@ crawl_results = _view(
     """,
     _view_column("crawl_id", Integer, "The crawl", "ranks.crawl_id", primary_key=True),
     *map(_as_of_the_crawl, EXPORTED),
-    _view_column("rank", Integer, "The rank in this crawl, from 1, with no ties", "ranks.rank", primary_key=True),
+    _view_column("rank", Integer, "The rank by stars, from 1, with no ties", "ranks.rank", primary_key=True),
 )
 EXPORT_COLUMNS = [selected for selected in crawl_results.c if selected.name != "crawl_id"]
 
@@ -151,11 +151,19 @@ _view(
     ),
 )
 
+activity_items = _view(
+    "activity_items",
+    "Each issue and pull request, answered or not, with when it was opened, first answered and closed. Rows that are "
+    "gone from GitHub are left out.",
+    items.source(items.STORED_BOTS),
+    *(_view_column(*declared) for declared in items.columns(items.STORED_BOTS)),
+)
+
 _view(
     "monthly_activity",
     "Each repository's issues and pull requests by UTC month. Rows that are gone from GitHub are not counted, and a "
     "month with no event has no row.",
-    monthly.grouped_events(monthly.STORED_BOTS),
+    monthly.grouped_events(items.STORED_BOTS),
     *(_view_column(*key, primary_key=True) for key in monthly.KEY_COLUMNS),
     *(_view_column(*figure) for figure in monthly.FIGURES),
 )

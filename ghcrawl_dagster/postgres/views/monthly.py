@@ -1,36 +1,15 @@
-"""Builds the SQL of `monthly_activity`, which lists every event and then aggregates the events by month.
-
-An item is an issue or a pull request. A post is a comment, a review or a review comment on an item.
-"""
-
-from typing import Any, NamedTuple
+"""Builds the SQL of `monthly_activity`, which lists the events of each row of `activity_items`, and adds them up."""
 
 from sqlalchemy import BigInteger, Date, Double
 
+from ghcrawl_dagster.postgres.views.items import STORED_BOTS, ViewColumn, join_ledger, posts_on_item, subquery
+
 # Items that were imported into GitHub can have 1970 in place of a missing date.
 _EARLIEST_REAL_DATE = "timestamptz '1971-01-01T00:00:00Z'"
-# Others see a review comment only once it is published, which can be weeks after it was drafted.
-_REVIEW_COMMENT_VISIBLE_AT = """
-greatest(post.created_at, post.published_at, (select submitted_at from reviews where github_id = post.review_id))
-"""
-_POST_TIME_BY_TABLE = {
-    "comments": "created_at",
-    "reviews": "submitted_at",
-    "review_comments": _REVIEW_COMMENT_VISIBLE_AT,
-}
-# These are the logins that were configured as bots when the repository was last synced.
-STORED_BOTS = "ledger.settings -> 'bots'"
 
 
-class MonthlyColumn(NamedTuple):
-    name: str
-    type: Any
-    description: str
-    sql: str
-
-
-def _count(item_table: str, event: str) -> str:
-    return f"count(*) filter (where item_table = '{item_table}' and event = '{event}')"
+def _count(kind: str, event: str) -> str:
+    return f"count(*) filter (where kind = '{kind}' and event = '{event}')"
 
 
 def _median_hours(condition: str) -> str:
@@ -46,41 +25,41 @@ def _median_hours(condition: str) -> str:
 
 
 KEY_COLUMNS = [
-    MonthlyColumn("database_id", BigInteger, "The repository", "database_id"),
-    MonthlyColumn(
+    ViewColumn("database_id", BigInteger, "The repository", "database_id"),
+    ViewColumn(
         "month", Date, "The first day of the month", "date_trunc('month', happened_at at time zone 'UTC')::date"
     ),
 ]
 FIGURES = [
-    MonthlyColumn("issues_opened", BigInteger, "Issues opened", _count("issues", "opened")),
-    MonthlyColumn(
+    ViewColumn("issues_opened", BigInteger, "Issues opened", _count("issue", "opened")),
+    ViewColumn(
         "issues_closed",
         BigInteger,
         "Issues that are closed now and were last closed in this month",
-        _count("issues", "ended"),
+        _count("issue", "ended"),
     ),
-    MonthlyColumn("pull_requests_opened", BigInteger, "Pull requests opened", _count("pull_requests", "opened")),
-    MonthlyColumn("pull_requests_merged", BigInteger, "Pull requests merged", _count("pull_requests", "ended")),
-    MonthlyColumn(
+    ViewColumn("pull_requests_opened", BigInteger, "Pull requests opened", _count("pull_request", "opened")),
+    ViewColumn("pull_requests_merged", BigInteger, "Pull requests merged", _count("pull_request", "ended")),
+    ViewColumn(
         "median_reply_hours",
         Double,
         "Median hours until another person first commented or reviewed, for the issues and pull requests that were "
         "opened in this month and have a reply",
         _median_hours("event = 'opened'"),
     ),
-    MonthlyColumn(
+    ViewColumn(
         "median_merge_hours",
         Double,
         "Median hours from opening to merging, for the pull requests that were merged in this month",
-        _median_hours("event = 'ended' and item_table = 'pull_requests'"),
+        _median_hours("event = 'ended' and kind = 'pull_request'"),
     ),
-    MonthlyColumn(
+    ViewColumn(
         "participants",
         BigInteger,
         "People who opened an issue or a pull request, commented or reviewed",
         "count(distinct author) filter (where not is_bot)",
     ),
-    MonthlyColumn(
+    ViewColumn(
         "bots",
         BigInteger,
         "Bots that opened an issue or a pull request, commented or reviewed",
@@ -105,8 +84,8 @@ def opened_in_period(bots: str) -> str:
     """Returns a query of the items that the repository `:id` got from `:first_day` to `:last_day`, and of replies."""
     return f"""
         select
-            {_count("issues", "opened")} as issues_opened,
-            {_count("pull_requests", "opened")} as pull_requests_opened,
+            {_count("issue", "opened")} as issues_opened,
+            {_count("pull_request", "opened")} as pull_requests_opened,
             count(wait) as answered,
             {_median_hours("true")} as median_reply_hours
         from {_all_events(bots)} events
@@ -115,51 +94,26 @@ def opened_in_period(bots: str) -> str:
 
 
 def _all_events(bots: str) -> str:
-    issue_events = _events("issues", "issue_id", "closed_at", ["comments"], bots)
-    pull_request_events = _events("pull_requests", "pull_request_id", "merged_at", list(_POST_TIME_BY_TABLE), bots)
-    return f"({issue_events} union all {pull_request_events})"
-
-
-def _events(item_table: str, parent_column: str, end_column: str, post_tables: list[str], bots: str) -> str:
-    """Returns a query with a row for each event of each item. There are three kinds of event:
+    """Returns a subquery with a row for each event of each item. There are three kinds of event:
 
     - `opened`, whose `wait` is the time until the first post by another person;
     - `ended`, when an issue was closed or a pull request merged, whose `wait` is the time since it was opened;
     - `post`, for each post on the item.
     """
-    posts = " union all ".join(_posts_on_item(table, parent_column, bots) for table in post_tables)
-    wait_for_reply = f"""(
-        select min(posted_at) - item.created_at
-        from ({posts}) posts
-        where not is_bot and author is distinct from item.author
-    )"""
-    return f"""
-        select repo.database_id, '{item_table}' as item_table, item.created_at as opened_at, item_events.*
-        from repositories repo
-        left join readings ledger on ledger.database_id = repo.database_id and part = 'activity'
-        join {item_table} item on item.repository_id = repo.github_id and item.gone_at is null,
+    items = "activity_items" if bots == STORED_BOTS else subquery(bots)
+    ended_at = "case when item.kind = 'issue' then item.closed_at else item.merged_at end"
+    return f"""(
+        select item.repository_database_id as database_id, item.kind, item.opened_at, item_events.*
+        from {items} item
+        {join_ledger("item.repository_database_id")},
         lateral (
-            select 'opened', item.created_at, item.author, {_is_bot("item", bots)}, {wait_for_reply}
+            select 'opened', item.opened_at, item.author, item.author_is_bot, item.first_reply_at - item.opened_at
 
             union all
-            select 'ended', item.{end_column}, null, null, item.{end_column} - item.created_at
-            where item.state <> 'OPEN'
+            select 'ended', {ended_at}, null, null, {ended_at} - item.opened_at
 
             union all
             select 'post', posted_at, author, is_bot, null
-            from ({posts}) posts
+            from {posts_on_item(bots)} posts
         ) item_events (event, happened_at, author, is_bot, wait)
-    """
-
-
-def _posts_on_item(table: str, parent_column: str, bots: str) -> str:
-    return f"""
-        select author, {_is_bot("post", bots)} as is_bot, {_POST_TIME_BY_TABLE[table]} as posted_at
-        from {table} post
-        where {parent_column} = item.github_id and gone_at is null
-    """
-
-
-def _is_bot(alias: str, bots: str) -> str:
-    """An author is a bot if GitHub says so, or if the login is in the array `bots`."""
-    return f"""({alias}.author_is_bot or ({bots}) ? lower({alias}.author collate "C")) is true"""
+    )"""

@@ -155,3 +155,32 @@ def test_the_report_says_whose_activity_is_missing_or_old_however_quiet_it_is(ri
     rig.sync(GHCRAWL_ACTIVITY="false")
     assert report().count("Read only up to") == 2
     assert report().count("Its activity was not read") == 1
+
+
+def test_each_item_has_a_row_with_its_first_replies_even_if_it_was_never_answered(rig):
+    (tracker,) = watch_trackers(rig, 0)
+    answered = add_post(tracker, "Issue", None, MARCH, "ann")
+    ignored = add_post(tracker, "Issue", None, MARCH, "ann")
+    merged = add_post(tracker, "PullRequest", None, MARCH, "ada-made-up")
+    for hours, author in ((1, "ann"), (2, "tidy-bot"), (4, "cy-made-up"), (9, "bo-made-up")):
+        add_post(tracker, "IssueComment", answered, MARCH + hours * HOUR, author)
+    add_post(tracker, "IssueComment", ignored, MARCH + HOUR, "ann")
+    add_post(tracker, "IssueComment", merged, MARCH + HOUR, "ada-made-up")
+    add_post(tracker, "PullRequestReview", merged, MARCH + 5 * HOUR, "dan").state = "APPROVED"
+    close(merged, "MERGED", MARCH + 7 * HOUR)
+    close(ignored, "OPEN", MARCH + HOUR)  # It was reopened.
+    rig.sync()
+    times = ("first_reply_at", "first_maintainer_reply_at", "closed_at", "merged_at")
+    hours = ", ".join(f"extract(hour from {time} - opened_at)" for time in times)
+    statement = f"select kind, has_associations, {hours} from activity_items order by number"
+
+    assert rig.sql(statement) == [
+        ("issue", True, 4, 9, None, None),
+        ("issue", True, None, None, None, None),
+        ("pull_request", True, 5, None, 7, 7),
+    ]
+
+    rig.database.execute("update comments set author_association = null where author = 'cy-made-up'")
+    assert rig.sql(statement)[0] == ("issue", False, 4, None, None, None)
+    rig.sync(full=True)
+    assert rig.sql(statement)[0] == ("issue", True, 4, 9, None, None)
