@@ -119,9 +119,13 @@ class Database:
         self._ever_connected = False
         self._lost_at: float | None = None
         self._locks: set[tuple[Lock, int]] = set()
+        self._snapshot: Connection | None = None
 
     def transact(self, work: Callable[[Connection], Result]) -> Result:
         """Runs `work` in one transaction. If the connection is lost, it runs `work` again on a new one."""
+        if self._snapshot:
+            with self._translating_errors():
+                return work(self._snapshot)
 
         def attempt() -> Result:
             connection = self._connected()
@@ -151,11 +155,27 @@ class Database:
 
     def stream(self, sql: str, **parameters: object) -> Iterator[Row]:
         """Yields the rows without holding all of them in memory."""
-        self._reconnect_if_lost()  # A retry is impossible once the caller has received rows.
+        statement = text(sql).execution_options(yield_per=_STREAMED_ROWS_PER_FETCH)
+        with self.snapshot() as connection, connection.execute(statement, parameters) as result:
+            yield from result
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Within the block, every query sees the data as of one moment, whatever other processes commit meanwhile.
+
+        A lost connection is not reopened there, because a new one would see newer data.
+        """
+        if self._snapshot:
+            yield self._snapshot
+            return
+        self._reconnect_if_lost()
         with self._translating_errors(), self._connected().begin() as transaction:
-            statement = text(sql).execution_options(yield_per=_STREAMED_ROWS_PER_FETCH)
-            with transaction.connection.execute(statement, parameters) as result:
-                yield from result
+            transaction.connection.execute(text("set transaction isolation level repeatable read, read only"))
+            self._snapshot = transaction.connection
+            try:
+                yield transaction.connection
+            finally:
+                self._snapshot = None
 
     def hold(self, lock: Lock, key: int) -> bool:
         """Takes a lock until it is released or this object is closed. Returns False if another process has it."""

@@ -10,7 +10,9 @@ from datetime import datetime
 
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
+from ghcrawl_dagster.postgres.questions.list_tables import member_ids
 from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.server import stored_endpoint
@@ -21,7 +23,7 @@ from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
-from ghcrawl_dagster.values.readings import CURRENT_FOR, Reading, command_that_reads
+from ghcrawl_dagster.values.readings import ACTIVITY, CURRENT_FOR, Reading, command_that_reads
 from ghcrawl_dagster.values.removed_stars import large_removal
 from ghcrawl_dagster.values.wording import duration, list_some, population
 
@@ -209,6 +211,25 @@ def activity(database: Database, name: str, reading: Reading, made_up: bool, now
         missing=missing,
         notices=notices,
     )
+
+
+def with_activity(basis: Basis, selection: Selection) -> Basis:
+    """Extend the basis of a list's rows with how many of them lack a complete copy of their activity."""
+    assert selection.watch_list, "only a list has activity"
+    ids = member_ids(selection.database, selection.watch_list)
+    copies = readings_of(selection.database, ACTIVITY, ids).values()
+    complete = [copy for copy in copies if copy.is_complete]
+    count_by_problem = {
+        "was never read; `ghcrawl sync --activity` reads it": len(ids) - len(copies),
+        "is not complete": len(copies) - len(complete),
+        "is older than the list's last sync": sum(copy.is_stale(selection.watch_list.synced_at) for copy in complete),
+        "was read only from a date on": sum(bool(copy.covers_from) for copy in complete),
+    }
+    missing = list(basis.missing)
+    for problem, count in count_by_problem.items():
+        if count:
+            missing.append(f"The activity of {count:,} of the {len(ids):,} repositories {problem}.")
+    return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing)
 
 
 def history(database: Database, repository: RepositoryHistory, made_up: bool, now: datetime) -> Basis:

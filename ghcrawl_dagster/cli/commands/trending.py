@@ -231,4 +231,4 @@ def _as_table(
     if per != "repository" or not selection.watch_list:
         return fields, rows
     listings = selection.listings()
-    return fields + LISTING_FIELDS, [(*row, *listings[row.database_id]) for row in rows if isinstance(row, Mover)]
+    return fields + list(LISTING_FIELDS), [(*row, *listings[row.database_id]) for row in rows if isinstance(row, Mover)]

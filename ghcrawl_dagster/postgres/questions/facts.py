@@ -10,6 +10,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.observed_counts import daily_counts
 from ghcrawl_dagster.postgres.views import monthly
+from ghcrawl_dagster.postgres.views.items import STORED_BOTS
 from ghcrawl_dagster.values import metrics, readings
 from ghcrawl_dagster.values.growth import Counts
 
@@ -70,7 +71,7 @@ class Facts:
     def opened(self, first_day: date, last_day: date) -> Opened | None:
         if not self._was_read(readings.ACTIVITY, first_day, last_day):
             return None
-        sql = monthly.opened_in_period(monthly.STORED_BOTS)
+        sql = monthly.opened_in_period(STORED_BOTS)
         (row,) = self._database.rows(sql, id=self._id, first_day=first_day, last_day=last_day)
         return Opened(**row._mapping)
 

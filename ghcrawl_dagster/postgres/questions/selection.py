@@ -22,9 +22,15 @@ from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.tabular import Field
 from ghcrawl_dagster.values.website import website_of
 
-_EXPORT_FIELDS = [field_of(column) for column in EXPORT_COLUMNS]
-_DETAIL_FIELDS = [*map(field_of, DETAIL_COLUMNS), Field("details_read_at", "time")]
-LISTING_FIELDS = [Field("url", "text"), Field("groups", "text"), Field("entry", "text")]
+# Each field has its description.
+_EXPORT_FIELDS = {field_of(column): str(column.comment) for column in EXPORT_COLUMNS}
+_DETAIL_FIELDS = {field_of(column): str(column.comment) for column in DETAIL_COLUMNS}
+_DETAIL_FIELDS[Field("details_read_at", "time")] = "When the details were read; null if they were not, or are too old"
+LISTING_FIELDS = {
+    Field("url", "text"): "The repository's address",
+    Field("groups", "text"): "Its groups on the list, separated by semicolons",
+    Field("entry", "text"): "The list's entry, as it was typed",
+}
 
 
 def stored_languages(database: Database) -> list[str]:
@@ -191,11 +197,14 @@ class Selection:
 
     def fields(self, details: bool = False) -> list[Field]:
         """Returns the columns that `rows` yields."""
-        fields = list(_EXPORT_FIELDS)
+        return list(self.described_fields(details))
+
+    def described_fields(self, details: bool) -> dict[Field, str]:
+        fields = dict(_EXPORT_FIELDS)
         if details:
-            fields += _DETAIL_FIELDS
+            fields |= _DETAIL_FIELDS
         if self.watch_list:
-            fields += LISTING_FIELDS
+            fields |= LISTING_FIELDS
         return fields
 
     def rows(

@@ -1,0 +1,35 @@
+"""`ghcrawl deposit`."""
+
+import click
+
+from ghcrawl_dagster.cli.common import clock, demo_option, print_table, say, say_basis, settings_from
+
+
+@click.command()
+@click.option("--watch", metavar="LIST", help="Write the data of this watch list.  [env: GHCRAWL_WATCH]")
+@click.option("--output", metavar="FOLDER", required=True, help="Write this folder. An earlier deposit is replaced.")
+@click.option("--bodies", is_flag=True, help="Include the titles and bodies of issues, pull requests and comments.")
+@click.option("--logins", is_flag=True, help="Keep the authors' logins, instead of replacing them by pseudonyms.")
+@demo_option
+def deposit(watch: str | None, output: str, bodies: bool, logins: bool, demo: bool) -> None:
+    """Write a list's data as a folder to deposit with a paper.
+
+    The folder has the repositories, their details and their activity as Parquet, with manifests and a description of
+    the columns.
+    """
+    from ghcrawl_dagster.cli import which_rows
+    from ghcrawl_dagster.files import usable_path
+    from ghcrawl_dagster.postgres.access import open_for_question
+    from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.deposit import Disclosure, write_deposit
+
+    path = usable_path(output, "--output")
+    settings = settings_from(demo, watch=watch)
+    with open_for_question(settings) as database, database.snapshot():
+        selection = which_rows.select_rows(database, settings, filters=(), watched=True)
+        basis = basis_of.rows(selection, demo, clock().utcnow(), details=True)
+        basis = basis_of.with_activity(basis, selection)
+        say_basis(basis)
+        rows_by_file = write_deposit(selection, basis, path, Disclosure(bodies, logins))
+    print_table(["File", "Rows"], [(name, f"{rows:,}") for name, rows in rows_by_file.items()], left=["File"])
+    say(f"Wrote {path}. Its README.md describes the columns, and what the folder reveals of people.")
