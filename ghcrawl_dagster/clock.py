@@ -2,7 +2,7 @@
 
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 _LONGEST_SLEEP_S = 30
 
@@ -10,6 +10,9 @@ _LONGEST_SLEEP_S = 30
 class Clock:
     def now(self) -> float:
         return time.time()
+
+    def today(self) -> date:
+        return self.utcnow().date()
 
     def utcnow(self) -> datetime:
         return datetime.fromtimestamp(self.now(), UTC)

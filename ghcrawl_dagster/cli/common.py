@@ -89,6 +89,15 @@ def settings_from(demo: bool = False, **flags: str | None) -> Settings:
     return settings.with_flags(**variables)
 
 
+def wants_watch_list(watched: bool, watch: str | None, query: str | None) -> bool:
+    """Whether `--watched` or `--watch` asks for a watch list instead of a crawl. Neither goes with `--query`."""
+    if not watched and not watch:
+        return False
+    if query:
+        raise click.UsageError("--query chooses among crawls. To narrow a watch list or its groups, use --filter.")
+    return True
+
+
 def clock() -> Clock:
     """Returns the real clock, unless a test has passed another as click's `obj`."""
     return click.get_current_context().find_object(Clock) or Clock()

@@ -60,7 +60,7 @@ def build_repository_sample(defaults: Settings) -> dg.AssetsDefinition:
         settings = with_config(github.applied_to(ghcrawl_settings), fields, config)
         database = ghcrawl_db.connect()
         with errors_naming_fields(edited_fields(fields, config)):
-            wanted = read_sample(settings, database.clock.utcnow().date())
+            wanted = read_sample(settings, database.clock.today())
             path = sample_output(settings).absolute()
             require_exportable(path)
         dispatcher = github.connect(settings, database)
@@ -115,7 +115,7 @@ def _sample_fields(defaults: Settings) -> list[ConfigField]:
             "filter",
             "GHCRAWL_SAMPLE_FILTER",
             "Keep only the draws that match this, such as commits:>=100.",
-            lambda settings: read_screen(settings.variables, Clock().utcnow().date()),
+            lambda settings: read_screen(settings.variables, Clock().today()),
             can_be_emptied=True,
         ),
         field(

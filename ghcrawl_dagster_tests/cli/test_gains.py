@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 from pyarrow import parquet
 
-from ghcrawl_dagster.cli.which_crawl import since_day
+from ghcrawl_dagster.report.choice.which_crawl import since_day
 from ghcrawl_dagster.values.bursts import largest_burst
 from ghcrawl_dagster_tests.rig import name_of
 
@@ -23,7 +23,7 @@ from ghcrawl_dagster_tests.rig import name_of
     ],
 )
 def test_months_and_years_are_the_calendars(typed, day):
-    assert str(since_day(typed, date(2024, 3, 31))) == day
+    assert str(since_day(typed, date(2024, 3, 31), today=date(2025, 1, 1))) == day
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ghcrawl_dagster.postgres.questions.histories import HistoryStore
-from ghcrawl_dagster.report.charts import ChartOptions, draw_chart
-from ghcrawl_dagster.report.curves import Curve, curve_of
+from ghcrawl_dagster.report.pictures.charts import ChartOptions, draw_chart
+from ghcrawl_dagster.report.pictures.curves import Curve, curve_of
 from ghcrawl_dagster.values.growth import OBSERVED
 from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import name_of

@@ -17,14 +17,15 @@ from ghcrawl_dagster.cli.common import (
     say,
     say_basis,
     settings_from,
+    wants_watch_list,
     watch_option,
     watched_option,
 )
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.files import replacing, usable_path
-from ghcrawl_dagster.report import curves
-from ghcrawl_dagster.report.chart_themes import THEMES
-from ghcrawl_dagster.report.curves import STEPS, Curve
+from ghcrawl_dagster.report.pictures import curves
+from ghcrawl_dagster.report.pictures.chart_themes import THEMES
+from ghcrawl_dagster.report.pictures.curves import STEPS, Curve
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.growth import SOURCES
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC
@@ -32,7 +33,7 @@ from ghcrawl_dagster.values.readings import command_that_reads
 from ghcrawl_dagster.values.wording import list_some
 
 if TYPE_CHECKING:
-    from ghcrawl_dagster.cli.which_curves import CurveLoader
+    from ghcrawl_dagster.report.choice.which_curves import CurveLoader
 
 _MAX_TITLE_LENGTH = 120
 _MAX_NAMES_IN_COMMAND = 10
@@ -94,8 +95,7 @@ def chart(
     Name up to ten, or use --watched or --filter for the ten with the most stars. The chart shows the counts that
     ghcrawl observed, and also past stars if `ghcrawl sync` has fetched them.
     """
-    from ghcrawl_dagster.cli.which_rows import wants_watch_list
-    from ghcrawl_dagster.report.charts import ChartOptions, draw_chart, lacks_glyphs, render_image
+    from ghcrawl_dagster.report.pictures.charts import ChartOptions, draw_chart, lacks_glyphs, render_image
 
     watched = wants_watch_list(watched or per == "group", watch, query)
     if bool(repositories) == bool(watched or filters):
@@ -139,15 +139,15 @@ def _load_totals(
     settings: Settings, names: Sequence[str], filters: Sequence[str], watched: bool, per: str, metric: str
 ) -> tuple[list[Curve], list[str]]:
     """Loads each curve's totals for all time, and prints their basis. Also returns the notes for the picture."""
-    from ghcrawl_dagster.cli import which_curves, which_rows
     from ghcrawl_dagster.cli.which_repository import find_database_ids, split_at_commas
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
     from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice import which_curves, which_rows
 
     notes = []
-    with open_for_question(settings) as database:
+    with open_for_question(settings, clock()) as database:
         population = CrawlStore(database).population_of(settings.query_text)
         loader = which_curves.CurveLoader(database, population, metric, settings.demo)
         if names:
@@ -168,6 +168,8 @@ def _load_totals(
             basis = basis_of.rows(selection, settings.demo, clock().utcnow())
             say_basis(basis_of.with_members(basis, loader.bases.values()))
 
+    for name, first_day in loader.late_starts.items():
+        say(f"The sum of {name} starts on {first_day}, when all of its repositories were first known.")
     _say_what_was_not_read(loader, metric)
     if loader.has_removed_stars:
         notes.append("Many stars were removed. The solid lines show neither their arrival nor their loss.")
@@ -188,14 +190,12 @@ def _say_what_was_not_read(loader: "CurveLoader", metric: str) -> None:
 
 def _curves_to_show(totals: Sequence[Curve], since: str | None, gains: str | None) -> list[Curve]:
     """Applies `--gains` and `--since`, and names each curve of which nothing is left."""
-    from ghcrawl_dagster.cli.which_crawl import since_day
+    from ghcrawl_dagster.report.choice.which_crawl import first_day_of_period
 
     shown = [curves.gains(curve, STEPS[gains]) for curve in totals] if gains else totals
     last_day = max((curve.last_day for curve in totals if curve.lines), default=None)
     if since and last_day:
-        first_day = since_day(since, last_day)
-        if first_day >= last_day:
-            raise GhcrawlError(f"--since must lie before the day of the latest reading, {last_day}.")
+        first_day = first_day_of_period(since, last_day, clock().today())
         if gains:
             first_day += timedelta(days=1)  # The gain of the first day came before the period.
         shown = [curves.from_day(curve, first_day) for curve in shown]

@@ -17,15 +17,15 @@ def deposit(watch: str | None, output: str, bodies: bool, logins: bool, demo: bo
     The folder has the repositories, their details and their activity as Parquet, with manifests and a description of
     the columns.
     """
-    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.files import usable_path
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice import which_rows
     from ghcrawl_dagster.report.deposit import Disclosure, write_deposit
 
     path = usable_path(output, "--output")
     settings = settings_from(demo, watch=watch)
-    with open_for_question(settings) as database, database.snapshot():
+    with open_for_question(settings, clock()) as database, database.snapshot():
         selection = which_rows.select_rows(database, settings, filters=(), watched=True)
         basis = basis_of.rows(selection, demo, clock().utcnow(), details=True)
         basis = basis_of.with_activity(basis, selection)

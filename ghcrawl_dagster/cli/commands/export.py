@@ -14,6 +14,7 @@ from ghcrawl_dagster.cli.common import (
     say,
     say_basis,
     settings_from,
+    wants_watch_list,
     watch_option,
     watched_option,
 )
@@ -59,10 +60,10 @@ def export(
     demo: bool,
 ) -> None:
     """Export a crawl's top N, or the watch list, with a manifest."""
-    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.cli.output import say_if_escaped, write_csv_to_stdout
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice import which_rows
     from ghcrawl_dagster.report.default_name import output_for
     from ghcrawl_dagster.report.export import export as export_to_file
     from ghcrawl_dagster.report.manifests import manifest_path
@@ -72,10 +73,10 @@ def export(
         raise GhcrawlError("--seed and --strata belong to a sample: add one, such as --sample 400.")
     size = None if sample_size is None else _read_sample_size(sample_size)
     seed = seed or 0
-    watched = which_rows.wants_watch_list(watched, watch, query)
+    watched = wants_watch_list(watched, watch, query)
     settings = settings_from(demo, query=query, output=output, watch=watch)
 
-    with open_for_question(settings) as database:
+    with open_for_question(settings, clock()) as database:
         selection = which_rows.select_rows(database, settings, filters, watched, as_of, details=details)
         # The basis of a past crawl leaves out its age, so that its manifest is the same on any day.
         now = None if as_of else clock().utcnow()

@@ -17,7 +17,6 @@ from ghcrawl_dagster.cli.common import (
     say_basis,
     settings_from,
 )
-from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.values import readings
 from ghcrawl_dagster.values.growth import Period, RepositoryHistory
 
@@ -127,13 +126,10 @@ def _show_several(
 
 def _period(repositories: Sequence[RepositoryHistory], since: str) -> Period:
     """The period ends on the last day on which any of the repositories was read."""
-    from ghcrawl_dagster.cli.which_crawl import since_day
+    from ghcrawl_dagster.report.choice.which_crawl import first_day_of_period
 
     last_day = max(repository.last_read_at.date() for repository in repositories)
-    first_day = since_day(since, last_day)
-    if first_day >= last_day:
-        raise GhcrawlError(f"--since must lie before the day of the latest reading, {last_day}.")
-    return Period(first_day, last_day)
+    return Period(first_day_of_period(since, last_day, clock().today()), last_day)
 
 
 def _from_day(repository: RepositoryHistory, first_day: date) -> RepositoryHistory:

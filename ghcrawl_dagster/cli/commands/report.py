@@ -17,6 +17,7 @@ from ghcrawl_dagster.cli.common import (
     say_basis,
     settings_from,
     since_option,
+    wants_watch_list,
     watch_option,
     watched_option,
 )
@@ -48,17 +49,17 @@ def report(
     demo: bool,
 ) -> None:
     """Write an HTML report on what changed, which works offline."""
-    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
-    from ghcrawl_dagster.report.page import render_report
+    from ghcrawl_dagster.report.choice import which_rows
+    from ghcrawl_dagster.report.pages.report import render_report
 
-    watched = which_rows.wants_watch_list(watched, watch, query)
+    watched = wants_watch_list(watched, watch, query)
     settings = settings_from(demo, query=query, watch=watch)
     path = _report_path(output, demo)
     is_past = bool(as_of)
 
-    with open_for_question(settings) as database:
+    with open_for_question(settings, clock()) as database:
         # The basis of a past crawl leaves out its age, so that its report is the same on any day.
         now = None if is_past else clock().utcnow()
         selection = which_rows.select_rows(database, settings, filters, watched, as_of)

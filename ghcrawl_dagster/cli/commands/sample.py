@@ -84,7 +84,7 @@ def sample(
         if not settings.variables.given("GHCRAWL_SAMPLE_SIZE"):
             raise click.UsageError("Say how many to draw, as in: ghcrawl sample --size 1000 --query 'stars:>=1'")
         # The settings are checked first, so that a bad one does not start the private server for nothing.
-        read_sample(settings, clock().utcnow().date())
+        read_sample(settings, clock().today())
         settings.validate("stale_after", "github")
     path = sample_output(settings)
     require_exportable(path)

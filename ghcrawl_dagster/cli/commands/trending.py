@@ -18,6 +18,7 @@ from ghcrawl_dagster.cli.common import (
     say_basis,
     settings_from,
     since_option,
+    wants_watch_list,
     watch_option,
     watched_option,
 )
@@ -103,10 +104,10 @@ def trending(
     demo: bool,
 ) -> None:
     """Show the largest gains in stars or another metric, and the newcomers to the top N."""
-    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.cli.output import require_usable_output, write_rows
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice import which_rows
 
     if output and as_json:
         raise click.UsageError("Give either --json or --output.")
@@ -114,13 +115,13 @@ def trending(
         require_usable_output(output)
     if limit is None and not output and per != "group":
         limit = _DEFAULT_GAINERS
-    watched = which_rows.wants_watch_list(watched or per == "group", watch, query)
+    watched = wants_watch_list(watched or per == "group", watch, query)
     compares_crawls = not watched and metric == STARS
     settings = settings_from(demo, query=query, watch=watch)
 
     gainers: Sequence[GainRow] = []
     newcomers: list[Mover] = []
-    with open_for_question(settings) as database:
+    with open_for_question(settings, clock()) as database:
         if per == "group":
             which_rows.list_with_groups(database, settings)
         selection = which_rows.select_rows(database, settings, filters, watched, language=language)
@@ -153,8 +154,8 @@ def _load_observed_gains(
     selection: "Selection", metric: str, since: str | None, basis: "Basis"
 ) -> tuple["Gains | None", "Basis"]:
     """Return the gains with their basis. Print the basis, and how many gains come from each source."""
-    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice import which_rows
 
     if metric == STARS:
         gains: ObservedGains = which_rows.watched_gains(selection, since)
@@ -171,8 +172,8 @@ def _load_observed_gains(
 
 def _load_crawl_gains(selection: "Selection", since: str | None, basis: "Basis") -> tuple["Gains | None", "Basis"]:
     """Return a crawl's gains, or None for a first crawl, with their basis. Print the basis and the crawls compared."""
-    from ghcrawl_dagster.cli import which_rows
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice import which_rows
 
     comparison = which_rows.comparison(selection, since, with_period_before=True)
     if not comparison:

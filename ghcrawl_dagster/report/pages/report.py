@@ -148,7 +148,7 @@ def render_report(
 
 def _compiled_page() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ghcrawl_dagster.report"),
+        loader=jinja2.PackageLoader("ghcrawl_dagster.report.pages"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -158,7 +158,7 @@ def _compiled_page() -> jinja2.Template:
     environment.filters["signed"] = "{:+,}".format
     environment.filters["web_address"] = _web_address
     environment.get_template("parts.html.jinja")  # The page would otherwise compile this only when it is rendered.
-    return environment.get_template("page.html.jinja")
+    return environment.get_template("report.html.jinja")
 
 
 def _totals(selection: Selection, gains: Gains | None) -> _Totals:

@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from ghcrawl_dagster.report import chart_axes
-from ghcrawl_dagster.report.chart_themes import FONT, THEMES
-from ghcrawl_dagster.report.curves import STEPS, Curve, growth_from_day
+from ghcrawl_dagster.report.pictures import chart_axes
+from ghcrawl_dagster.report.pictures.chart_themes import FONT, THEMES
+from ghcrawl_dagster.report.pictures.curves import STEPS, Curve, growth_from_day
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, SOURCES, Counts
 from ghcrawl_dagster.values.metrics import STARS
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from ghcrawl_dagster.cli.common import clock, say
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of
 from ghcrawl_dagster.postgres.observed_counts import daily_counts
 from ghcrawl_dagster.postgres.questions.histories import HistoryStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.report import basis_of, curves
+from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.basis import Basis
-from ghcrawl_dagster.report.curves import Curve
+from ghcrawl_dagster.report.pictures import curves
+from ghcrawl_dagster.report.pictures.curves import Curve
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
 from ghcrawl_dagster.values.removed_stars import large_removal
@@ -59,6 +59,7 @@ class CurveLoader:
         self.uncounted: dict[int, str] = {}  # These have no count of the metric at all.
         self.unsynced: dict[int, str] = {}  # These have no past stars.
         self.has_removed_stars = False
+        self.late_starts: dict[str, date] = {}  # These sums begin only when all of their repositories were known.
 
     def load(self, ids_by_name: Mapping[str, Iterable[int]]) -> list[Curve]:
         """Leaves out a curve if none of its repositories has a count."""
@@ -74,11 +75,11 @@ class CurveLoader:
                 total = curves.add(total, curve) if total else replace(curve, name=name)
                 earliest_day = min(earliest_day, curve.first_day)
         if total and total.lines and total.first_day > earliest_day:
-            say(f"The sum of {name} starts on {total.first_day}, when all of its repositories were first known.")
+            self.late_starts[name] = total.first_day
         return total
 
     def _curve(self, database_id: int) -> Curve:
-        now = clock().utcnow()
+        now = self._database.clock.utcnow()
         history = HistoryStore(self._database).history(database_id, self._population)
         basis = basis_of.history(self._database, history, self._made_up, now)
         if self._metric == STARS:

@@ -1,13 +1,10 @@
-"""Selects the rows that a user asks for, and the period of their gains. `export`, `trending` and `report` use this."""
+"""Selects the rows that a user asks for, and the period of their gains."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC
 from functools import cache, partial
 
-import click
-
-from ghcrawl_dagster.cli import which_crawl
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
@@ -18,7 +15,9 @@ from ghcrawl_dagster.postgres.questions.watched_gains import WatchedGains
 from ghcrawl_dagster.postgres.sync.lists import ListStore
 from ghcrawl_dagster.query.filters import Condition, Filter, Vocabulary, matching_languages, read_filter
 from ghcrawl_dagster.query.own_terms import GROUP_KEY
+from ghcrawl_dagster.report.choice import which_crawl
 from ghcrawl_dagster.settings.environment import Settings
+from ghcrawl_dagster.values.crawls import Crawl
 from ghcrawl_dagster.values.growth import Period
 from ghcrawl_dagster.values.lists import WatchList, describe_list
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC
@@ -28,15 +27,6 @@ from ghcrawl_dagster.values.readings import DETAILS, command_that_reads
 # A filter is refused if a larger share of the rows lacks a current reading of a part that it needs.
 _MAX_PERCENT_UNREAD = 5
 _DEFAULT_SPAN = "7d"
-
-
-def wants_watch_list(watched: bool, watch: str | None, query: str | None) -> bool:
-    """Whether `--watched` or `--watch` asks for a watch list instead of a crawl. Neither goes with `--query`."""
-    if not watched and not watch:
-        return False
-    if query:
-        raise click.UsageError("--query chooses among crawls. To narrow a watch list or its groups, use --filter.")
-    return True
 
 
 def select_rows(
@@ -52,9 +42,11 @@ def select_rows(
     """The rows of a crawl or of the watch list that match `--filter` and `--language`."""
     if as_of and watched:
         raise GhcrawlError("--as-of: The watch list is kept only as last read, and not for a past day. Leave it out.")
-    result = (
-        _watch_list(database, settings) if watched else which_crawl.crawl_as_of(CrawlStore(database), settings, as_of)
-    )
+    result: Crawl | WatchList
+    if watched:
+        result = _watch_list(database, settings)
+    else:
+        result = which_crawl.crawl_as_of(CrawlStore(database), settings, as_of, database.clock.today())
 
     # These are queried only if the filter needs them, and then only once.
     load_languages = cache(partial(stored_languages, database))
@@ -133,7 +125,7 @@ def comparison(selection: Selection, since: str | None, with_period_before: bool
     if not selection.crawl:
         return None
     crawls = CrawlStore(selection.database)
-    earlier = which_crawl.baseline(crawls, selection.crawl, since)
+    earlier = which_crawl.baseline(crawls, selection.crawl, since, selection.database.clock.today())
     if not earlier:
         return None
     before = which_crawl.one_period_before(crawls, earlier, selection.crawl) if with_period_before else None
@@ -142,9 +134,7 @@ def comparison(selection: Selection, since: str | None, with_period_before: bool
 
 def metric_gains(selection: Selection, metric: str, since: str | None) -> MetricGains:
     """The gains in a metric other than stars, from `since` to the day of the crawl or sync. The default is a week."""
-    first_day = which_crawl.since_day(since or _DEFAULT_SPAN, selection.day)
-    if first_day >= selection.day:
-        raise GhcrawlError(f"--since must lie before the day of the latest reading, {selection.day}.")
+    first_day = which_crawl.first_day_of_period(since or _DEFAULT_SPAN, selection.day, selection.database.clock.today())
     gains = MetricGains(selection, metric, first_day)
     if selection.size and not gains.was_ever_read():
         advice = advice_to_read(PART_BY_METRIC[metric], selection)
@@ -159,14 +149,13 @@ def watched_gains(selection: Selection, since: str | None, strict: bool = True) 
     """
     assert selection.watch_list, "the gains of a crawl come from comparison()"
     sync_day = selection.watch_list.day
+    today = selection.database.clock.today()
     since = since or _DEFAULT_SPAN
-    if which_crawl.since_day(since, sync_day) >= sync_day:
-        if strict:
-            raise GhcrawlError(f"--since must lie before the day of the latest sync, {sync_day}.")
+    if not strict and which_crawl.since_day(since, sync_day, today) >= sync_day:
         since = _DEFAULT_SPAN
 
-    observed_period = Period(which_crawl.since_day(since, sync_day), sync_day)
+    observed_period = Period(which_crawl.first_day_of_period(since, sync_day, today, "sync"), sync_day)
     # Past stars are counted by US Pacific days, so their period ends with the last such day that had ended.
     last_pacific_day = last_ended_day(selection.watch_list.synced_at)
-    past_stars_period = Period(which_crawl.since_day(since, last_pacific_day), last_pacific_day)
+    past_stars_period = Period(which_crawl.since_day(since, last_pacific_day, today), last_pacific_day)
     return WatchedGains(selection, observed_period, past_stars_period)

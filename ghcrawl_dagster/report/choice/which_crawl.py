@@ -3,7 +3,6 @@
 import re
 from datetime import date, timedelta
 
-from ghcrawl_dagster.cli.common import clock
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.report.export import require_finished
@@ -17,14 +16,14 @@ _MAX_SUGGESTED_QUERIES = 3
 _CRAWL_NUMBER = re.compile(r"#?(?P<number>[0-9]{1,7})")
 
 
-def crawl_as_of(crawls: CrawlStore, settings: Settings, as_of: str | None) -> Crawl:
+def crawl_as_of(crawls: CrawlStore, settings: Settings, as_of: str | None, today: date) -> Crawl:
     """The finished crawl that `--as-of` names by its number or by a UTC day. The default is the latest."""
     if as_of is None:
         return _latest_crawl(crawls, settings)
     if match := _CRAWL_NUMBER.fullmatch(as_of.strip()):
         return _crawl_by_number(crawls, settings, int(match["number"]))
-    day = _read_day(as_of, "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`")
-    return _crawl_by_day(crawls, settings, day)
+    usage = "--as-of takes a date such as 2026-01-31, or a crawl's number from `ghcrawl status`"
+    return _crawl_by_day(crawls, settings, _read_day(as_of, today, usage))
 
 
 def _latest_crawl(crawls: CrawlStore, settings: Settings) -> Crawl:
@@ -61,7 +60,7 @@ def _crawl_by_day(crawls: CrawlStore, settings: Settings, day: date) -> Crawl:
     return nearest
 
 
-def baseline(crawls: CrawlStore, crawl: Crawl, since: str | None) -> Crawl | None:
+def baseline(crawls: CrawlStore, crawl: Crawl, since: str | None, today: date) -> Crawl | None:
     """The earlier crawl to compare `crawl` with, or None if there is none.
 
     With `--since`, it is the last crawl on or before that day, or the first crawl if the history is shorter.
@@ -71,10 +70,11 @@ def baseline(crawls: CrawlStore, crawl: Crawl, since: str | None) -> Crawl | Non
         day_before = crawl.day - timedelta(days=1)
         return crawls.baseline(crawl, day_before) or crawls.baseline(crawl)
 
-    day = since_day(since, crawl.day)
     first_crawl = crawls.first_like(crawl)
-    if first_crawl and day >= crawl.day:
-        raise GhcrawlError(f"--since must lie before the day of the latest crawl, {crawl.day}.")
+    if not first_crawl:
+        since_day(since, crawl.day, today)  # A mistyped span is refused even on the first day.
+        return None
+    day = first_day_of_period(since, crawl.day, today, "crawl")
     return crawls.baseline(crawl, day) or first_crawl
 
 
@@ -85,19 +85,27 @@ def one_period_before(crawls: CrawlStore, earlier: Crawl, later: Crawl) -> Crawl
     return crawl if crawl and crawl.day == day and day < earlier.day else None
 
 
-def since_day(since: str, last_day: date) -> date:
+def first_day_of_period(since: str, last_day: date, today: date, latest: str = "reading") -> date:
+    """The day that `--since` names, which must lie before `last_day`. That is the day of the `latest` crawl or sync."""
+    first_day = since_day(since, last_day, today)
+    if first_day >= last_day:
+        raise GhcrawlError(f"--since must lie before the day of the latest {latest}, {last_day}.")
+    return first_day
+
+
+def since_day(since: str, last_day: date, today: date) -> date:
     """The day that `--since` names. A span such as `3mo` counts back from `last_day`, in calendar months and years."""
     usage = "--since takes a span such as 7d, 2w, 3mo or 1y, or a date such as 2026-01-31"
-    return start_of_span(since, last_day) or _read_day(since, usage)
+    return start_of_span(since, last_day) or _read_day(since, today, usage)
 
 
-def _read_day(text: str, usage: str) -> date:
+def _read_day(text: str, today: date, usage: str) -> date:
     """Read a date, `today` or `yesterday`. For any other text, raise an error that starts with `usage`."""
     word = text.strip().lower()
     if word == "today":
-        return clock().utcnow().date()
+        return today
     if word == "yesterday":
-        return clock().utcnow().date() - timedelta(days=1)
+        return today - timedelta(days=1)
     try:
         return parse_day(word)
     except ValueError:

@@ -1,0 +1,1 @@
+"""Turns counts by day into curves, and draws them."""
