@@ -30,7 +30,9 @@ from ghcrawl_dagster.values.wording import duration, list_some, population
 _MAX_LISTED = 5  # A basis lists this many problems, and only counts the rest.
 
 
-def rows(selection: Selection, made_up: bool, now: datetime | None = None, details: bool = False) -> Basis:
+def rows(
+    selection: Selection, made_up: bool, now: datetime | None = None, details: bool = False, is_public: bool = False
+) -> Basis:
     """The basis of the chosen rows of a crawl or a watch list.
 
     With `now`, it also says how old the rows are and which crawls came later. Without `now`, a crawl's basis is the
@@ -41,7 +43,7 @@ def rows(selection: Selection, made_up: bool, now: datetime | None = None, detai
         if now:
             basis = replace(basis, notices=_crawl_notices(CrawlStore(selection.database), selection.result, now))
     else:
-        basis = watch_list(selection.database, selection.result, made_up, now)
+        basis = watch_list(selection.database, selection.result, made_up, now, is_public)
 
     missing = list(basis.missing)
     if selection.unjudged:
@@ -95,10 +97,18 @@ def crawl(finished: Crawl, made_up: bool) -> Basis:
     )
 
 
-def watch_list(database: Database, synced: WatchList, made_up: bool, now: datetime | None) -> Basis:
-    """The basis of a watch list as it was last synced. With `now`, it also says if that was long ago."""
-    missing = list(synced.problems[:_MAX_LISTED])
-    if synced.problem_count > _MAX_LISTED:
+def watch_list(
+    database: Database, synced: WatchList, made_up: bool, now: datetime | None, is_public: bool = False
+) -> Basis:
+    """The basis of a watch list as it was last synced. With `now`, it also says if that was long ago.
+
+    An entry that could not be read may name a private repository. So with `is_public`, none is named and no error is
+    quoted.
+    """
+    missing = [] if is_public else list(synced.problems[:_MAX_LISTED])
+    if is_public and synced.problem_count:
+        missing.append(f"{synced.problem_count:,} of the list's entries could not be read.")
+    elif synced.problem_count > _MAX_LISTED:
         missing.append(f"{synced.problem_count - _MAX_LISTED:,} more entries could not be read.")
 
     notices = []
@@ -110,7 +120,9 @@ def watch_list(database: Database, synced: WatchList, made_up: bool, now: dateti
     if latest_sync.state != "finished":
         is_same_sync = latest_sync.id == synced.sync_id
         sync_name = f"Sync {latest_sync.id}" if is_same_sync else f"A later sync, {latest_sync.id},"
-        outcome = f"failed: {latest_sync.error}" if latest_sync.error else f"is {latest_sync.state}."
+        outcome = f"is {latest_sync.state}."
+        if latest_sync.error:
+            outcome = "failed." if is_public else f"failed: {latest_sync.error}"
         notices.append(f"{sync_name} {outcome}")
     return Basis(
         subject=describe_list(synced.name),

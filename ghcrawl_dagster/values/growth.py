@@ -70,6 +70,16 @@ class Mover(NamedTuple):
     total: int | None = None
 
 
+class Event(NamedTuple):
+    """A repository that was renamed or archived in a period, or both."""
+
+    database_id: int
+    owner: str
+    name: str
+    former_name: str | None  # This is `owner/name` at the start of the period, if that was another.
+    was_archived: bool
+
+
 class OwnerGain(NamedTuple):
     """An owner's total gain, with losses subtracted. It covers only the repositories whose gain is known."""
 

@@ -29,3 +29,13 @@ def list_some(names: Sequence[str]) -> str:
     if len(names) > _MAX_LISTED:
         text += f", and {len(names) - _MAX_LISTED:,} more"
     return text
+
+
+def repositories(count: int) -> str:
+    return "1 repository" if count == 1 else f"{count:,} repositories"
+
+
+def percent(gain: float) -> str:
+    """Writes a gain in percent with its sign. A small one gets a second decimal, so that it does not read as none."""
+    decimals = 2 if 0 < abs(gain) < 1 else 1
+    return f"{gain:+,.{decimals}f}%"

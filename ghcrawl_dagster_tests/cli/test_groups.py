@@ -53,7 +53,7 @@ def test_each_group_counts_a_repository_once_and_an_owners_repositories_inherit(
     assert "1 of 5 are in no group" in result.stderr
     assert "Web frameworks" in result.stdout
     page = rig.cli("report", "--watched", "--output", "-").stdout
-    assert "+111" in page.partition('id="groups"')[2].partition("</section>")[0]
+    assert "+111" in page.partition('class="groups"')[2].partition("</section>")[0]
 
 
 def test_a_newly_listed_repository_is_counted_as_unknown_and_a_second_list_has_its_own_groups(rig, repos):

@@ -247,6 +247,6 @@ def test_the_report_dates_an_owners_gain_that_spans_more_than_its_heading(rig, r
     repo.stars += 60
     rig.sync()
     page = rig.cli("report", "--watched", "--output", "-").stdout
-    owners = page.partition('id="owners"')[2].partition("</section>")[0]
+    owners = page.partition('class="owners"')[2].partition("</section>")[0]
     assert "+60" in owners
     assert days_ago(rig, 20) in owners

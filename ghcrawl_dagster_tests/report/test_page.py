@@ -34,11 +34,11 @@ def test_the_first_day_makes_sense_and_gaps_are_told_in_plain_words(rig):
 
 
 def cells(page, section):
-    return [row.split("\t") for row in page.locator(f"#{section} tbody tr").all_inner_texts()]
+    return [row.split("\t") for row in page.locator(f".{section} tbody tr").all_inner_texts()]
 
 
 def names(page, section):
-    return page.locator(f"#{section} .name:visible").all_text_contents()
+    return page.locator(f":is(#{section}, .{section}) .name:visible").all_text_contents()
 
 
 @pytest.mark.slow
@@ -77,7 +77,7 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
         assert {link.get_attribute("href") for link in page.get_by_text("Homepage").all()} == {
             "https://made-up.example/a"
         }
-        assert page.locator("#gainers small").first.text_content() == HOSTILE
+        assert page.locator(".gainers small").first.text_content() == HOSTILE
 
         gained, owners = {repo.id: repo.stars - before[repo.id] for repo in top if repo.id in before}, Counter()
         for repo in top:
@@ -86,14 +86,14 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
         figures = [sum(map(bool, gained.values())), 2_300 - len(gained)]
         assert page.locator(".figures b").all_text_contents()[:2] == [f"{n:,}" for n in figures]
         assert names(page, "gainers") == [name_of(r) for r in sorted(top, key=lambda r: -gained.get(r.id, 0))[:10]]
-        assert page.locator("#gainers polyline").first.get_attribute("points") == "0.0,100 50.0,100 100.0,0"
+        assert page.locator(".gainers polyline").first.get_attribute("points") == "0.0,100 50.0,100 100.0,0"
         assert [row[-1] for row in cells(page, "owners")] == [f"{n:+,}" for _, n in owners.most_common(10)]
         languages = Counter(repo.language or "None detected" for repo in top)
         assert {row[0]: row[-1].strip() for row in cells(page, "by-language")} == {
             k: f"{n:,}" for k, n in languages.items()
         }
         assert set(names(page, "watched")) == {name_of(low), name_of(outside)}
-        assert page.locator("#watched polyline").count() == 2
+        assert page.locator(".watched polyline").count() == 2
         start = datetime.combine(first, datetime.min.time(), UTC).timestamp()
         counts = [
             str(count)
@@ -134,6 +134,69 @@ def test_in_a_browser_it_is_true_offline_readable_and_searchable(rig):
         page.fill("#search", name_of(beyond))
         assert "only the first 2,000 of 2,300" in page.text_content("#shown")
 
-        page.fill("#search", "")
-        page.emulate_media(media="print")
-        assert table.evaluate("table => table.scrollHeight - table.clientHeight") == 0
+
+def test_with_only_a_watch_list_a_plain_report_shows_that(rig):
+    rig.watch(rig.world.top(1)[0])
+    rig.sync()
+    page = rig.cli("report", "--output", "-").stdout
+    assert "<h1>1 watched repository</h1>" in re.sub(r"> +", ">", page)
+    assert "No crawl of `language:go`" in rig.cli("report", "--query", "language:go").stderr
+
+
+def test_one_repository_and_none_are_told_calmly(rig):
+    rig.crawl(GHCRAWL_TARGET=1)
+    page = rig.cli("report", "--output", "-").stdout
+    assert "The most starred repository</h1>" in page
+    assert "1 repositories" not in page
+
+    rig.crawl(GHCRAWL_QUERY="stars:>900000")
+    for choice in (["--query", "stars:>900000"], ["--filter", "stars:0"]):
+        page = rig.cli("report", *choice, "--output", "-").stdout.partition("<body>")[2]
+        assert "Nothing went wrong." in page
+        assert not re.search("top 0|0 of the|gained a star", page)
+
+
+@pytest.mark.slow
+def test_it_names_renames_explains_two_gains_finds_pasted_addresses_and_prints_on_two_pages(rig):
+    world = rig.world
+    watched = world.top(60)
+    (rig.folder / "list.csv").write_text(
+        "\n".join(["repository,group", *(f"{name_of(repo)},Group {repo.id % 14}" for repo in watched)])
+    )
+    rig.set(GHCRAWL_WATCH="list.csv")
+    rig.crawl()
+    renamed = watched[20:35]
+    old_name = name_of(renamed[0])
+    stars_before = watched[3].stars
+    for repo in renamed:
+        repo.name += ".js"
+    for repo in world.top(1_300)[-25:]:
+        repo.stars *= 2
+    for repo in watched[:12]:
+        repo.stars += 10_000 + repo.id
+    rig.next_day(GHCRAWL_DETAILS=True)
+    crawled_gain = watched[3].stars - stars_before
+    rig.sync(GHCRAWL_ACTIVITY=True)
+    rig.cli("report")
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto((rig.folder / "report.html").as_uri())
+        assert page.locator(".renamed h2").inner_text() == "Renamed (10 of 15)"
+        assert page.locator(".renamed li").first.inner_text() == f"{old_name} is now {name_of(renamed[0])}"
+
+        (gainer,) = [row for row in cells(page, "gainers") if name_of(watched[3]) in row[1]]
+        assert gainer[-2:] == [f"{100 * crawled_gain / stars_before:+.1f}%", f"{crawled_gain:+,}"]
+        member = page.locator(".watched tr", has_text=name_of(watched[3]))
+        assert f"The crawls give {crawled_gain:+,}" in member.inner_text()
+        assert "can have two gains" in page.locator(".watched").inner_text()
+
+        url = f"https://github.com/{name_of(renamed[0])}"
+        pasted = [f"{url}.", f"({url})", f"<{url}.git>,", f"[it]({url}).", f"{name_of(renamed[0])}.git", f'"{url}/"']
+        for typed in [old_name, f"github.com/{old_name}.git.", *pasted]:
+            page.fill("#search", typed)
+            assert names(page, "leaders") == [name_of(renamed[0])], typed
+
+        for paper in ("A4", "Letter"):
+            margins = dict.fromkeys(["top", "right", "bottom", "left"], "1cm")
+            assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper, margin=margins))) == 2

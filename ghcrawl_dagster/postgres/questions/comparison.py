@@ -20,7 +20,7 @@ from ghcrawl_dagster.postgres.views.past_values import join_former_values, value
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.values.blind_spots import unexplained
 from ghcrawl_dagster.values.crawls import Changes, Crawl
-from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
+from ghcrawl_dagster.values.growth import OBSERVED, Counts, Event, Mover
 from ghcrawl_dagster.values.ranges import MAX_STARS
 
 
@@ -29,20 +29,43 @@ def _undecided_in(crawl: str) -> str:
     return f"(select database_id from crawl_absences where crawl_id = {crawl} and {IS_OPEN_ABSENCE})"
 
 
-def _names_in(crawl: str) -> str:
-    """Returns a subquery of the owner and name that a crawl has for each id in the CTE `maybe_renamed`."""
+def _values_in(crawl: str) -> str:
+    """Returns a subquery of the name and the archived flag that a crawl has for each id in the CTE `maybe_changed`."""
     return f"""(
         select
             repo.database_id,
-            coalesce(own.owner, {value_at("owner", "crawls.finished_in")}) as owner,
-            coalesce(own.name, {value_at("name", "crawls.finished_in")}) as name
-        from maybe_renamed
+            coalesce(own.owner, {value_at("owner", "crawls.finished_in")})
+                || '/' || coalesce(own.name, {value_at("name", "crawls.finished_in")}) as full_name,
+            coalesce(own.is_archived, {value_at("is_archived", "crawls.finished_in")}) as is_archived
+        from maybe_changed
         join repositories repo using (database_id)
         join crawls on crawls.id = {crawl}
         {join_former_values("crawls.finished_in")}
         left join crawl_readings own on own.crawl_id = crawls.id and own.database_id = repo.database_id
     )"""
 
+
+# Finds the repositories that were renamed or archived. To save time, values are only compared for those that had one
+# replaced between the two crawls, or that are in `crawl_readings`.
+_RENAMED_OR_ARCHIVED = f"""(
+    with maybe_changed as (
+        select database_id
+        from former_details
+        where replaced_in > (select finished_in from crawls where id = :earlier)
+            and replaced_in <= (select finished_in from crawls where id = :crawl)
+        union
+        select database_id
+        from crawl_readings
+        where crawl_id in (:earlier, :crawl)
+    )
+    select
+        database_id,
+        nullif(earlier.full_name, later.full_name) as former_name,
+        later.is_archived and not earlier.is_archived as was_archived
+    from {_values_in(":crawl")} later
+    join {_values_in(":earlier")} earlier using (database_id)
+    where later.full_name <> earlier.full_name or (later.is_archived and not earlier.is_archived)
+)"""
 
 # Finds the repositories whose last lookup since the earlier crawl found them deleted or private. The crawls between the
 # two are searched as well, since only the first crawl that misses a repository looks it up.
@@ -143,21 +166,10 @@ with pairs as materialized (
     ) all_pairs
 )"""
 
-# Counts the changes, as JSON with the fields of `Changes`. A `where` clause may follow. To save time, names are only
-# compared for repositories that had a value replaced between the two crawls, or that are in `crawl_readings`.
+# Counts the changes, as JSON with the fields of `Changes`. A `where` clause may follow.
 _COUNT_CHANGES = f"""
-{_MOVES}, maybe_renamed as (
-    select database_id
-    from former_details
-    where replaced_in > (select finished_in from crawls where id = :earlier)
-        and replaced_in <= (select finished_in from crawls where id = :crawl)
-    union
-    select database_id
-    from crawl_readings
-    where crawl_id in (:earlier, :crawl)
-), renamed as (
-    select database_id
-    from ({_names_in(":crawl")} except {_names_in(":earlier")}) new_names
+{_MOVES}, renamed as (
+    select database_id from {_RENAMED_OR_ARCHIVED} changed where former_name is not null
 )
 select jsonb_build_object(
     'since_crawl', :earlier,
@@ -267,9 +279,14 @@ class Comparison(Gains):
             return []
         return self._movers(self.selection, where="was_unread", order_by="rank", limit=None)
 
-    def departures(self, limit: int) -> list[Mover]:
+    def departures(self, limit: int | None) -> list[Mover]:
         """Returns the repositories that have left the top N, with their values in the earlier crawl."""
         return self._movers(self._earlier_selection, where="has_left", order_by="old_rank", limit=limit)
+
+    def renamed_or_archived(self) -> list[Event]:
+        """Returns the events of the repositories that both crawls rank, in the order of their ranks."""
+        changes = self._database.rows(_RENAMED_OR_ARCHIVED, **self._parameters)
+        return self._events(changes, where="gained is not null")
 
     def gone(self) -> set[int]:
         """Returns the ids of the repositories that were found deleted or private since the earlier crawl."""

@@ -4,16 +4,16 @@ This is the part that `Comparison`, for the stars of two crawls, and `ObservedGa
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from datetime import date
 from typing import Self
 
 from ghcrawl_dagster.postgres.batches import array_literal
-from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.questions.selection import Selection, id_is_in
 from ghcrawl_dagster.values import bursts
-from ghcrawl_dagster.values.growth import Counts, Mover, OwnerGain
+from ghcrawl_dagster.values.growth import Counts, Event, Mover, OwnerGain
 from ghcrawl_dagster.values.metrics import STARS
 
 PERCENT_GAINED = "round(100.0 * gained / nullif(start_count, 0), 2)::float8"
@@ -68,6 +68,14 @@ class Gains(ABC):
     def gainers(self, limit: int | None, by_percent: bool = False) -> list[Mover]:
         movers = self._movers(self.selection, where="gained > 0", order_by=self._ranking(by_percent), limit=limit)
         return self._with_bursts(movers)
+
+    def known_gains(self) -> Iterator[Row]:
+        """Yields `database_id`, `gained` and `percent` for each repository whose gain is known, filtered or not."""
+        sql = f"""
+            {self._moves_cte}
+            select database_id, gained, {PERCENT_GAINED} as percent from moves where gained is not null
+        """
+        return self._database.stream(sql, **self._parameters)
 
     def owners(self, limit: int | None, by_percent: bool = False) -> list[OwnerGain]:
         """Returns the owners that gained most. An owner has a row for each source, since sources are never added up."""
@@ -169,6 +177,18 @@ class Gains(ABC):
             )
             movers.append(mover)
         return movers
+
+    def _events(self, changes: Sequence[Row], where: str) -> list[Event]:
+        """`changes` has `database_id`, `former_name` and `was_archived`. Those outside the selection are left out."""
+        if not changes:
+            return []
+        change_by_id = {change.database_id: change for change in changes}
+        is_changed = id_is_in(f"'{array_literal(change_by_id)}'")
+        events = []
+        for mover in self._movers(self.selection, where=f"{where} and {is_changed}", order_by="rank", limit=None):
+            change = change_by_id[mover.database_id]
+            events.append(Event(mover.database_id, mover.owner, mover.name, change.former_name, change.was_archived))
+        return events
 
     def _with_bursts(self, movers: list[Mover]) -> list[Mover]:
         """Adds the day of its largest burst to each mover that gained enough stars to have one."""

@@ -260,6 +260,21 @@ class Selection:
         """
         return {row.database_id: row for row in self.database.rows(sql, ids=array_literal(ids))}
 
+    def former_names(self, ids: Collection[int] | None = None) -> dict[int, list[str]]:
+        """Returns each `owner/name` that these repositories, or any, had by the time of this result.
+
+        A name can be the present one too, since another value may have changed, or a rename may have been undone.
+        """
+        sql = f"""
+            select database_id, array_agg(distinct owner || '/' || name) as names
+            from former_details
+            where replaced_in <= :commit and (:is_all or {id_is_in(":ids")})
+            group by database_id
+        """
+        commit = self.result.finished_in if isinstance(self.result, Crawl) else self.result.synced_in
+        rows = self.database.rows(sql, commit=commit, is_all=ids is None, ids=array_literal(ids or ()))
+        return {row.database_id: row.names for row in rows}
+
     def listings(self) -> dict[int, Sequence[str | None]]:
         """Returns the `LISTING_FIELDS` of each member of the watch list."""
         sql = f"select database_id, url, groups, entry from {self._listings_sql} listings"

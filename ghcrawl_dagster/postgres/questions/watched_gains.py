@@ -15,9 +15,10 @@ from collections.abc import Collection
 from datetime import date, timedelta
 
 from ghcrawl_dagster.postgres.batches import array_literal
+from ghcrawl_dagster.postgres.questions import list_events
 from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains, join_observed_counts
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Mover, Period
+from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Event, Mover, Period
 from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
 
 _RUNS = """(
@@ -232,6 +233,10 @@ class WatchedGains(ObservedGains):
         sql = f"{_MOVES} select coalesce(json_agg(moves), '[]')::text from moves"
         moves = selection.database.value(sql, since=observed.since, until=observed.until, **parameters)
         super().__init__(selection, observed.since, observed.until, _MOVES_FROM_JSON, moves=moves, **parameters)
+
+    def renamed_or_archived(self) -> list[Event]:
+        changes = list_events.renamed_or_archived(self._database, self.watch_list, self.since)
+        return self._events(changes, where="true")
 
     def activity(self, ids: Collection[int]) -> dict[int, list[int]]:
         """Returns four counts for the period, by id: issues opened and closed, and pull requests opened and merged."""

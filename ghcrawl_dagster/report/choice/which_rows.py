@@ -1,7 +1,7 @@
 """Selects the rows that a user asks for, and the period of their gains."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC
 from functools import cache, partial
 
@@ -27,6 +27,32 @@ from ghcrawl_dagster.values.readings import DETAILS, command_that_reads
 # A filter is refused if a larger share of the rows lacks a current reading of a part that it needs.
 _MAX_PERCENT_UNREAD = 5
 _DEFAULT_SPAN = "7d"
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """What a report, the site or a digest is about: a crawl's rows, a watch list's, or both under the same filter."""
+
+    main: Selection  # These are the crawl's rows if there are any.
+    watched: Selection | None
+
+    @property
+    def ranked(self) -> Selection | None:
+        return self.main if self.main.crawl else None
+
+
+def select_subjects(
+    database: Database, settings: Settings, filters: Sequence[str], watched: bool, as_of: str | None = None
+) -> Subjects:
+    """The crawl with the watch list beside it. It is the list alone if that is asked for, or if nothing was crawled."""
+    watch_list = None if as_of else ListStore(database).selected_if_synced(settings)  # No list is kept for past days.
+    has_only_list = watch_list is not None and not settings.query_text and not CrawlStore(database).populations()
+    main = select_rows(database, settings, filters, watched or has_only_list, as_of)
+    if main.watch_list:
+        return Subjects(main, watched=main)
+    if watch_list:
+        return Subjects(main, watched=Selection(database, watch_list, main.filter))
+    return Subjects(main, watched=None)
 
 
 def select_rows(
