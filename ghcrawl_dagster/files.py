@@ -5,6 +5,7 @@ The content goes into a hidden draft in the same folder, which is renamed to the
 """
 
 import fcntl
+import hashlib
 import os
 import secrets
 import shutil
@@ -129,3 +130,8 @@ def make_folder(path: Path, setting: str) -> Path:
     except OSError as error:
         raise GhcrawlError(f"{setting}: cannot create {path}: {error.strerror}.") from None
     return path
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""Writes a folder so that it appears whole or not at all, and never deletes a file that it did not write.
+"""Writes a folder so that it appears whole or not at all, and never deletes a file that someone else wrote or edited.
 
 The content goes into a hidden draft beside the folder. A hidden file in each finished folder lists what was written.
 """
@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
-from ghcrawl_dagster.files import usable_path
+from ghcrawl_dagster.files import sha256_of, usable_path
 
 _CONTENTS = ".ghcrawl-contents.json"
 _LEFT_BY_FINDER = ".DS_Store"
@@ -39,7 +39,7 @@ def replacing_folder(path: Path, kind: str, setting: str) -> Iterator[Path]:
             draft.mkdir()
             try:
                 yield draft
-                (draft / _CONTENTS).write_text(json.dumps({"kind": kind, "files": _files_in(draft)}))
+                (draft / _CONTENTS).write_text(json.dumps({"kind": kind, "files": _hashes_in(draft)}))
                 _require_own(target, kind, setting)  # Someone may have saved a file there meanwhile.
                 if target.exists():
                     shutil.copymode(target, draft)
@@ -81,23 +81,37 @@ def _require_own(folder: Path, kind: str, setting: str) -> None:
         return
     if not folder.is_dir():
         raise GhcrawlError(f"{setting}: {folder} is a file, and a {kind} is a folder.")
-    foreign = sorted(set(_files_in(folder)) - _written_files(folder, kind))
-    if foreign:
-        raise GhcrawlError(
-            f"{setting}: {folder} holds {one_line(foreign[0])}, which is no part of a {kind} that ghcrawl wrote. "
-            "Nothing was changed. Move such files away, or name a new folder."
-        )
+    written = _written_files(folder, kind)
+    for name, file_hash in _hashes_in(folder).items():
+        if name == _CONTENTS and written:
+            continue
+        if name not in written:
+            raise GhcrawlError(
+                f"{setting}: {folder} holds {one_line(name)}, which is no part of a {kind} that ghcrawl wrote. "
+                "Nothing was changed. Move such files away, or name a new folder."
+            )
+        if file_hash != written[name]:
+            raise GhcrawlError(
+                f"{setting}: {one_line(name)} in {folder} was edited after ghcrawl wrote it. Nothing was changed. "
+                "Move it away, or name a new folder."
+            )
 
 
-def _written_files(folder: Path, kind: str) -> set[str]:
+def _written_files(folder: Path, kind: str) -> dict[str, str]:
     try:
         contents = json.loads((folder / _CONTENTS).read_bytes())
-        return {_CONTENTS, *contents["files"]} if contents["kind"] == kind else set()
+        return dict(contents["files"]) if contents["kind"] == kind else {}
     except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return {}
 
 
-def _files_in(folder: Path) -> list[str]:
-    """A symbolic link counts as a file, wherever it leads."""
-    paths = [path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
-    return sorted(str(path.relative_to(folder)) for path in paths if path.name != _LEFT_BY_FINDER)
+def _hashes_in(folder: Path) -> dict[str, str]:
+    """Returns the hash of each file by its relative path. It is empty for a link, or anything else but a plain file."""
+    hashes = {}
+    for path in sorted(folder.rglob("*")):
+        name = str(path.relative_to(folder))
+        if path.is_symlink() or not (path.is_dir() or path.is_file()):
+            hashes[name] = ""
+        elif path.is_file() and path.name != _LEFT_BY_FINDER:
+            hashes[name] = sha256_of(path)
+    return hashes

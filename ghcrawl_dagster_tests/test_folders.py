@@ -59,3 +59,11 @@ def test_two_commands_do_not_write_one_folder(tmp_path):
         with pytest.raises(GhcrawlError, match="another command"):
             write(tmp_path / "out", "b.txt")
     assert visible(tmp_path) == ["out/a.txt"]
+
+
+def test_a_file_that_was_edited_is_not_lost(tmp_path):
+    write(tmp_path / "out", "a.txt")
+    (tmp_path / "out/a.txt").write_text("my methods")
+    with pytest.raises(GhcrawlError, match=r"a\.txt in .* was edited"):
+        write(tmp_path / "out", "a.txt")
+    assert (tmp_path / "out/a.txt").read_text() == "my methods"

@@ -3,7 +3,6 @@
 An old manifest is never left beside a new file, even if the process is killed.
 """
 
-import hashlib
 import json
 import shutil
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster import __version__
-from ghcrawl_dagster.files import replacing, require_writable
+from ghcrawl_dagster.files import replacing, require_writable, sha256_of
 from ghcrawl_dagster.report.formats import writer_for
 from ghcrawl_dagster.settings.environment import OUTPUT_SETTING
 from ghcrawl_dagster.values.tabular import Field, Rows
@@ -59,7 +58,7 @@ def write_with_manifest(
             escaped_cells = write(fields, counted_rows(), file)
         manifest = {
             "file": path.name,
-            "sha256": _sha256_of(draft),
+            "sha256": sha256_of(draft),
             "ghcrawl_version": __version__,
             **metadata,
             "rows": row_count,
@@ -73,8 +72,3 @@ def write_with_manifest(
             shutil.copymode(manifest_file, manifest_draft)
             manifest_file.resolve().unlink()
     return manifest
-
-
-def _sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
