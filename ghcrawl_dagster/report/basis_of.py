@@ -241,7 +241,15 @@ def with_activity(basis: Basis, selection: Selection) -> Basis:
     for problem, count in count_by_problem.items():
         if count:
             missing.append(f"The activity of {count:,} of the {len(ids):,} repositories {problem}.")
-    return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing)
+
+    # The ledger is shared by all lists, so another list's sync may have set the bots.
+    notices = list(basis.notices)
+    if with_bots_count := sum(bool(copy.settings.get("bots")) for copy in copies):
+        notices.append(
+            f"In {with_bots_count:,} of the {len(ids):,} repositories, some ordinary accounts count as bots, so their "
+            "posts are no replies. The last sync of that activity, by this list or another, named them in `--bots`."
+        )
+    return replace(basis, verdict=INCOMPLETE if missing else COMPLETE, missing=missing, notices=notices)
 
 
 def history(database: Database, repository: RepositoryHistory, made_up: bool, now: datetime) -> Basis:

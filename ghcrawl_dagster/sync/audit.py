@@ -1,7 +1,7 @@
 """Compares a list's file, as it is now, with what its last sync found. Nothing here asks GitHub."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 
@@ -72,3 +72,9 @@ def _push_problems(state: EntryState, stale_after: timedelta) -> Iterator[tuple[
         yield "unread", "Its details could not be read, so its last push is not known."
     elif state.details_read_at - state.pushed_at > stale_after:
         yield "stale", f"Nothing has been pushed since {state.pushed_at.astimezone(UTC):%Y-%m-%d}."
+
+
+def has_changed(entries: Sequence[Entry], synced_keys: Set[str], host: str) -> bool:
+    """Says whether a file names anything that its last sync did not, or the other way round."""
+    usable_keys = {entry.key for entry in entries if entry.is_on(host) and (entry.github_id or entry.name.is_valid)}
+    return not usable_keys <= synced_keys <= {entry.key for entry in entries}

@@ -142,3 +142,26 @@ def test_the_commands_of_the_study_run_and_give_the_true_share(rig):
             shares[repo_id] = sum(map(is_answered_in_a_week, issues)) / len(issues)
     assert len(shares) > 100
     assert names["shares"].to_dict() == pytest.approx(shares)
+
+
+def test_a_file_that_is_not_what_was_synced_is_refused(rig):
+    first, second, third = rig.world.top(3)
+    rig.watch(first, second, "no name at all", "https://gitlab.example/a/b")
+    rig.sync()
+    assert len(deposit(rig)["repositories"]) == 2
+    for entries in ([first], [first, third], [first, second, third]):
+        rig.watch(*entries)
+        assert "Run `ghcrawl sync --watch watchlist.txt` first" in rig.cli("deposit", "--output", "data").stderr
+
+
+def test_it_names_no_entry_that_was_not_found_and_says_that_another_list_set_bots(rig):
+    (tracker,) = watch_trackers(rig, 10)
+    repo = rig.world.repos[tracker.repo_id]
+    rig.watch(repo, "client/secret-product")
+    rig.sync()
+    (rig.folder / "other.txt").write_text(name_of(repo))
+    rig.sync(GHCRAWL_WATCH="other.txt", GHCRAWL_BOTS="ed-made-up")
+    text = all_text(rig, deposit(rig))
+    assert "secret-product" not in text
+    assert "1 of the list's entries could not be read" in text
+    assert "In 1 of the 1 repositories, some ordinary accounts count as bots" in text

@@ -147,7 +147,7 @@ def test_a_stopped_sample_resumes_to_the_same_rows_unless_it_is_stale(rig):
 
     for hours_later, sample_count in [(1, 2), (13, 4)]:
         rig.after(whole_cost * 3 // 4, lambda _: Response(503, b""))
-        assert rig.cli("sample", "--size", 300).exit_code == 1
+        assert rig.cli("sample", "--size", 300, "--output", "sample.csv").exit_code == 1
         rig.calm()
         rig.clock.advance(hours_later * 3_600)
         nodes_before = rig.api.stats["nodes"]
@@ -252,3 +252,16 @@ def test_plan_gives_the_population_and_a_span_that_holds_the_points(rig):
     rig.api.stats.clear()
     draw(rig, "--size", 200, "--concurrency", 4)
     assert int(low) * 0.7 <= rig.api.stats["points"] <= int(high) * 1.3
+
+
+def test_neither_an_earlier_sample_nor_the_watch_list_is_replaced_by_accident(rig):
+    assert rig.cli("sample", "--size", 3).exit_code == 0
+    record = (rig.folder / "sample.csv").read_text()
+    assert "sample.csv exists" in rig.cli("sample", "--size", 4).stderr
+    assert (rig.folder / "sample.csv").read_text() == record
+
+    (rig.folder / "mine.csv").write_text("a/b")
+    rig.set(GHCRAWL_WATCH="mine.csv")
+    assert "is the watch list" in rig.cli("sample", "--stored", 1, "--output", "mine.csv").stderr
+    rig.set(GHCRAWL_WATCH="sample.csv")
+    assert rig.cli("sample", "--stored", 1, "--output", "sample.csv").exit_code == 0

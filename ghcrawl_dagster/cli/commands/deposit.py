@@ -1,8 +1,17 @@
 """`ghcrawl deposit`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
 import click
 
 from ghcrawl_dagster.cli.common import clock, demo_option, print_table, say, say_basis, settings_from
+from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.values.lists import list_name
+
+if TYPE_CHECKING:
+    from ghcrawl_dagster.postgres.questions.selection import Selection
 
 
 @click.command()
@@ -27,9 +36,28 @@ def deposit(watch: str | None, output: str, bodies: bool, logins: bool, demo: bo
     settings = settings_from(demo, watch=watch)
     with open_for_question(settings, clock()) as database, database.snapshot():
         selection = which_rows.select_rows(database, settings, filters=(), watched=True)
-        basis = basis_of.rows(selection, demo, clock().utcnow(), details=True)
+        _require_synced_as_it_is(settings.watch_list, selection)
+        basis = basis_of.rows(selection, demo, clock().utcnow(), details=True, is_public=True)
         basis = basis_of.with_activity(basis, selection)
         say_basis(basis)
         rows_by_file = write_deposit(selection, basis, path, Disclosure(bodies, logins))
     print_table(["File", "Rows"], [(name, f"{rows:,}") for name, rows in rows_by_file.items()], left=["File"])
     say(f"Wrote {path}. Its README.md describes the columns, and what the folder reveals of people.")
+
+
+def _require_synced_as_it_is(file: Path | None, selection: "Selection") -> None:
+    """A list is known by its file's name, so a second sample.csv would otherwise get the data of the first."""
+    from ghcrawl_dagster.postgres.server import stored_endpoint
+    from ghcrawl_dagster.postgres.sync.lists import ListStore
+    from ghcrawl_dagster.sync.audit import has_changed
+    from ghcrawl_dagster.sync.list_files import read_entries
+
+    synced = selection.watch_list
+    if not synced or not file or not file.is_file() or list_name(file) != synced.name:
+        return
+    host = urlsplit(stored_endpoint(selection.database) or "").hostname or ""
+    if has_changed(read_entries(file, host), ListStore(selection.database).entry_keys(synced), host):
+        raise GhcrawlError(
+            f"{one_line(file)} does not name the repositories that the list had at its last sync, on {synced.day}. "
+            f"Run `ghcrawl sync --watch {one_line(file)}` first."
+        )

@@ -1,6 +1,7 @@
 """`ghcrawl sample`: draws a uniform sample through its Dagster asset, or writes a stored one again."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -15,6 +16,7 @@ from ghcrawl_dagster.cli.common import (
     say,
     settings_from,
 )
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings.environment import Settings
 
 
@@ -88,6 +90,7 @@ def sample(
         settings.validate("stale_after", "github")
     path = sample_output(settings)
     require_exportable(path)
+    _require_replaceable(path, settings)
 
     with open_for_question(settings) if stored else open_database(settings) as database:
         store = SampleStore(database)
@@ -99,6 +102,19 @@ def sample(
     for sentence in (*manifest["basis"]["missing"], *manifest["basis"]["notices"]):
         say(sentence)
     say_if_escaped(manifest["escaped_formulas"])
+
+
+def _require_replaceable(path: Path, settings: Settings) -> None:
+    """Protects the record of an earlier draw from the default name, and a list that was written by hand."""
+    from ghcrawl_dagster.report.manifests import read_manifest
+
+    if not path.exists():
+        return
+    if not settings.variables.given("GHCRAWL_SAMPLE_OUTPUT"):
+        raise GhcrawlError(f"{path} exists. Name another file with --output, or name that one to replace it.")
+    is_watch_list = settings.watch_list is not None and settings.watch_list.resolve() == path.resolve()
+    if is_watch_list and not read_manifest(path).get("sample"):
+        raise GhcrawlError(f"--output: {path} is the watch list. Give the sample another name.")
 
 
 def _draw(settings: Settings) -> int:

@@ -191,6 +191,10 @@ class ListStore:
             return str(path)
         return list_name(path)
 
+    def entry_keys(self, watch_list: WatchList) -> set[str]:
+        sql = "select entry from watch_entries where list_name = :list"
+        return {row.entry for row in self._database.rows(sql, list=watch_list.name)}
+
     def followed_ids(self, watch_list: WatchList) -> dict[str, str]:
         """Returns the node id of the repository or owner that each entry refers to, by entry."""
         sql = "select entry, github_id from watch_entries where list_name = :list and github_id is not null"
