@@ -19,6 +19,7 @@ from matplotlib.text import Text
 from ghcrawl_dagster.report.pictures import chart_axes
 from ghcrawl_dagster.report.pictures.chart_themes import FONT, THEMES
 from ghcrawl_dagster.report.pictures.curves import STEPS, Curve, growth_from_day
+from ghcrawl_dagster.report.pictures.legends import legend_labels
 from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, SOURCES, Counts
 from ghcrawl_dagster.values.metrics import STARS
 
@@ -35,7 +36,6 @@ _NOTE_HEIGHT = 0.2
 _FOOTER_PADDING = 0.1
 
 _TITLE_LINE_LENGTH = 64
-_MAX_NAME_LENGTH = 64
 _MAX_LABELS_IN_ONE_COLUMN = 3
 _MAX_LABEL_LENGTH_IN_TWO_COLUMNS = 48
 _MOST_GAINS_WITH_LARGE_DOTS = 60
@@ -58,7 +58,7 @@ class ChartOptions:
 def draw_chart(curves: Sequence[Curve], options: ChartOptions) -> Figure:
     """If some curves have only their last days, a second panel shows what all of them gained in those days."""
     last_day = max(curve.last_day for curve in curves)
-    labels = _legend_labels(curves, last_day, options)
+    labels = legend_labels(curves, last_day, as_gains=bool(options.gains))
     legend_columns = _count_legend_columns(labels)
     legend_height = _LEGEND_ROW_HEIGHT * math.ceil(len(labels) / legend_columns)
     notes = [*_source_notes(curves), *options.notes]
@@ -211,29 +211,3 @@ def _count_legend_columns(labels: Sequence[str]) -> int:
     has_many_labels = len(labels) > _MAX_LABELS_IN_ONE_COLUMN
     fit_side_by_side = all(len(label) <= _MAX_LABEL_LENGTH_IN_TWO_COLUMNS for label in labels)
     return 2 if has_many_labels and fit_side_by_side else 1
-
-
-def _legend_labels(curves: Sequence[Curve], last_day: date, options: ChartOptions) -> list[str]:
-    """A label for each curve, with its name, its newest count and the source of that count.
-
-    A count that is more than a day older than the chart also shows its date. A long name is shortened, unless it would
-    then look the same as another.
-    """
-    short_names = [_shorten(curve.name) for curve in curves]
-    labels = []
-    for curve, short_name in zip(curves, short_names, strict=True):
-        is_unique = short_names.count(short_name) == 1
-        name = short_name if is_unique else curve.name
-        is_older = last_day - curve.last_day > timedelta(days=1)
-        source = f"{curve.newest_source}, {curve.last_day}" if is_older else curve.newest_source
-        count = f"{curve.last_count:+,}" if options.gains else f"{curve.last_count:,}"
-        labels.append(f"{name}  {count} ({source})")
-    return labels
-
-
-def _shorten(name: str) -> str:
-    """Cut the middle out of a long name. The end is kept, because related repositories often differ only there."""
-    if len(name) <= _MAX_NAME_LENGTH:
-        return name
-    half = _MAX_NAME_LENGTH // 2
-    return f"{name[: half - 1]}…{name[-half:]}"
