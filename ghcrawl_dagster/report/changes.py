@@ -5,7 +5,7 @@ Each value is queried when it is first used, so a page pays only for what it sho
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from ghcrawl_dagster.postgres.connection import Row
@@ -22,7 +22,7 @@ from ghcrawl_dagster.values.growth import Counts, Event, GroupGain, Mover
 from ghcrawl_dagster.values.readings import ACTIVITY, Reading
 
 MAX_MOVERS = 10  # This limits each of the lists of gainers, newcomers and departures.
-WATCHED_TREND_PERIOD = timedelta(days=365)
+_WATCHED_TREND_PERIOD = timedelta(days=365)
 
 
 class RankingChanges:
@@ -111,11 +111,7 @@ class ListChanges:
         return list_events.new_releases(self.gains.selection, self.gains.since)
 
     def trends(self, members: Sequence[Mover]) -> dict[int, Counts]:
-        return self.gains.counts(members, self.first_day_of_trends)
-
-    @property
-    def first_day_of_trends(self) -> date:
-        return self.gains.until - WATCHED_TREND_PERIOD
+        return self.gains.counts(members, self.gains.until - _WATCHED_TREND_PERIOD)
 
     def activity(self, members: Sequence[Mover]) -> dict[int, ActivityRow]:
         """A row for each of these members, under its id. There are no rows if none's activity was ever read."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from ghcrawl_dagster.values.metrics import STARS
@@ -170,7 +171,7 @@ class RepositoryHistory:
     arrivals: Sequence[Arrivals]
     observed_by_day: Counts  # This has the last count that a crawl or a sync read on each UTC day.
 
-    @property
+    @cached_property
     def past_totals(self) -> Counts:
         """The running total of past stars at the end of each US Pacific day, up to the day on which they were read."""
         if not self.past_stars or not self.past_stars.read_at:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ghcrawl_dagster.cli.commands import activity, chart, report, trending
+from ghcrawl_dagster.cli.commands import activity, chart, report, site, trending
 from ghcrawl_dagster.cli.common import print_labelled, say, settings_from
 from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.settings.environment import Settings
@@ -40,6 +40,7 @@ _GROUP_BY_RANK = {
     6_500: "Games",
 }
 _WATCH_LIST = Path("demo-watchlist.csv")
+_DAILY_STARS = (8, 40)  # Each of them gains at least and at most this many stars a day.
 
 # One of them suddenly gains many stars, so that the results have a burst to show.
 _BURST_RANK = 1_300
@@ -87,6 +88,8 @@ def _simulate_week() -> list[str]:
     watched = [_repository_at_rank(world, rank) for rank in _GROUP_BY_RANK]
     burst_repository = _repository_at_rank(world, _BURST_RANK)
     _publish_releases(watched, world, clock)
+    for repo in watched:
+        world.arrivals(repo, pacific_day(clock.utcnow()))  # This fixes the past, so that later stars get their own day.
     with serving(Api(world, clock)) as url:
         settings = settings_from(demo=True).overridden(GITHUB_GRAPHQL_URL=url, GITHUB_TOKEN=TOKEN)
         for day in range(1, _CRAWL_DAYS + 1):
@@ -121,6 +124,8 @@ def _let_a_day_pass(watched: list["Repo"], world: "World", clock: "SimulatedCloc
     clock.advance(_DAY_S)
     for repo in watched:
         world.releases(repo.id).download(repo.stars // _STARS_PER_DAILY_DOWNLOAD)
+        new_stars = world.random.randint(*_DAILY_STARS)
+        world.burst(repo, new_stars, pacific_day(clock.utcnow()))
 
 
 def _crawl(settings: Settings, clock: "SimulatedClock", with_details: bool) -> None:
@@ -164,6 +169,7 @@ def _show_results(context: click.Context, watched_names: list[str]) -> None:
     say("")
     context.invoke(chart.chart, demo=True, repositories=watched_names[:3])
     context.invoke(report.report, demo=True, since=week)
+    context.invoke(site.site, demo=True)
 
 
 def _suggest_commands(watched_names: list[str]) -> None:

@@ -275,6 +275,17 @@ class Selection:
         rows = self.database.rows(sql, commit=commit, is_all=ids is None, ids=array_literal(ids or ()))
         return {row.database_id: row.names for row in rows}
 
+    def redirected_names(self) -> dict[int, list[str]]:
+        """Returns the old names, in lower case, under which the watch list still has renamed repositories."""
+        sql = f"""
+            select database_id, array_agg(entry) as names
+            from member_entries
+            join {self.all_rows_sql} members using (list_name, database_id)
+            where not is_owners and entry like '%/%' and entry <> lower(owner || '/' || name collate "C")
+            group by database_id
+        """
+        return {row.database_id: row.names for row in self.database.rows(sql)}
+
     def listings(self) -> dict[int, Sequence[str | None]]:
         """Returns the `LISTING_FIELDS` of each member of the watch list."""
         sql = f"select database_id, url, groups, entry from {self._listings_sql} listings"

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date
 from typing import NamedTuple
 
 from ghcrawl_dagster.values.growth import Counts, Mover
@@ -28,14 +27,15 @@ def between_crawls(gainer: Mover, counts: Counts) -> str:
     return _polyline(points)
 
 
-def over_days(counts: Counts, first_day: date, last_day: date) -> str:
-    return _polyline([_Point((day - first_day) / (last_day - first_day), stars) for day, stars in counts.items()])
+def over_days(counts: Counts) -> str:
+    if len(counts) < 2:
+        return ""
+    first_day = min(counts)
+    span = max(counts) - first_day
+    return _polyline([_Point((day - first_day) / span, stars) for day, stars in counts.items()])
 
 
 def _polyline(points: Sequence[_Point]) -> str:
-    """It is empty if there is no line to draw."""
-    if len(points) < 2:
-        return ""
     lowest = min(point.stars for point in points)
     highest = max(point.stars for point in points)
     # A long series is thinned out, but its last point is always kept.
