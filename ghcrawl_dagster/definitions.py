@@ -9,11 +9,13 @@ from typing import Any
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.defs.automation.alerts import alert_on_failure
 from ghcrawl_dagster.defs.automation.triggers import build_automation
 from ghcrawl_dagster.defs.checks import build_part_checks, crawl_checks
 from ghcrawl_dagster.defs.crawl_assets import build_star_ranges, export_csv, repositories
 from ghcrawl_dagster.defs.io_manager import IO_MANAGER_KEY, postgres_io_manager
 from ghcrawl_dagster.defs.jobs import PARTS_WITH_ASSETS, crawl_job, sample_job, sync_job
+from ghcrawl_dagster.defs.publishing_assets import build_digest, build_site
 from ghcrawl_dagster.defs.reporting import ProgressLog
 from ghcrawl_dagster.defs.resources import GitHubResource, database_resource
 from ghcrawl_dagster.defs.sample_asset import build_repository_sample
@@ -40,9 +42,10 @@ def build_defs(resource_overrides: Mapping[str, Any] | None = None) -> dg.Defini
     list_asset = build_watched_repositories(settings)
     part_assets = [build_part_assets(part, settings) for part in PARTS_WITH_ASSETS]
     part_checks = [build_part_checks(part) for part in PARTS_WITH_ASSETS if part.check]
+    publishing_assets = [build_site(settings), build_digest(settings)]
+    daily_steps = [*crawl_assets, crawl_checks, list_asset, *part_assets, *part_checks, *publishing_assets]
     return dg.Definitions(
-        assets=[*crawl_assets, list_asset, *part_assets, build_repository_sample(settings)],
-        asset_checks=[crawl_checks, *part_checks],
+        assets=[*(step.with_hooks({alert_on_failure}) for step in daily_steps), build_repository_sample(settings)],
         jobs=[crawl_job, sample_job, sync_job],
         schedules=[schedule],
         sensors=[sensor],

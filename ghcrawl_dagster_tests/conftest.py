@@ -16,6 +16,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.server import SimulatedClock, serving
 from ghcrawl_dagster.simulator.world import World
+from ghcrawl_dagster_tests.inbox import open_inbox
 from ghcrawl_dagster_tests.rig import Rig
 
 hypothesis.settings.register_profile(
@@ -79,3 +80,9 @@ def rig(new_database, folder, clock, monkeypatch):
         rig = Rig(api, url, new_database(), folder, monkeypatch)
         yield rig
         rig.close()
+
+
+@pytest.fixture
+def inbox():
+    with open_inbox() as inbox:
+        yield inbox

@@ -19,6 +19,7 @@ CRAWL_ASSETS = ["star_ranges", "repositories", "export_csv", "repository_details
 _PART_ASSETS = [table for part in PARTS_WITH_ASSETS for table in part.tables]
 SYNC_ASSETS = [LIST_ASSET, *_PART_ASSETS]
 SAMPLE_ASSET = "repository_sample"
+PUBLISHING_ASSETS = ["site", "digest"]
 
 
 def step_name(part: Part) -> str:
@@ -31,8 +32,8 @@ def step_name(part: Part) -> str:
 # run leaves no child process behind.
 crawl_job = dg.define_asset_job(
     "crawl",
-    CRAWL_ASSETS + SYNC_ASSETS,
-    description="Plan, read, check and export the top N. Then sync the watch list, if there is one.",
+    CRAWL_ASSETS + SYNC_ASSETS + PUBLISHING_ASSETS,
+    description="Plan, read, check and export the top N. Then sync the watch list and publish, if they are set up.",
     executor_def=dg.in_process_executor,
 )
 sync_job = dg.define_asset_job(

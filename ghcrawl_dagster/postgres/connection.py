@@ -64,6 +64,7 @@ class Lock(IntEnum):
     WORKER = 0x67680005  # A reader of ranges is alive. The second half is the reader's id.
     SYNC = 0x67680006  # A sync is running.
     SAMPLE = 0x67680007  # A sample is being drawn. The second half is a hash of what was asked for.
+    DIGEST = 0x67680008  # A digest is being sent.
     UI = 0x67680020  # A `ghcrawl ui` is running.
 
 

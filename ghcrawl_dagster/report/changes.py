@@ -18,8 +18,8 @@ from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.choice import which_rows
 from ghcrawl_dagster.report.choice.which_rows import Subjects
 from ghcrawl_dagster.values.crawls import Changes
-from ghcrawl_dagster.values.growth import Counts, Event, GroupGain, Mover
-from ghcrawl_dagster.values.readings import ACTIVITY, Reading
+from ghcrawl_dagster.values.growth import OBSERVED, Counts, Event, GroupGain, Mover
+from ghcrawl_dagster.values.readings import ACTIVITY, RELEASES, Reading
 
 MAX_MOVERS = 10  # This limits each of the lists of gainers, newcomers and departures.
 _WATCHED_TREND_PERIOD = timedelta(days=365)
@@ -109,6 +109,23 @@ class ListChanges:
     @cached_property
     def releases(self) -> list[Row]:
         return list_events.new_releases(self.gains.selection, self.gains.since)
+
+    @property
+    def unread_releases_count(self) -> int:
+        """How many members' releases were not read to the period's end. It is 0 if none's were ever read."""
+        member_ids = [member.database_id for member in self.members]
+        readings = readings_of(self._database, RELEASES, member_ids)
+        current = [
+            reading
+            for reading in readings.values()
+            if reading.is_complete and reading.read_at and reading.read_at.date() >= self.gains.until
+        ]
+        return len(member_ids) - len(current) if readings else 0
+
+    def unusual_source_or_days(self, row: Mover | GroupGain) -> str:
+        """Says what a gain rests on. It is empty for one that was observed on the period's own two days."""
+        is_usual = row.source == OBSERVED and row.since == self.gains.since and row.until == self.gains.until
+        return "" if is_usual or row.gained is None else f"{row.source}, {row.since} to {row.until}"
 
     def trends(self, members: Sequence[Mover]) -> dict[int, Counts]:
         return self.gains.counts(members, self.gains.until - _WATCHED_TREND_PERIOD)

@@ -79,7 +79,10 @@ class Settings:
         """Returns the demo's settings. Of ghcrawl's own variables, they keep only the home folder."""
         kept = {name: text for name, text in self.variables.items() if not name.startswith(_PREFIXES_HIDDEN_FROM_DEMO)}
         return Settings(kept, demo=True).overridden(
-            GHCRAWL_HOME=self.home, GHCRAWL_OUTPUT="demo-repositories.csv", GHCRAWL_TARGET=_DEMO_TARGET
+            GHCRAWL_HOME=self.home,
+            GHCRAWL_OUTPUT="demo-repositories.csv",
+            GHCRAWL_SITE="demo-site",
+            GHCRAWL_TARGET=_DEMO_TARGET,
         )
 
     def validate(self, *property_names: str) -> None:
@@ -169,6 +172,10 @@ class Settings:
     @property
     def output(self) -> Path:
         return self.variables.path("GHCRAWL_OUTPUT")
+
+    @property
+    def site(self) -> Path:
+        return self.variables.path("GHCRAWL_SITE")
 
     @property
     def home(self) -> Path:

@@ -16,11 +16,14 @@ from ghcrawl_dagster.cli.common import (
     watch_option,
     watched_option,
 )
-from ghcrawl_dagster.files import usable_path
 
 
 @click.command()
-@click.option("--output", metavar="FOLDER", help="Write this folder, and replace an earlier site.  [default: site]")
+@click.option(
+    "--output",
+    metavar="FOLDER",
+    help="Write this folder, in place of an earlier site.  [env: GHCRAWL_SITE; default: site]",
+)
 @filter_option
 @watched_option
 @watch_option
@@ -38,11 +41,11 @@ def site(
     from ghcrawl_dagster.report.site.build import write_site
 
     watched = wants_watch_list(watched, watch, query)
-    settings = settings_from(demo, query=query, watch=watch)
-    path = usable_path(output or ("demo-site" if demo else "site"), "--output")
+    settings = settings_from(demo, query=query, watch=watch, site=output)
+    path = settings.site
     with open_for_question(settings, clock()) as database, database.snapshot():
         subjects = select_subjects(database, settings, filters, watched)
-        content = write_site(subjects, path, "--output", demo, clock().utcnow())
+        content = write_site(subjects, path, demo, clock().utcnow())
         for basis in filter(None, [content.crawl_basis, content.list_basis]):
             say_basis(basis)
     say(f"Wrote the site. Open {path / 'index.html'}, or put the folder on any static host.")

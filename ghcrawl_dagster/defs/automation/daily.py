@@ -14,7 +14,7 @@ import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
 from ghcrawl_dagster.defs.automation import daily_runs
-from ghcrawl_dagster.defs.jobs import CRAWL_ASSETS, SYNC_ASSETS
+from ghcrawl_dagster.defs.jobs import CRAWL_ASSETS, PUBLISHING_ASSETS, SYNC_ASSETS
 from ghcrawl_dagster.defs.reporting import with_restart_advice
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.access import open_database
@@ -59,7 +59,7 @@ def request_todays_crawl(
         if daily_runs.crawl_was_terminated(instance, settings, since=last_scheduled_at):
             return dg.SkipReason(_RUN_WAS_TERMINATED)
         if sync_was_terminated:
-            return _request_run(instance, settings, now, assets=CRAWL_ASSETS)
+            return _request_run(instance, settings, now, assets=CRAWL_ASSETS + PUBLISHING_ASSETS)
         return _request_run(instance, settings, now)
 
     is_only_sync_left = reason_not_to_crawl == _CRAWL_IS_OVER and needs_sync
@@ -67,7 +67,7 @@ def request_todays_crawl(
         return dg.SkipReason(reason_not_to_crawl)
     if sync_was_terminated:
         return dg.SkipReason(_RUN_WAS_TERMINATED)
-    return _request_run(instance, settings, now, assets=SYNC_ASSETS)
+    return _request_run(instance, settings, now, assets=SYNC_ASSETS + PUBLISHING_ASSETS)
 
 
 def _overdue_at(scheduled_at: datetime) -> datetime:

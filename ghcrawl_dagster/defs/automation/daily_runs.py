@@ -119,16 +119,16 @@ def _syncs_watch_list(run: dg.DagsterRun, settings: Settings) -> bool:
     # A user who terminates some other crawl wants to stop that crawl, and not the sync that would have followed it.
     if _is_crawl(run) and not _is_daily_crawl(run, settings):
         return False
-    is_sync = _includes_any(run, SYNC_ASSETS, jobs_with_assets=("crawl", "sync"))
+    is_sync = includes_any(run, SYNC_ASSETS, jobs_with_assets=("crawl", "sync"))
     has_names = bool(_asset_config(run, "watched_repositories").get("names"))
     return is_sync and not has_names
 
 
 def _is_crawl(run: dg.DagsterRun) -> bool:
-    return _includes_any(run, ("star_ranges", "repositories"), jobs_with_assets=("crawl",))
+    return includes_any(run, ("star_ranges", "repositories"), jobs_with_assets=("crawl",))
 
 
-def _includes_any(run: dg.DagsterRun, assets: Sequence[str], jobs_with_assets: Sequence[str]) -> bool:
+def includes_any(run: dg.DagsterRun, assets: Sequence[str], jobs_with_assets: Sequence[str]) -> bool:
     """Says whether the run has any of these assets. A run without a selection has all the assets of its job."""
     if run.asset_selection:
         return any(dg.AssetKey(asset) in run.asset_selection for asset in assets)

@@ -9,6 +9,7 @@ from datetime import time
 import dagster as dg
 
 from ghcrawl_dagster.clock import Clock
+from ghcrawl_dagster.defs.automation.alerts import alert
 from ghcrawl_dagster.defs.automation.daily import request_todays_crawl
 from ghcrawl_dagster.defs.jobs import crawl_job
 from ghcrawl_dagster.errors import GhcrawlError
@@ -32,7 +33,12 @@ def build_automation(settings: Settings, clock: Clock) -> tuple[dg.ScheduleDefin
     )
     def daily_crawl(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Crawls every day at GHCRAWL_DAILY_AT, in UTC, unless that day's crawl has already run."""
-        return request_todays_crawl(settings, clock, context.instance, is_schedule_tick=True)
+        try:
+            return request_todays_crawl(settings, clock, context.instance, is_schedule_tick=True)
+        except dg.Failure as failure:
+            # No run starts, so no step fails. The sensor meets the same error each minute, and stays silent.
+            alert(settings, f"It could not start. {failure}", context.log)
+            raise
 
     @dg.sensor(
         job=crawl_job,

@@ -1,6 +1,6 @@
 """The internal tables through which processes that share a database coordinate. They hold no crawled data."""
 
-from sqlalchemy import ARRAY, BigInteger, Boolean, Double, Integer, Text, Uuid
+from sqlalchemy import ARRAY, BigInteger, Boolean, Date, Double, Integer, Text, Uuid
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
@@ -53,4 +53,13 @@ table(
     column("in_flight", Integer, "With how many requests in flight the next run starts"),
     column("safe_share", Double, "After a refusal, the average in flight that stays under the limit", nullable=True),
     column("learnt_at", Time, "When this was found"),
+)
+
+table(
+    "sent_digests",
+    "The last digest that each address received, so that no period is sent twice.",
+    column("subject", Text, "A hash of the query, the list, the filter and the period's length", primary_key=True),
+    column("address_hash", Text, "A slow hash of the address, which is a secret", primary_key=True),
+    column("until", Date, "The last day that the digest covered"),
+    column("sent_at", Time, "When it was delivered"),
 )

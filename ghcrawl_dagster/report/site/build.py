@@ -18,12 +18,12 @@ _MAX_RANKED = 1_000_000
 _MAX_WATCHED = 10_000
 
 
-def write_site(subjects: Subjects, path: Path, setting: str, made_up: bool, now: datetime) -> Content:
-    """Call it within a snapshot of the database, so that all files show the same data. `setting` gave the path."""
+def write_site(subjects: Subjects, path: Path, made_up: bool, now: datetime) -> Content:
+    """Call it within a snapshot of the database, so that all files show the same data."""
     _require_within_limits(subjects)
     content = Content(subjects, made_up, now)
     build = f"{now:%Y%m%d%H%M%S}"
-    with replacing_folder(path, "site", setting) as site:
+    with replacing_folder(path, "site", "GHCRAWL_SITE (--output)") as site:
         files = DataFiles(site, build)
         catalog = write_catalog(content, files)
         write_watched_files(content, site, files)

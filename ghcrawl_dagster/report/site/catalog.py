@@ -24,7 +24,6 @@ from ghcrawl_dagster.report.pages.templating import web_address
 from ghcrawl_dagster.report.site.content import Content
 from ghcrawl_dagster.report.site.crawl_figures import CrawlFigures
 from ghcrawl_dagster.report.site.data_files import DataFiles
-from ghcrawl_dagster.values.growth import OBSERVED, Mover
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -153,13 +152,8 @@ def _list_gain_columns(period: str, changes: ListChanges, ids: Sequence[int]) ->
     return {
         f"{period}_gained": [mover.gained for mover in movers],
         f"{period}_percent": [mover.percent for mover in movers],
-        f"{period}_note": [_unusual_source_or_days(mover, changes) for mover in movers],
+        f"{period}_note": [changes.unusual_source_or_days(mover) for mover in movers],
     }
-
-
-def _unusual_source_or_days(mover: Mover, changes: ListChanges) -> str:
-    is_usual = mover.source == OBSERVED and mover.since == changes.gains.since and mover.until == changes.gains.until
-    return "" if is_usual or mover.gained is None else f"{mover.source}, {mover.since} to {mover.until}"
 
 
 def _day(time: str | None) -> str | None:
