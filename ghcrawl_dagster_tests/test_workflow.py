@@ -7,7 +7,7 @@ import psutil
 
 from ghcrawl_dagster.state.signs import STORING_STEP
 from ghcrawl_dagster_tests.rig import until
-from ghcrawl_dagster_tests.state.runner import STEPS, WORKFLOW
+from ghcrawl_dagster_tests.state.runner import STEPS, WORKFLOW, WORKFLOWS
 
 JOBS = WORKFLOW["jobs"]
 
@@ -24,20 +24,31 @@ def test_the_signal_of_a_timeout_reaches_the_crawl(rig):
 
 
 def test_no_expression_is_pasted_into_a_command():
-    assert not [name for name, step in STEPS.items() if "${{" in step.get("run", "")]
+    steps = [step for workflow in WORKFLOWS.values() for job in workflow["jobs"].values() for step in job["steps"]]
+    assert not [step for step in steps if "${{" in step.get("run", "")]
 
 
-def test_each_job_has_only_the_permissions_that_it_needs():
+def test_a_caller_must_grant_only_the_permissions_that_the_crawl_needs():
     assert WORKFLOW["permissions"] == {}
-    assert JOBS["crawl"]["permissions"] == {"contents": "write", "actions": "read"}
-    assert JOBS["delete-old-artifacts"]["permissions"] == {"actions": "write"}
-    assert [step["name"] for step in JOBS["delete-old-artifacts"]["steps"]] == ["delete-artifacts"]
+    assert [job["permissions"] for job in JOBS.values()] == [{"contents": "write", "actions": "read"}]
 
 
-def test_only_the_steps_that_call_github_get_the_token():
-    given = [name for name, step in STEPS.items() if "GITHUB_TOKEN" in step.get("env", {})]
-    assert given == ["restore-state", "crawl-stars", "store-state", "retire-artifacts", "delete-artifacts"]
-    assert "GITHUB_TOKEN" not in WORKFLOW["env"] | JOBS["crawl"]["env"]
+def steps_that_get(variable):
+    assert variable not in WORKFLOW["env"] | JOBS["crawl"]["env"]
+    return {name for name, step in STEPS.items() if variable in step.get("env", {})}
+
+
+def test_only_the_steps_that_need_a_secret_get_it():
+    state_steps = {"restore-state", "store-state", "retire-artifacts", "request-deletion"}
+    assert steps_that_get("GITHUB_TOKEN") == {"crawl-stars", "sync-list-only", "publish-site", *state_steps}
+    assert steps_that_get("GHCRAWL_NOTIFY") == {"write-digest", "notify-failure"}
+
+
+def test_it_installs_the_ghcrawl_of_its_own_commit():
+    (own_checkout,) = [step["with"] for step in JOBS["crawl"]["steps"] if "repository" in step.get("with", {})]
+    assert own_checkout["repository"] == "${{ job.workflow_repository }}"
+    assert own_checkout["ref"] == "${{ job.workflow_sha }}"
+    assert own_checkout["path"] == STEPS["install"]["working-directory"]
 
 
 def test_the_step_that_later_runs_look_for_is_the_one_that_stores():
@@ -46,4 +57,4 @@ def test_the_step_that_later_runs_look_for_is_the_one_that_stores():
 
 def test_the_variables_of_a_sync_come_from_the_repository():
     for name in ("GHCRAWL_WATCH", "GHCRAWL_ACTIVITY", "GHCRAWL_BOTS", "GHCRAWL_ACTIVITY_SINCE", "GHCRAWL_FULL_DAYS"):
-        assert JOBS["crawl"]["env"][name] == "${{ vars." + name + " }}"
+        assert JOBS["crawl"]["env"][name].endswith(f" vars.{name} }}}}")

@@ -145,6 +145,7 @@ _EFFECTS = {
 # Each has a server, a method, a path, the name of its handler, and the permission that it needs.
 _ROUTES = [
     ("api", "GET", "", "get_repository", None),
+    ("api", "POST", "/dispatches", "dispatch", "contents: write"),
     ("api", "GET", "/releases", "list_releases", "contents: read"),
     ("api", "POST", "/releases", "create_release", "contents: write"),
     ("api", "GET", "/releases/tags/(.+)", "get_release_by_tag", "contents: read"),
@@ -169,6 +170,7 @@ class GitHub:
         self.releases = []
         self.artifacts = []
         self.runs = []
+        self.dispatches = []
         self.faults = []
         self.operations = []  # every request, by the name of its handler
         self.tokens = {}  # the permissions of each
@@ -296,6 +298,10 @@ class GitHub:
 
     def _get_repository(self, request):
         return Answer(200, {"id": _REPOSITORY_ID, "default_branch": self.default_branch})
+
+    def _dispatch(self, request):
+        self.dispatches.append(json.loads(request.body))
+        return Answer(204)
 
     def _list_releases(self, request):
         newest_first = reversed(self._visible_releases(request))

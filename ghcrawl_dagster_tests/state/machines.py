@@ -6,6 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -19,6 +20,7 @@ from ghcrawl_dagster_tests.rig import BIN, DAY
 
 # A step has these only if the workflow gives them to it.
 _NOT_INHERITED = ("DATABASE_URL", "GITHUB_TOKEN", "GHCRAWL_OUTPUT")
+_RUN_FOR_REAL = ("publish-site", "request-deletion", "delete-artifacts", "notify-failure")
 
 
 def _run_in_bash(step, environment, workspace):
@@ -119,7 +121,11 @@ class QuickMachine:
             return self._crawl(self._database_of(environment), workspace)
         if step["name"] == "write-report":
             (workspace / "report.html").touch()
-        if step["name"] == "delete-artifacts":
+        if step["name"] == "write-site":
+            site = Path(environment["RUNNER_TEMP"], "site")
+            site.mkdir()
+            (site / "index.html").write_text(f"{len(self.service.crawls)} crawls")
+        if step["name"] in _RUN_FOR_REAL:
             return _run_in_bash(step, environment, workspace)
         return 0, ""
 
@@ -129,6 +135,7 @@ class QuickMachine:
         if self.crawl_fails:
             return 1, "The crawl failed."
         (workspace / "repositories.csv").touch()
+        (workspace / "repositories.csv.manifest.json").touch()
         return 0, ""
 
     def _database_of(self, environment):

@@ -12,7 +12,8 @@ def test_only_the_steps_that_need_the_secret_get_it_and_no_backup_is_uploaded(ru
     assert not result.failed_steps
     assert len(machine.hosted.crawls) == 2
     given = [name for name, environment in result.environments.items() if environment.get("DATABASE_URL")]
-    assert given == ["setup-postgres", "restore-state", "crawl-stars", "store-state", "write-report"]
+    writing = ["write-digest", "store-state", "write-report", "write-site"]
+    assert given == ["setup-postgres", "restore-state", "crawl-stars", *writing]
     [note] = github.assets
     assert note.name.endswith(".hosted")
     assert b"password" not in note.content

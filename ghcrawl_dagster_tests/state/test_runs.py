@@ -34,7 +34,7 @@ def test_states_are_files_of_one_draft_and_outlast_artifacts_and_runs(runner, gi
     [draft] = github.releases
     assert draft.draft
     assert draft.prerelease
-    assert {artifact.name for artifact in github.artifacts} == {"repositories", "report"}
+    assert {artifact.name for artifact in github.artifacts} == {"repositories", "report", "site"}
 
     github.clock.advance(200 * DAY)
     github.expire()

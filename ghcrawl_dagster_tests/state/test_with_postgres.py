@@ -4,10 +4,12 @@ import io
 import zipfile
 
 import pytest
+import yaml
 
 from ghcrawl_dagster.simulator.api import TOKEN
 from ghcrawl_dagster.state.names import StateName, checksum_of
-from ghcrawl_dagster_tests.rig import DAY, ROOT
+from ghcrawl_dagster_tests.inbox import SECRET
+from ghcrawl_dagster_tests.rig import DAY, ROOT, name_of
 from ghcrawl_dagster_tests.state.github_model import REPOSITORY
 from ghcrawl_dagster_tests.state.machines import RealMachine
 from ghcrawl_dagster_tests.state.runner import Runner
@@ -80,16 +82,50 @@ def test_a_second_run_in_an_empty_database_goes_on_from_the_first(rig, github, n
     for artifact in github.artifacts:
         with zipfile.ZipFile(io.BytesIO(artifact.content)) as archive:
             published |= {name: archive.read(name) for name in archive.namelist()}
-    assert set(published) == {"repositories.csv", "repositories.csv.manifest.json", "report.html"}
+    assert {artifact.name for artifact in github.artifacts} == {"repositories", "report", "site"}
+    assert not [name for name in published if name.endswith(".dump")]
     rig.output.write_bytes(published["repositories.csv"])
     assert rig.exported() == rig.truth()
     assert b"Top gainers" in published["report.html"]
 
     rig.use(runner.machine.service)
     assert rig.sql("show log_min_messages") == [("panic",)]
-    public_text = b"".join(published.values()).decode() + "".join(result.log + result.summary for result in results)
+    public_text = str(published) + "".join(result.log + result.summary for result in results)
     assert rig.sql("select count(*) from comments where body = :body", body=COMMENT) == [(1,)]
     assert COMMENT not in public_text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--skip-crawl"]], ids=["with a crawl", "the list alone"])
+def test_the_file_of_init_gives_another_repository_its_export_site_and_digest(rig, github, new_database, inbox, flags):
+    rig.cli("init", "--from", "them/ghcrawl", *flags)
+    caller = yaml.safe_load((rig.folder / ".github/workflows/ghcrawl.yml").read_text())["jobs"]["crawl"]
+    watched = rig.world.top(2_000)[-1]
+    runner = Runner(github, RealMachine(new_database), rig.folder)
+    runner.caller_inputs = caller.get("with", {})
+    runner.secrets = {"GHCRAWL_NOTIFY": inbox.address}
+    runner.variables = {"GHCRAWL_TARGET": "50"}
+    # The caller's own files must change nothing.
+    runner.files = {"watchlist.txt": name_of(watched), ".env": "GHCRAWL_TARGET=3", "tenacity.py": "raise SystemExit(1)"}
+
+    inbox.status = 500
+    first = runner.run()
+    assert first.failed_steps == ["write-digest", "notify-failure"], first.log
+    assert len(github.assets) == 1
+    github.clock.advance(-DAY)  # The steps are real processes, which go by the real time.
+    inbox.status = 200
+    second = runner.run()
+    assert not second.failed_steps, second.log
+    assert "Continuing from the state" in second.summary
+    assert "## GitHub stars" in second.summary
+    assert "the list watchlist" in inbox.messages[0]["message"]
+    assert SECRET not in first.log + first.summary + second.log + second.summary
+
+    archives = {artifact.name: zipfile.ZipFile(io.BytesIO(artifact.content)) for artifact in github.artifacts}
+    assert len(archives["repositories"].read("repositories.csv").splitlines()) == (2 if flags else 51)
+    assert f"charts/{name_of(watched)}.svg" in archives["site"].namelist()
+    rig.use(runner.machine.service)
+    assert rig.sql("select count(*) from sent_digests") == [(1,)]
 
 
 @pytest.mark.slow
