@@ -1,11 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UNSUPPORTED := ghcrawl needs Python 3.11 to 3.14, not %d.%d. Name one, as in: make install PYTHON=python3.13
+# uv installs in seconds what takes pip a minute.
+INSTALL := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/pip install) --quiet --constraint constraints.txt
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: install test-tools crawl demo ui test test-quick lint docs bench constraints
+.PHONY: install postgres test-tools crawl demo ui test test-quick lint docs bench constraints
 
-install: .venv/installed
+install: .venv/installed postgres
+
+postgres:
 	@.ci/require initdb postgresql postgresql@15
 
 # A PYTHON that is asked for replaces a .venv that was made with another.
@@ -21,7 +25,12 @@ $(BIN)/pip:
 	$(PYTHON) -m venv --clear .venv
 
 .venv/installed: $(BIN)/pip pyproject.toml constraints.txt
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[celery,dev]'
+	$(INSTALL) --editable '.[celery,notify,dev]'
+	touch $@ .venv/runnable
+
+# This leaves out the development tools.
+.venv/runnable: $(BIN)/pip pyproject.toml constraints.txt
+	$(INSTALL) --editable '.[notify]'
 	touch $@
 
 test-tools: install
@@ -34,7 +43,7 @@ else
 	@.ci/require chromium chromium chromium
 endif
 
-crawl demo ui: install
+crawl demo ui: .venv/runnable postgres
 	$(BIN)/ghcrawl $@
 
 test: test-tools
@@ -60,5 +69,5 @@ bench: test-tools
 # Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/pip install --quiet '.[celery,dev]'
+	build/pins/bin/pip install --quiet '.[celery,notify,dev]'
 	build/pins/bin/pip freeze --exclude ghcrawl > constraints.txt

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,13 @@ _PACKAGE_FOLDERS = (
     "opt/homebrew/opt/postgresql*/bin",
     "usr/local/opt/postgresql*/bin",
 )
+# Each of these installs the system's one version, with its server and its clients.
+_OTHER_INSTALL_COMMANDS = {
+    "dnf": "dnf install postgresql-server",
+    "zypper": "zypper install postgresql-server",
+    "pacman": "pacman -S postgresql",
+    "apk": "apk add postgresql",
+}
 
 
 def installed(program: str) -> dict[int, Path]:
@@ -79,6 +87,15 @@ def connecting_to(address: DatabaseAddress) -> tuple[str, dict[str, str]]:
 
 
 def missing_error(problem: str, debian_package: str, brew_package: str) -> GhcrawlError:
+    """Returns an error with the one command that installs the package on this system."""
+    as_root = "" if os.geteuid() == 0 else "sudo "
+    if shutil.which("apt-get"):
+        return GhcrawlError(f"{problem}: `{as_root}apt-get update && {as_root}apt-get install {debian_package}`.")
+    if shutil.which("brew"):
+        return GhcrawlError(f"{problem}: `brew install {brew_package}`.")
+    for manager, command in _OTHER_INSTALL_COMMANDS.items():
+        if shutil.which(manager):
+            return GhcrawlError(f"{problem}: `{as_root}{command}`.")
     return GhcrawlError(f"{problem}: `apt-get install {debian_package}` or `brew install {brew_package}`.")
 
 
