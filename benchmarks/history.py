@@ -11,6 +11,7 @@ from itertools import count, pairwise
 from statistics import fmean
 
 from benchmarks.crawls import TARGET
+from benchmarks.site import measure_site
 from benchmarks.stage import Stage, database_mb
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
@@ -71,6 +72,7 @@ _COMMANDS = [
     "report --since 1mo --filter language:rust",
     "report --since 1mo",
     "report",
+    "digest",
     "backup",
 ]
 
@@ -105,6 +107,7 @@ def history(stage: Stage) -> Iterator[str]:
 
     _store_details_and_list(settings, world, clock)
     yield from _time_commands(stage, settings, world)
+    yield from measure_site(stage, settings)
 
 
 def _time_commands(stage: Stage, settings: Settings, world: World) -> Iterator[str]:

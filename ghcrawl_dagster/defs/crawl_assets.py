@@ -39,7 +39,7 @@ from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.default_name import output_for
 from ghcrawl_dagster.report.export import export, require_finished
 from ghcrawl_dagster.report.formats import writer_for
-from ghcrawl_dagster.report.manifests import require_exportable
+from ghcrawl_dagster.report.manifests import require_exportable, require_no_handmade_list
 from ghcrawl_dagster.report.pace import pace_summary
 from ghcrawl_dagster.report.summary import crawl_summary
 from ghcrawl_dagster.settings.environment import Settings
@@ -164,6 +164,7 @@ def _validate_before_crawling(settings: Settings) -> None:
     # The size of a whole population is not known yet, so it cannot be checked against the format's limit on rows.
     expected_rows = 0 if settings.target == WHOLE_POPULATION else settings.target
     require_exportable(settings.output, expected_rows)
+    require_no_handmade_list(settings.output, settings)
     if settings.workers:
         require_broker(settings.workers)
 

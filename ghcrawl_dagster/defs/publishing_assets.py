@@ -4,7 +4,7 @@ They come last in a run, so that they show its sync too, and so that their failu
 assets, each is made only if its variable is set.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,14 +23,18 @@ from ghcrawl_dagster.report.digest.sending import send_due_digests, start_of_per
 from ghcrawl_dagster.settings.digest import read_digest, read_min_gain
 from ghcrawl_dagster.settings.environment import Settings
 
-_publishing_asset = partial(
-    dg.asset,
-    deps=[export_csv],
-    group_name="publishing",
-    op_tags={"dagster/priority": -100},  # Dagster runs the step with the lowest priority last.
-    dagster_type=dg.Nothing,
-    output_required=False,
-)
+
+def _as_asset(compute: Callable[..., Iterator[Any]], fields: Sequence[ConfigField], kind: str) -> dg.AssetsDefinition:
+    return dg.asset(
+        compute,
+        deps=[export_csv],
+        group_name="publishing",
+        kinds={kind},
+        config_schema=config_schema(fields),
+        op_tags={"dagster/priority": -100},  # Dagster runs the step with the lowest priority last.
+        dagster_type=dg.Nothing,
+        output_required=False,
+    )
 
 
 def _reason_to_skip(context: dg.AssetExecutionContext, settings: Settings, variable: str) -> str | None:
@@ -70,7 +74,7 @@ def build_site(defaults: Settings) -> dg.AssetsDefinition:
         }
         yield dg.MaterializeResult(metadata=metadata)
 
-    asset = _publishing_asset(site, config_schema=config_schema([output]), kinds={"html"})
+    asset = _as_asset(site, [output], kind="html")
     return with_config_validation(asset, [output], defaults)
 
 
@@ -107,5 +111,5 @@ def build_digest(defaults: Settings) -> dg.AssetsDefinition:
                 send_due_digests(subjects, wanted, read_recipients(settings.variables), context.log.info)
         yield dg.MaterializeResult(metadata={"digest": dg.MetadataValue.md(text)})
 
-    asset = _publishing_asset(digest, config_schema=config_schema(fields), kinds={"markdown"})
+    asset = _as_asset(digest, fields, kind="markdown")
     return with_config_validation(asset, fields, defaults)

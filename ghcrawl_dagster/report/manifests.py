@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster import __version__
+from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing, require_writable, sha256_of
 from ghcrawl_dagster.report.formats import writer_for
-from ghcrawl_dagster.settings.environment import OUTPUT_SETTING
+from ghcrawl_dagster.settings.environment import OUTPUT_SETTING, Settings
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 
@@ -25,6 +26,15 @@ def require_exportable(path: Path, rows: int = 0) -> None:
     writer_for(path, rows)  # This raises for an unknown format, or for too many rows.
     require_writable(path, OUTPUT_SETTING)
     require_writable(manifest_path(path), OUTPUT_SETTING)
+
+
+def require_no_handmade_list(path: Path, settings: Settings) -> None:
+    """Refuse to write over the watch list, unless it is itself a file that ghcrawl wrote."""
+    is_watch_list = settings.watch_list is not None and settings.watch_list.resolve() == path.resolve()
+    if is_watch_list and path.exists() and not read_manifest(path):
+        raise GhcrawlError(
+            f"{path} is the watch list, and would be replaced. Give the list or the output another name."
+        )
 
 
 def read_manifest(path: Path) -> dict[str, Any]:

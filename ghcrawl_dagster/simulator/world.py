@@ -191,7 +191,7 @@ class World:
         return eligible[:count]
 
     def search(self, text: str) -> list[Repo]:
-        """Returns every repository that matches a search such as `language:rust stars:10..50`, most stars first.
+        """Returns every repository that matches a search such as `stars:10..50 sort:stars`, most stars first.
 
         It filters by `stars`, `created` and the keys of `_QUALIFIER_VALUES` and `_RANGED_VALUES`, and by nothing else.
         """
@@ -205,6 +205,9 @@ class World:
 
         if min_stars == max_stars or "created" in qualifiers:
             matches = self._created_between(min_stars, max_stars, first_created, last_created)
+            # Sorting millions only to count them would make the simulator far slower than the latency that it models.
+            if "sort" in qualifiers:
+                matches.sort(key=lambda repo: (_most_stars_first(repo), repo.id))
         else:
             matches = self._with_stars(min_stars, max_stars)
 
@@ -233,7 +236,7 @@ class World:
         repos = self._by_creation[stars]
         start = bisect_left(repos, first_created, key=attrgetter("created"))
         end = bisect_right(repos, last_created, key=attrgetter("created"))
-        return sorted(repos[start:end], key=lambda repo: (_most_stars_first(repo), repo.id))
+        return repos[start:end]
 
     def named(self, full_name: str) -> Repo | None:
         """Returns the repository with this owner/name, ignoring case."""

@@ -149,3 +149,10 @@ def test_a_result_that_has_lost_rows_does_not_replace_the_earlier_file(rig):
     assert result.exit_code == 1
     assert "should have 5 rows, but the database gave 0" in result.stderr
     assert rig.exported() == rig.truth(5)
+
+
+def test_a_crawl_does_not_replace_a_watch_list_that_was_written_by_hand(rig):
+    rig.output.write_text("a/b")
+    rig.set(GHCRAWL_WATCH=rig.output)
+    assert "is the watch list" in rig.cli("crawl").stderr
+    assert rig.output.read_text() == "a/b"

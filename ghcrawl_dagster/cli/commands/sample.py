@@ -1,7 +1,6 @@
 """`ghcrawl sample`: draws a uniform sample through its Dagster asset, or writes a stored one again."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
@@ -67,7 +66,7 @@ def sample(
     from ghcrawl_dagster.postgres.access import open_database, open_for_question
     from ghcrawl_dagster.postgres.samples import SampleStore
     from ghcrawl_dagster.report.drawn_samples import export_sample, sample_summary
-    from ghcrawl_dagster.report.manifests import manifest_path, require_exportable
+    from ghcrawl_dagster.report.manifests import manifest_path, require_exportable, require_no_handmade_list
     from ghcrawl_dagster.settings.sample import read_sample, sample_output
 
     if stored and any([size, seed, query, filters, max_draws, details]):
@@ -90,7 +89,9 @@ def sample(
         settings.validate("stale_after", "github")
     path = sample_output(settings)
     require_exportable(path)
-    _require_replaceable(path, settings)
+    require_no_handmade_list(path, settings)
+    if path.exists() and not settings.variables.given("GHCRAWL_SAMPLE_OUTPUT"):  # It is the record of an earlier draw.
+        raise GhcrawlError(f"{path} exists. Name another file with --output, or name that one to replace it.")
 
     with open_for_question(settings) if stored else open_database(settings) as database:
         store = SampleStore(database)
@@ -102,19 +103,6 @@ def sample(
     for sentence in (*manifest["basis"]["missing"], *manifest["basis"]["notices"]):
         say(sentence)
     say_if_escaped(manifest["escaped_formulas"])
-
-
-def _require_replaceable(path: Path, settings: Settings) -> None:
-    """Protects the record of an earlier draw from the default name, and a list that was written by hand."""
-    from ghcrawl_dagster.report.manifests import read_manifest
-
-    if not path.exists():
-        return
-    if not settings.variables.given("GHCRAWL_SAMPLE_OUTPUT"):
-        raise GhcrawlError(f"{path} exists. Name another file with --output, or name that one to replace it.")
-    is_watch_list = settings.watch_list is not None and settings.watch_list.resolve() == path.resolve()
-    if is_watch_list and not read_manifest(path).get("sample"):
-        raise GhcrawlError(f"--output: {path} is the watch list. Give the sample another name.")
 
 
 def _draw(settings: Settings) -> int:
