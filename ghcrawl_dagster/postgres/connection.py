@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -177,6 +177,13 @@ class Database:
                 yield transaction.connection
             finally:
                 self._snapshot = None
+
+    @contextmanager
+    def twin_in_snapshot(self) -> Iterator["Database"]:
+        """Yields a second connection that sees the same snapshot as this one, for another thread."""
+        with self.snapshot(), closing(Database(self.address, self.clock)) as twin, twin.snapshot():
+            twin.execute("set transaction snapshot :name", name=self.value("select pg_export_snapshot()"))
+            yield twin
 
     def hold(self, lock: Lock, key: int) -> bool:
         """Takes a lock until it is released or this object is closed. Returns False if another process has it."""

@@ -75,7 +75,7 @@ def test_it_has_each_kind_of_news_of_its_period_and_none_of_an_earlier_one(rig):
         return f"{name_of(repo)}: {gained:+,} ({100 * gained / start[repo.id]:+.1f}%), now {repo.stars:,}"
 
     digest = sections(rig, "--min-gain", 10)
-    assert digest.pop("Groups")[0].startswith("Group Large: +1,000 ")
+    assert digest.pop("Groups")[0].startswith("Large: +1,000 ")
     assert digest == {
         "Largest gains on the watch list": [gain_line(big), gain_line(bursting)],
         "New releases": [f"{name_of(big)}: {release.tag} on {released_on} (and 1 before it)"],

@@ -53,8 +53,9 @@ order by replaced_in
 
 # Joins each crawl with the repository's star count as of that crawl (`known.star_count`), and with its rank, or null
 # (`ranking.rank`). The star count tells which rows of `rankings` can hold the repository, so only those are searched.
+# The crawls are sorted first, so that a search for the latest one can stop at its first match.
 _CRAWLS_WITH_RANK = """
-crawls
+(select * from crawls order by finished_in desc) crawls
 left join lateral (
     select coalesce(
         (select star_count from crawl_readings where crawl_id = crawls.id and database_id = :id),

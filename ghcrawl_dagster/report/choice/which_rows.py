@@ -40,6 +40,9 @@ class Subjects:
     def ranked(self) -> Selection | None:
         return self.main if self.main.crawl else None
 
+    def read_through(self, database: Database) -> "Subjects":
+        return Subjects(self.main.read_through(database), self.watched.read_through(database) if self.watched else None)
+
 
 def select_subjects(
     database: Database, settings: Settings, filters: Sequence[str], watched: bool, as_of: str | None = None

@@ -3,7 +3,7 @@
 import re
 
 # An underscore between two letters or digits is no markup, and names have many.
-_MARKUP = re.compile(r"[\\`*\[\]~|]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"^#|[\\`*\[\]~|]|(?<![^\W_])_|_(?![^\W_])")
 _ZERO_WIDTH_SPACE = "\u200b"
 # Chat services find mentions such as @everyone and <!channel> before they look at any backslash. Some turn &lt; back
 # into a bracket first.

@@ -63,7 +63,8 @@ class _Writer:
 
     def paragraphs(self, has_news: bool) -> list[str]:
         overview = self._overview
-        paragraphs = [_describe(overview.basis)]
+        paragraphs = [] if self._website else ["This is made-up data."]
+        paragraphs.append(_describe(overview.basis))
         if overview.subjects.ranked and overview.list_basis:
             paragraphs.append(_describe(overview.list_basis))
         if self._watched and (unread_count := self._watched.unread_releases_count):
@@ -108,7 +109,7 @@ class _Writer:
         lines = []
         for group in watched.groups:
             if abs(group.gained or 0) >= self._min_gain:
-                line = f"Group {plain(group.group)}: {_gain(group)}"
+                line = f"{plain(group.group)}: {_gain(group)}"
                 if group.unknown:
                     line += f", without {group.unknown:,} whose gain is not known"
                 lines.append(_with_note(line, watched.unusual_source_or_days(group)))
@@ -148,8 +149,7 @@ class _Writer:
 
 def _describe(basis: Basis) -> str:
     """The sentences of a basis are worded for a terminal, and quote a query or a list's name in backticks."""
-    text = " ".join([basis.headline, *basis.warnings]).replace("`", "")
-    return plain(text if website(basis) else f"Made-up data. {text}")
+    return plain(" ".join([basis.headline, *basis.warnings]).replace("`", ""))
 
 
 def _gain(row: Mover | GroupGain) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -39,9 +38,9 @@ def render_report(overview: Overview) -> str:
     gains = main_changes.gains if main_changes else None
     top_count = min(selection.size, _MAX_TOP_ROWS)
     # Most of the time goes on waiting for PostgreSQL, so the totals and the templates are prepared meanwhile.
-    with ThreadPoolExecutor(max_workers=2) as background:
+    with selection.database.twin_in_snapshot() as twin, ThreadPoolExecutor(max_workers=2) as background:
         pending_template = background.submit(_compiled_report)
-        pending_totals = background.submit(_totals, selection, gains)
+        pending_totals = background.submit(_totals, selection, gains, twin)
         table = _searchable_table(selection, overview)
         totals = pending_totals.result()
 
@@ -72,13 +71,12 @@ def _compiled_report() -> jinja2.Template:
     return templates.get_template("report.html.jinja")
 
 
-def _totals(selection: Selection, gains: Gains | None) -> _Totals:
-    with closing(Database(selection.database.address)) as database:
-        own_selection = selection.read_through(database)
-        return _Totals(
-            owners=gains.read_through(database).owners(MAX_MOVERS) if gains else [],
-            bar_charts=bar_charts(own_selection) if own_selection.size else {},
-        )
+def _totals(selection: Selection, gains: Gains | None, database: Database) -> _Totals:
+    own_selection = selection.read_through(database)
+    return _Totals(
+        owners=gains.read_through(database).owners(MAX_MOVERS) if gains else [],
+        bar_charts=bar_charts(own_selection) if own_selection.size else {},
+    )
 
 
 def _searchable_table(selection: Selection, overview: Overview) -> list[_TableRow]:

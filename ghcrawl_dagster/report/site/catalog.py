@@ -12,7 +12,7 @@ Each table is stored column by column, since that compresses better. `rowsOf` in
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -25,7 +25,7 @@ from ghcrawl_dagster.report.site.content import Content
 from ghcrawl_dagster.report.site.crawl_figures import CrawlFigures
 from ghcrawl_dagster.report.site.data_files import DataFiles
 
-Columns = Mapping[str, Sequence[Any]]
+Columns = dict[str, Any]  # Each value is a list or an array, with an item for each repository.
 
 _SHARD_ROWS = 250
 _RANKED_PART_ROWS = 20_000  # This is a multiple of the rows of a shard.
@@ -74,13 +74,18 @@ class _CatalogWriter:
         ranked_rows = subjects.ranked.rows(details=True) if subjects.ranked else iter(())
         part_count = 0
         for rows in _batches(ranked_rows, _RANKED_PART_ROWS):
-            self._write_ranked_part(part_count, rows)
-            self._write_shards(rows)
+            searched, details = self._columns_of(rows)
+            self._write_ranked_part(part_count, searched)
+            self._write_shards(searched | details)
             part_count += 1
 
         members = list(subjects.watched.rows(details=True)) if subjects.watched else []
-        self._write_watched(members)
-        self._write_shards([member for member in members if member.database_id not in self._content.rank_by_id])
+        searched, _ = self._columns_of(members)
+        self._write_watched(searched)
+        searched, details = self._columns_of(
+            [row for row in members if row.database_id not in self._content.rank_by_id]
+        )
+        self._write_shards(searched | details)
         self._write_places()
         return Catalog(
             ranked_part_count=part_count,
@@ -90,30 +95,29 @@ class _CatalogWriter:
             languages=[language for language, _ in self._languages.most_common()],
         )
 
-    def _write_ranked_part(self, number: int, rows: Sequence[Row]) -> None:
-        columns = self._basic_columns(rows)
+    def _write_ranked_part(self, number: int, searched: Columns) -> None:
+        columns = searched | self._figures.gain_columns(searched["id"])
         if number * _RANKED_PART_ROWS >= MAX_SEARCHED_DESCRIPTIONS:
-            columns["description"] = [None] * len(rows)
-        self._files.write(f"ranked-{number}", {**columns, **self._figures.gain_columns(columns["id"])})
+            columns["description"] = [None] * len(searched["id"])
+        self._files.write(f"ranked-{number}", columns)
 
-    def _write_watched(self, members: Sequence[Row]) -> None:
-        columns = self._basic_columns(members)
-        columns["groups"] = [self._content.groups_by_id.get(database_id, []) for database_id in columns["id"]]
+    def _write_watched(self, searched: Columns) -> None:
+        ids = searched["id"]
+        columns = searched | {"groups": [self._content.groups_by_id.get(database_id, []) for database_id in ids]}
         for period, overview in self._content.overviews.items():
             if overview.watched:
-                columns |= _list_gain_columns(period, overview.watched, columns["id"])
+                columns |= _list_gain_columns(period, overview.watched, ids)
         self._files.write("watched", columns)
 
-    def _write_shards(self, all_rows: Sequence[Row]) -> None:
-        for rows in _batches(iter(all_rows), _SHARD_ROWS):
-            columns = self._basic_columns(rows)
+    def _write_shards(self, all_columns: Columns) -> None:
+        self._languages.update(language for language in all_columns["language"] if language)
+        for start in range(0, len(all_columns["id"]), _SHARD_ROWS):
+            columns = {name: values[start : start + _SHARD_ROWS] for name, values in all_columns.items()}
             ids = columns["id"]
-            columns["is_watched"] = [database_id in self._content.watched_names for database_id in ids]
-            columns |= _detail_columns(rows) | self._figures.gain_columns(ids) | self._figures.history_columns(ids)
+            columns |= self._figures.gain_columns(ids) | self._figures.history_columns(ids)
             self._files.write(f"shard-{self._shard_count}", columns)
             self._shard_by_id |= dict.fromkeys(ids, self._shard_count)
             self._shard_count += 1
-            self._languages.update(language for language in columns["language"] if language)
 
     def _write_places(self) -> None:
         places: dict[int, dict[int, int]] = defaultdict(dict)
@@ -122,28 +126,30 @@ class _CatalogWriter:
         for number in range(self._places_file_count):
             self._files.write(f"places-{number}", places[number])
 
-    def _basic_columns(self, rows: Sequence[Row]) -> dict[str, Any]:
-        ids = [row.database_id for row in rows]
-        names = [f"{row.owner}/{row.name}" for row in rows]
-        return {
+    def _columns_of(self, rows: Sequence[Row]) -> tuple[Columns, Columns]:
+        """Returns the columns that the search needs, and those that only a repository's page shows."""
+        stored: Columns = defaultdict(tuple)
+        if rows:
+            stored.update(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
+        ids = stored["database_id"]
+        names = [f"{owner}/{name}" for owner, name in zip(stored["owner"], stored["name"], strict=True)]
+        searched = {
             "id": ids,
             "name": names,
             "former_names": list(map(self._content.former_names, ids, names)),
-            "rank": [self._content.rank_by_id.get(database_id) for database_id in ids],
-            "stars": [row.star_count for row in rows],
-            "language": [row.language for row in rows],
-            "created": [_day(row.created_at) for row in rows],
-            "is_archived": [row.is_archived for row in rows],
-            "description": [row.description for row in rows],
+            "rank": list(map(self._content.rank_by_id.get, ids)),
+            "stars": stored["star_count"],
+            "language": stored["language"],
+            "created": list(map(_day, stored["created_at"])),
+            "is_archived": stored["is_archived"],
+            "description": stored["description"],
         }
-
-
-def _detail_columns(rows: Sequence[Row]) -> dict[str, Any]:
-    columns = {name: [getattr(row, name) for row in rows] for name in _PLAIN_DETAILS}
-    columns["homepage"] = [web_address(row.homepage) for row in rows]
-    columns["pushed"] = [_day(row.pushed_at) for row in rows]
-    columns["details_read"] = [_day(row.details_read_at) for row in rows]
-    return columns
+        details = {name: stored[name] for name in _PLAIN_DETAILS}
+        details["homepage"] = list(map(web_address, stored["homepage"]))
+        details["pushed"] = list(map(_day, stored["pushed_at"]))
+        details["details_read"] = list(map(_day, stored["details_read_at"]))
+        details["is_watched"] = [database_id in self._content.watched_names for database_id in ids]
+        return searched, details
 
 
 def _list_gain_columns(period: str, changes: ListChanges, ids: Sequence[int]) -> Columns:

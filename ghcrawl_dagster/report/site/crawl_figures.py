@@ -6,7 +6,6 @@ There can be 24 million points, so they are kept in arrays, with a row for each 
 from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import islice
-from math import isnan
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +20,8 @@ _GAINS_PER_BATCH = 10_000
 
 class CrawlFigures:
     def __init__(self, content: Content, ids: Collection[int]) -> None:
-        self._ids = np.array(sorted(ids), dtype=np.int64)
+        # The last row belongs to no repository. It is where the search for an id above all others ends.
+        self._ids = np.array([*sorted(ids), np.iinfo(np.int64).max], dtype=np.int64)
         self._gains = {period: self._read_gains(overview.ranking) for period, overview in content.overviews.items()}
 
         main = content.subjects.main
@@ -39,22 +39,21 @@ class CrawlFigures:
             self._stars[rows, column] = ranking.star_counts[is_on_site]
             self._ranks[rows, column] = np.flatnonzero(is_on_site) + 1
 
-    def gain_columns(self, ids: Sequence[int]) -> dict[str, list[float | None]]:
-        """Returns columns such as `week_gained` and `week_percent`, with a value for each of these repositories."""
+    def gain_columns(self, ids: Sequence[int]) -> dict[str, NDArray[np.float64]]:
+        """Returns columns such as `week_gained` and `week_percent`. In JSON, a value that is not known becomes null."""
         _, rows = self._find(ids)
-        columns: dict[str, list[float | None]] = {}
+        columns = {}
         for period, gains in self._gains.items():
-            gained, percent = gains[rows].T.tolist()
-            columns[f"{period}_gained"] = [None if isnan(value) else int(value) for value in gained]
-            columns[f"{period}_percent"] = [None if isnan(value) else value for value in percent]
+            columns[f"{period}_gained"] = gains[rows, 0]
+            columns[f"{period}_percent"] = gains[rows, 1]
         return columns
 
-    def history_columns(self, ids: Sequence[int]) -> dict[str, list[list[int]]]:
+    def history_columns(self, ids: Sequence[int]) -> dict[str, NDArray[np.int32]]:
         """Returns each day's change from the day before, which compresses far better than the counts themselves."""
         _, rows = self._find(ids)
         return {
-            "star_changes": np.diff(self._stars[rows], prepend=0).tolist(),
-            "rank_changes": np.diff(self._ranks[rows], prepend=0).tolist(),
+            "star_changes": np.diff(self._stars[rows], prepend=0),
+            "rank_changes": np.diff(self._ranks[rows], prepend=0),
         }
 
     def _read_gains(self, changes: RankingChanges | None) -> NDArray[np.float64]:
@@ -70,6 +69,6 @@ class CrawlFigures:
     def _find(self, ids: ArrayLike) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
         """Says which of these repositories are on the site, and returns the rows of those that are."""
         wanted = np.array(ids, dtype=np.int64)
-        first_rows = np.searchsorted(self._ids, wanted, side="left")
-        is_on_site = np.searchsorted(self._ids, wanted, side="right") > first_rows
-        return is_on_site, first_rows[is_on_site]
+        rows = np.searchsorted(self._ids, wanted)
+        is_on_site = self._ids[rows] == wanted
+        return is_on_site, rows[is_on_site]

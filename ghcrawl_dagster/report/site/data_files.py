@@ -6,10 +6,11 @@ argument is JSON, compressed with gzip and encoded in Base64.
 
 import base64
 import gzip
-import json
 from pathlib import Path
 
-_COMPRESSION_LEVEL = 4  # The default takes several times as long, and saves about a tenth.
+import orjson
+
+_COMPRESSION_LEVEL = 2  # The default takes several times as long, for files that are only a little smaller.
 
 
 class DataFiles:
@@ -20,7 +21,7 @@ class DataFiles:
         self._build = build
 
     def write(self, name: str, value: object) -> None:
-        text = json.dumps(value, separators=(",", ":"), default=str)
-        compressed = gzip.compress(text.encode(), _COMPRESSION_LEVEL, mtime=0)
+        text = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+        compressed = gzip.compress(text, _COMPRESSION_LEVEL, mtime=0)
         encoded = base64.b64encode(compressed).decode()
         (self._folder / f"{name}.js").write_text(f'receiveData("{name}","{self._build}","{encoded}");\n')

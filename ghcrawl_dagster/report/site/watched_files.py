@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from ghcrawl_dagster.postgres.questions.facts import Facts
 from ghcrawl_dagster.postgres.questions.histories import HistoryStore
+from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.pictures import curves
 from ghcrawl_dagster.report.pictures.curves import Curve
@@ -22,42 +24,47 @@ _SECONDS_PER_HOUR = 3_600
 _GAIN_FIELDS = ("gained", "percent", "since", "until", "source")
 
 
-def write_watched_files(content: Content, site: Path, files: DataFiles) -> None:
+class WatchedFiles:
     """Reads one history at a time, since all of a long list's would not fit in memory."""
-    watched = content.subjects.watched
-    if not watched:
-        return
-    database = watched.database
-    crawl = content.subjects.main.crawl
-    last_month = Period(months_before(watched.day, 1), watched.day)
-    readme_files = ReadmeFiles(content, site)
-    gains_by_id = _gains_by_id(content)
 
-    for database_id, name in content.watched_names.items():
-        history = HistoryStore(database).history(database_id, crawl.query if crawl else "")
-        curve = replace(curves.curve_of(history), name=name)
-        stars_basis = basis_of.history(database, history, content.made_up, content.now)
-        readme_files.add(history, _with_thin_past_stars(curve, content), stars_basis)
+    def __init__(self, content: Content, watched: Selection, site: Path, files: DataFiles) -> None:
+        self._content = content
+        self._database = watched.database
+        self._day = watched.day
+        self._files = files
+        self._readme_files = ReadmeFiles(content, site)
+        self._gains_by_id = _gains_by_id(content)
 
-        facts = Facts(database, database_id)
+    def write_repository(self, database_id: int) -> None:
+        content = self._content
+        crawl = content.subjects.main.crawl
+        name = content.watched_names[database_id]
+        history = HistoryStore(self._database).history(database_id, crawl.query if crawl else "")
+        curve = _with_thin_past_stars(replace(curves.curve_of(history), name=name), self._day)
+        stars_basis = basis_of.history(self._database, history, content.made_up, content.now)
+        self._readme_files.add(history, curve, stars_basis)
+
+        facts = Facts(self._database, database_id)
+        last_month = Period(months_before(self._day, 1), self._day)
         basis = basis_of.other_parts(stars_basis, name, facts.readings, content.now)
-        lines = {source: thinned_counts(counts, watched.day) for source, counts in curve.lines.items()}
         record = {
-            "lines": {source: list(counts.items()) for source, counts in lines.items()},
+            "lines": {source: list(thinned_counts(line, self._day).items()) for source, line in curve.lines.items()},
             "groups": content.groups_by_id.get(database_id, []),
-            "gains": gains_by_id[database_id],
+            "gains": self._gains_by_id[database_id],
             "facts": dict(_labelled_facts(profile_of(history, facts, last_month))),
             "warnings": [warning.replace("`", "") for warning in basis.warnings],
         }
-        files.write(f"watched-{database_id}", record)
-    readme_files.finish()
+        self._files.write(f"watched-{database_id}", record)
+
+    def finish(self) -> None:
+        self._readme_files.finish()
 
 
-def _with_thin_past_stars(curve: Curve, content: Content) -> Curve:
+def _with_thin_past_stars(curve: Curve, today: date) -> Curve:
     """Saves time and memory in the sums. Observed counts stay whole, or two repositories might share no day."""
     if PAST_STARS not in curve.lines:
         return curve
-    past_stars = thinned_counts(curve.lines[PAST_STARS], content.now.date())
+    past_stars = thinned_counts(curve.lines[PAST_STARS], today)
     return replace(curve, lines={**curve.lines, PAST_STARS: past_stars})
 
 

@@ -44,7 +44,8 @@ function testFor(word) {
   }
 
   const { orgs, owner, repository } = address.groups;
-  if (orgs || !repository) return (entry) => entry.names.some((name) => name.startsWith(`${owner}/`));
+  const prefix = `${owner}/`;
+  if (orgs || !repository) return (entry) => entry.names.some((name) => name.startsWith(prefix));
 
   const fullName = `${owner}/${repository.replace(/\.git$/, "")}`;
   return (entry) => entry.names.includes(fullName);

@@ -7,7 +7,6 @@ const pickedBar = document.getElementById("picked");
 let everything = []; // These are the ranked repositories, and the watched ones that have no rank.
 let watched = [];
 let isLoading = true;
-let sortedLists = new Map();
 
 async function loadRepositories() {
   watched = rowsOf(await loadData("watched")).map(withSearchEntry);
@@ -16,11 +15,9 @@ async function loadRepositories() {
   const parts = Array.from({ length: SITE.rankedPartCount }, (_, number) => loadData(`ranked-${number}`));
   for (const part of parts) {
     everything = everything.concat(rowsOf(await part).map(withSearchEntry));
-    sortedLists = new Map();
     search();
   }
   isLoading = false;
-  sortedLists = new Map();
   search();
 }
 
@@ -31,24 +28,25 @@ function withSearchEntry(repo) {
 }
 
 // Growth from no stars has no percentage, and comes before all growth that has one. An unknown gain comes last.
-function sortValue(repo, sort, period) {
-  const gained = repo[`${period}_gained`] ?? null;
-  if (sort === "stars") return repo.stars;
-  if (gained === null) return -Number.MAX_VALUE;
-  if (sort === "gained") return gained;
-  return repo[`${period}_percent`] ?? (gained > 0 ? Number.MAX_VALUE : 0);
+function sortValueFor(sort, period) {
+  const gainedColumn = `${period}_gained`;
+  const percentColumn = `${period}_percent`;
+  return (repo) => {
+    const gained = repo[gainedColumn] ?? null;
+    if (sort === "stars") return repo.stars;
+    if (gained === null) return -Number.MAX_VALUE;
+    if (sort === "gained") return gained;
+    return repo[percentColumn] ?? (gained > 0 ? Number.MAX_VALUE : 0);
+  };
 }
 
-// Sorting takes longer than searching, so each order is kept.
-function sorted({ within, sort, period }) {
-  const key = [within === "", sort, period].join();
-  if (!sortedLists.has(key)) {
-    const repos = within === "" ? everything : watched;
-    const values = Float64Array.from(repos, (repo) => sortValue(repo, sort, period));
-    const positions = repos.map((_, position) => position).sort((a, b) => values[b] - values[a]);
-    sortedLists.set(key, positions.map((position) => repos[position]));
-  }
-  return sortedLists.get(key);
+// Sorting every repository would be slow. Plain numbers sort fast, and they tell which few can come first.
+function firstInOrder(repos, count, { sort, period }) {
+  const valueOf = sortValueFor(sort, period);
+  const values = new Float64Array(repos.map(valueOf));
+  const lowestShown = values.toSorted().at(-count) ?? -Infinity;
+  const contenders = repos.filter((_, position) => values[position] >= lowestShown);
+  return contenders.sort((a, b) => valueOf(b) - valueOf(a)).slice(0, count);
 }
 
 function filterFor({ q, language, min_stars, max_stars, age, within }) {
@@ -70,10 +68,10 @@ function filterFor({ q, language, min_stars, max_stars, age, within }) {
 
 function search() {
   const choice = Object.fromEntries(new FormData(form));
-  const candidates = sorted(choice);
+  const candidates = choice.within === "" ? everything : watched;
   const matches = candidates.filter(filterFor(choice));
   const rowCount = history.state?.rowCount ?? ROWS_PER_STEP;
-  const rows = matches.slice(0, rowCount).map((repo) => resultRow(repo, choice));
+  const rows = firstInOrder(matches, rowCount, choice).map((repo) => resultRow(repo, choice));
   document.getElementById("results").replaceChildren(...rows);
   document.getElementById("shown").textContent = statusText(matches.length, candidates.length, choice);
   moreButton.hidden = matches.length <= rowCount;
