@@ -19,6 +19,11 @@ from ghcrawl_dagster.postgres.views.declarations import views
 DOCS = Path(__file__).parents[1] / "docs"
 TABLES_AND_VIEWS = {**metadata.tables, **views.tables}
 GENERATED_BLOCK = re.compile(r"(?P<start><!-- make docs: (?P<names>[\w ]+) -->).*?(?P<end><!-- end -->)", re.DOTALL)
+PUBLIC_NAMES = {
+    name
+    for block in GENERATED_BLOCK.finditer((DOCS / "schema.md").read_text(encoding="utf-8"))
+    for name in block["names"].split()
+}
 
 # The width is fixed, so that the page does not depend on the terminal.
 _HELP_WIDTH = 100

@@ -38,10 +38,8 @@ def test_the_generated_reference_is_up_to_date(file_name):
 
 
 def test_each_table_and_view_is_documented_as_either_public_or_internal():
-    public_text, internal_text = read(DOCS / "schema.md").split("## Internal tables")
-    public = set()
-    for block in reference.GENERATED_BLOCK.finditer(public_text):
-        public.update(block["names"].split())
+    _, internal_text = read(DOCS / "schema.md").split("## Internal tables")
+    public = reference.PUBLIC_NAMES
     internal = set(code_spans(internal_text)) & set(reference.TABLES_AND_VIEWS)
 
     assert public | internal == set(reference.TABLES_AND_VIEWS)

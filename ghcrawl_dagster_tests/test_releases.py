@@ -18,7 +18,7 @@ from ghcrawl_dagster_tests.rig import DAY, name_of
 from ghcrawl_dagster_tests.sync.activity import truth as activity
 
 FIRST, SECOND = RELEASES = [Path(__file__).with_name("releases") / commit for commit in ("2c861b9", "0a1249e")]
-LATER_COLUMNS = ["author_association"]
+LATER_COLUMNS = ["author_association", "changed_in", "repository_database_id"]
 
 
 def keeps(old, new):

@@ -39,11 +39,11 @@ def record_unfinished(part: str, problems: Mapping[int, str]) -> Statement:
     """
     # The final `where` skips the rows that already have this problem.
     sql = """
-        insert into readings (database_id, part, is_complete, problem, settings)
-        select database_id, :part, false, problem, '{}'
+        insert into readings (database_id, part, is_complete, problem, settings, changed_in)
+        select database_id, :part, false, problem, '{}', :commit
         from unnest(cast(:ids as bigint[]), cast(:problems as text[])) as given (database_id, problem)
         on conflict (database_id, part) do update
-        set is_complete = false, problem = excluded.problem
+        set is_complete = false, problem = excluded.problem, changed_in = :commit
         where readings.is_complete or readings.problem is distinct from excluded.problem
     """
     return Statement(sql, {"part": part, "ids": list(problems), "problems": list(problems.values())})
@@ -53,7 +53,9 @@ def record_gone(github_ids: Sequence[str]) -> Statement:
     """Marks all parts as incomplete for repositories that were deleted or made private."""
     sql = """
         update readings
-        set is_complete = false, problem = 'not read since the repository was found deleted or private'
+        set is_complete = false,
+            problem = 'not read since the repository was found deleted or private',
+            changed_in = :commit
         where database_id in (select database_id from repositories where github_id = any(cast(:ids as text[])))
     """
     return Statement(sql, {"ids": list(github_ids)})

@@ -9,6 +9,7 @@ from datetime import UTC, date
 
 from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.deletions import delete_and_list
 from ghcrawl_dagster.values import metrics
 from ghcrawl_dagster.values.growth import Counts
 from ghcrawl_dagster.values.readings import USABLE_FOR, Reading
@@ -65,30 +66,29 @@ def _record_sql(metric: str) -> str:
         from unnest(cast(:ids as bigint[]), cast(:days as date[])) as given (database_id, day)
         join repositories repo using (database_id)
     ) reading"""
-    is_its_run = "run.metric = :metric and run.database_id = reading.database_id"
-    is_outdated = f"{is_its_run} and last_day = day and run.count is distinct from reading.count"
+    is_its_run = "stored.metric = :metric and stored.database_id = reading.database_id"
+    is_outdated = f"{is_its_run} and last_day = day and stored.count is distinct from reading.count"
+    began_today = f"exists (select from {readings} where {is_outdated} and first_day = day)"
     return f"""
-        delete from observed_counts run
-        using {readings}
-        where {is_outdated} and first_day = day;
+        {delete_and_list("observed_counts", began_today)};
 
-        update observed_counts run
-        set last_day = day - 1
+        update observed_counts stored
+        set last_day = day - 1, changed_in = :commit
         from {readings}
         where {is_outdated};
 
-        update observed_counts run
-        set last_day = day
+        update observed_counts stored
+        set last_day = day, changed_in = :commit
         from {readings}
         where {is_its_run}
             and last_day < day
-            and run.count is not distinct from reading.count
-            and first_day = (select max(first_day) from observed_counts run where {is_its_run});
+            and stored.count is not distinct from reading.count
+            and first_day = (select max(first_day) from observed_counts stored where {is_its_run});
 
-        insert into observed_counts (database_id, metric, first_day, last_day, count)
-        select database_id, :metric, day, day, count
+        insert into observed_counts (database_id, metric, first_day, last_day, count, changed_in)
+        select database_id, :metric, day, day, count, :commit
         from {readings}
-        where not exists (select from observed_counts run where {is_its_run} and last_day >= day)
+        where not exists (select from observed_counts stored where {is_its_run} and last_day >= day)
     """
 
 

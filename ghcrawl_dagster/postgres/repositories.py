@@ -67,7 +67,7 @@ def mark_gone(github_ids: Sequence[str]) -> list[Statement]:
     """
     sql = f"""
         update repositories
-        set gone_at = :now
+        set gone_at = :now, changed_in = :commit
         where github_id = any(cast(:ids as text[])) and gone_at is null;
 
         insert into recent_requests (number, table_name, database_ids)

@@ -10,6 +10,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.columns import field_of, select_expression
 from ghcrawl_dagster.postgres.connection import Database, Lock, Row
+from ghcrawl_dagster.postgres.deletions import delete_and_list
 from ghcrawl_dagster.postgres.questions.matching import filter_tests
 from ghcrawl_dagster.postgres.tables.samples import DRAWN_DETAIL_COLUMNS, REPOSITORY_COLUMNS, sample_draws
 from ghcrawl_dagster.postgres.upsert import upsert
@@ -136,7 +137,7 @@ def save_frame(sample_id: int, slices: Sequence[Range]) -> Statement:
 
 def discard_frame(sample_id: int) -> Statement:
     """The draws go with their frame, because another frame gives the tickets to other repositories."""
-    sql = "delete from sample_draws where sample_id = :id; update samples set slices = null where id = :id"
+    sql = f"{delete_and_list('sample_draws', 'sample_id = :id')}; update samples set slices = null where id = :id"
     return Statement(sql, {"id": sample_id})
 
 
@@ -168,7 +169,7 @@ def screen(sample_id: int, wanted: Filter) -> Statement:
             where sample_id = :id
         )
         update sample_draws stored
-        set outcome = judged.outcome
+        set outcome = judged.outcome, changed_in = :commit
         from judged
         where sample_id = :id and stored.draw = judged.draw and stored.outcome is null
     """
@@ -176,9 +177,9 @@ def screen(sample_id: int, wanted: Filter) -> Statement:
 
 
 def finish(sample_id: int) -> Statement:
+    is_surplus = f"sample_id = :id and draw > (select {_COMPLETING_DRAW} from samples where id = :id)"
     sql = f"""
-        delete from sample_draws
-        where sample_id = :id and draw > (select {_COMPLETING_DRAW} from samples where id = :id);
+        {delete_and_list("sample_draws", is_surplus)};
 
         update samples set finished_at = :now, active_at = :now where id = :id
     """

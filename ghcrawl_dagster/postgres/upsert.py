@@ -31,7 +31,7 @@ def upsert(table: Table, rows: Sequence[object], extra_ctes: str = "") -> Statem
     and may read the CTE `changed`, which holds the new and the changed rows.
     """
     supplied = _supplied_columns(table)
-    key = ", ".join(_key_columns(table))
+    key = ", ".join(key_columns(table))
     sql = f"""
         with incoming as (
             select distinct on ({key}) {", ".join(supplied)}
@@ -71,7 +71,7 @@ def upsert_readings(table: Table, rows: Sequence[NumberedRow], extra_ctes: str =
     return Statement(sql, parameters)
 
 
-def _key_columns(table: Table) -> list[str]:
+def key_columns(table: Table) -> list[str]:
     return list(table.info.get("key") or table.primary_key.columns.keys())
 
 
@@ -107,22 +107,22 @@ def _write_incoming(table: Table, extra_ctes: str) -> str:
         {_clear_gone_at_cte(table)}
         insert into {table.name} ({", ".join(inserted)})
         select {", ".join(inserted.values())} from changed
-        on conflict ({", ".join(_key_columns(table))}) {_conflict_action(table)}
+        on conflict ({", ".join(key_columns(table))}) {_conflict_action(table)}
     """
 
 
 def _changed_rows_cte(table: Table) -> str:
     """Filters out the unchanged rows, since even `on conflict ... where` would lock each one and write WAL for it."""
-    key_columns = _key_columns(table)
+    key = key_columns(table)
     # One key column is compared too, so that a row that is not stored yet always differs.
-    compared = [key_columns[0], *_updatable_columns(table)]
+    compared = [key[0], *_updatable_columns(table)]
     new_values = ", ".join(f"new.{name}" for name in compared)
     old_values = ", ".join(f"old.{name}" for name in compared)
     return f"""
         , changed as (
             select new.*
             from incoming new
-            left join {table.name} old using ({", ".join(key_columns)})
+            left join {table.name} old using ({", ".join(key)})
             where ({new_values}) is distinct from ({old_values})
         )
     """
@@ -132,11 +132,11 @@ def _clear_gone_at_cte(table: Table) -> str:
     """Clears `gone_at` of the rows that came back unchanged. `_conflict_action` clears it for the changed ones."""
     if "gone_at" not in table.c:
         return ""
-    key = ", ".join(_key_columns(table))
+    key = ", ".join(key_columns(table))
     return f"""
         , seen_again as (
             update {table.name}
-            set gone_at = null
+            set gone_at = null, changed_in = :commit
             where gone_at is not null
                 and ({key}) in (select {key} from incoming except select {key} from changed)
         )

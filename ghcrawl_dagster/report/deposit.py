@@ -36,7 +36,7 @@ _REPOSITORY_KEY = {Field("repository_database_id", "integer"): "The repository's
 # A title often names a person, as in "Merge from ann/fix", so titles go with the bodies.
 _TEXT_COLUMNS = ("title", "body")
 # The settings hold the logins of bots. The others describe this database, and not the repositories.
-_LOCAL_COLUMNS = ("settings", "stale_at", "earlier_count", "gone_at", "crawled_at", "entry")
+_LOCAL_COLUMNS = ("settings", "stale_at", "earlier_count", "gone_at", "crawled_at", "changed_in", "entry")
 _PSEUDONYM_LENGTH = 16
 _KEY_BYTES = 32
 

@@ -53,7 +53,7 @@ def keep_overwritten(crawl_id: int) -> Statement:
         select :crawl, repo.database_id, {own_values}
         from {_seen_repositories("true")}
         {join_former_values("seen.stored_in")}
-        where repo.updated_in > seen.stored_in
+        where repo.changed_in > seen.stored_in
         on conflict do nothing
     """
     return Statement(sql, {"crawl": crawl_id})

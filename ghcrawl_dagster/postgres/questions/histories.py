@@ -28,7 +28,7 @@ from (
     where lower(name collate "C") = :name and lower(owner collate "C") = :owner
 ) named
 join repositories using (database_id)
-order by named_until desc nulls first, gone_at desc nulls first, updated_in desc
+order by named_until desc nulls first, gone_at desc nulls first, changed_in desc
 """
 
 _CURRENT_VALUES = """

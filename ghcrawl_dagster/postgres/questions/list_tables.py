@@ -9,10 +9,8 @@ from ghcrawl_dagster.values.tabular import Field
 
 _MEMBERS = "select database_id from list_members where list_name = :list"
 _POSTS = f"""
-(select posts.*, repo.database_id as repository_database_id
-from {{table}} posts
-join repositories repo on repo.github_id = repository_id
-where posts.gone_at is null and repo.database_id in ({_MEMBERS})) own_rows
+{{table}}
+where gone_at is null and repository_database_id in ({_MEMBERS})
 order by repository_database_id, github_id collate "C"
 """
 _SOURCE_BY_TABLE = {

@@ -170,7 +170,7 @@ def mark_gone(table: str, repository_id: str, ids: Collection[str]) -> list[Stat
     def mark(marked_table: str, id_column: str) -> Statement:
         sql = f"""
             update {marked_table}
-            set gone_at = :now
+            set gone_at = :now, changed_in = :commit
             where {id_column} = {_ANY_OF_IDS} and repository_id = :repository and gone_at is null
         """
         return Statement(sql, {"ids": list(ids), "repository": repository_id})
@@ -188,7 +188,7 @@ def mark_unverified(item_table: str, ids: Collection[str]) -> Statement:
     """
     sql = f"""
         update {item_table}
-        set comment_count = null
+        set comment_count = null, changed_in = :commit
         where github_id = {_ANY_OF_IDS} and comment_count is not null
     """
     return Statement(sql, {"ids": list(ids)})

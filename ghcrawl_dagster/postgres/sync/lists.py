@@ -7,6 +7,7 @@ from datetime import UTC
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.deletions import delete_and_list
 from ghcrawl_dagster.postgres.tables.lists import watch_entries
 from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.settings.environment import Settings
@@ -73,21 +74,26 @@ set star_count = excluded.star_count, owner_entry = excluded.owner_entry
 """
 
 # Makes the public table `watched_repositories` a copy of this list's members, writing only the rows that differ.
-_COPY_TO_WATCHED_REPOSITORIES = """
-delete from watched_repositories
-where database_id in (
+_IS_OUTDATED_COPY = """
+database_id in (
     select database_id
     from (
         select database_id, watched_since from watched_repositories
         except
         select database_id, watched_since from list_members where list_name = :list
     ) outdated
-);
+)
+"""
+_COPY_TO_WATCHED_REPOSITORIES = f"""
+{delete_and_list("watched_repositories", _IS_OUTDATED_COPY)};
 
-insert into watched_repositories (database_id, watched_since)
-select database_id, watched_since from list_members where list_name = :list
-except
-select database_id, watched_since from watched_repositories
+insert into watched_repositories (database_id, watched_since, changed_in)
+select *, :commit
+from (
+    select database_id, watched_since from list_members where list_name = :list
+    except
+    select database_id, watched_since from watched_repositories
+) missing
 """
 
 # Finds the counts that the sync read and that `list_observations` does not yet have for the sync's day.

@@ -22,11 +22,11 @@ _RECORD_DOWNLOADS = """
 
 _MARK_GONE = """
 update releases
-set gone_at = :now
+set gone_at = :now, changed_in = :commit
 where github_id = any(cast(:release_ids as text[])) and gone_at is null;
 
 update release_assets
-set gone_at = :now
+set gone_at = :now, changed_in = :commit
 where (github_id = any(cast(:asset_ids as text[])) or release_id = any(cast(:release_ids as text[])))
     and gone_at is null
 """

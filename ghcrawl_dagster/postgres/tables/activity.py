@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ARRAY, BigInteger, Boolean, Column, ForeignKey, Index, Integer, String, Table, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 from ghcrawl_dagster.postgres.tables.repositories import repositories
 from ghcrawl_dagster.postgres.tables.watch import repository_key
 
@@ -23,9 +23,11 @@ def _post_table(name: str, description: str, *own_parts: Any) -> Table:
     """Declares a table with the columns that every post has. `own_parts` are its further columns and indexes."""
     return table(
         name,
-        f"{description} No row is deleted.",
+        f"{description} A sync deletes no row.",
         column("github_id", Text, "GitHub's node id", primary_key=True),
-        column("database_id", BigInteger, "GitHub's numeric id", nullable=True),
+        column(
+            "database_id", BigInteger, "GitHub's numeric id of this row itself, not of its repository", nullable=True
+        ),
         column("repository_id", String(255), "The repository's node id", ForeignKey(repositories.c.github_id)),
         column("author", Text, "A login; null if the account was deleted", nullable=True),
         column("author_is_bot", Boolean, "Whether GitHub says that the author is an app"),
@@ -33,6 +35,8 @@ def _post_table(name: str, description: str, *own_parts: Any) -> Table:
         column("body", Text, "Markdown; NUL is replaced"),
         *own_parts,
         column("gone_at", Time, "When it was found to have vanished; null again if it comes back", nullable=True),
+        changed_in(),
+        column("repository_database_id", BigInteger, "The repository's numeric id, as in `repositories.database_id`"),
     )
 
 

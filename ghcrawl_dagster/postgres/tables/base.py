@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Column, DateTime, MetaData, Table
+from sqlalchemy import Column, DateTime, Integer, MetaData, Table
 
 metadata = MetaData()
 Time = DateTime(timezone=True)
@@ -18,3 +18,8 @@ def column(
 ) -> Column[Any]:
     """Declares a column. Unlike SQLAlchemy's own, it is `not null` by default."""
     return Column(name, sql_type, *constraints, comment=description, nullable=nullable, **options)
+
+
+def changed_in() -> Column[Any]:
+    """Every public table that is updated in place has this column. Each statement that updates one must set it."""
+    return column("changed_in", Integer, "The commit in which the row last changed", info={"always": ":commit"})

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Integer
 
-from ghcrawl_dagster.postgres.tables.base import column, table
+from ghcrawl_dagster.postgres.tables.base import changed_in, column, table
 from ghcrawl_dagster.postgres.tables.watch import repository_key
 
 contributor_counts = table(
@@ -15,4 +15,5 @@ contributor_counts = table(
         "Authors of commits, with the anonymous ones; null if GitHub finds the history too large to list them",
         nullable=True,
     ),
+    changed_in(),
 )

@@ -1,4 +1,4 @@
-"""The internal tables through which processes that share a database coordinate. They hold no crawled data."""
+"""The tables through which processes that share a database coordinate. They hold no crawled data."""
 
 from sqlalchemy import ARRAY, BigInteger, Boolean, Date, Double, Integer, Text, Uuid
 from sqlalchemy.dialects.postgresql import JSONB
@@ -7,9 +7,11 @@ from ghcrawl_dagster.postgres.tables.base import Time, column, table
 
 table(
     "ghcrawl_commits",
-    "The latest commits, kept so that a commit that is retried is not applied twice.",
-    column("id", Integer, "The commit's number, which orders all writes", primary_key=True),
-    column("token", Uuid, "A random id that the writer chooses, and repeats in a retry", unique=True),
+    "The latest 10,000 commits. A commit is visible only after all those with a lower number.",
+    column("id", Integer, "The commit's number", primary_key=True),
+    column(
+        "token", Uuid, "A random id. After a restore, a number can be used again, but with another token", unique=True
+    ),
 )
 
 table(

@@ -6,7 +6,7 @@ Commands that answer questions look only here. The cursor with which a part resu
 from sqlalchemy import BigInteger, Boolean, Date, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 from ghcrawl_dagster.postgres.tables.watch import repository_key
 
 readings = table(
@@ -22,6 +22,7 @@ readings = table(
     column("covers_from", Time, "How far back the data reaches; null if it reaches the beginning", nullable=True),
     column("settings", JSONB, "The settings with which the data was read"),
     column("earlier_count", BigInteger, "For past stars, how many were given before covers_from", nullable=True),
+    changed_in(),
 )
 
 table(
@@ -32,4 +33,5 @@ table(
     column("first_day", Date, "The first day on which this count was read", primary_key=True),
     column("last_day", Date, "The last day on which this count was read"),
     column("count", BigInteger, "The count; null if GitHub could not give it", nullable=True),
+    changed_in(),
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ARRAY, Column, Date, ForeignKey, Integer, Text
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 from ghcrawl_dagster.postgres.tables.watch import repository_key, syncs
 
 table(
@@ -12,6 +12,7 @@ table(
     "The members of the list that was synced last.",
     repository_key(),
     column("watched_since", Time, "When the repository joined that list"),
+    changed_in(),
 )
 
 watch_lists = table(

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, String, Text
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 from ghcrawl_dagster.postgres.tables.repositories import repositories
 
 
@@ -14,13 +14,14 @@ def _gone_at() -> Column[Any]:
 
 releases = table(
     "releases",
-    "Each published release. A draft is never stored, and no row is deleted.",
+    "Each published release. A draft is never stored, and a sync deletes no row.",
     column("github_id", Text, "GitHub's node id", primary_key=True),
     column("repository_id", String(255), "The repository's node id", ForeignKey(repositories.c.github_id), index=True),
     column("tag", Text, "The name of its tag"),
     column("published_at", Time, "When it was published", nullable=True),
     column("is_prerelease", Boolean, "Whether it is marked as a pre-release"),
     _gone_at(),
+    changed_in(),
 )
 
 release_assets = table(
@@ -32,6 +33,7 @@ release_assets = table(
     column("size", BigInteger, "The file's size in bytes"),
     column("download_count", BigInteger, "Its downloads, as last read"),
     _gone_at(),
+    changed_in(),
 )
 
 table(

@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, String
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 
 repositories = table(
     "repositories",
-    "The latest known values of every repository that was ever read. No row is deleted.",
+    "The latest known values of every repository that was ever read. Only `ghcrawl forget` deletes a row.",
     column("github_id", String(255), "GitHub's node id, in the new format", primary_key=True),
     column("owner", String(255), "The owner's login"),
     column("name", String(255), "The name without the owner. Not unique, since a name can pass to another repository"),
@@ -24,11 +24,11 @@ repositories = table(
     column("language", String(255), "The primary language, if any", nullable=True),
     column("is_archived", Boolean, "Whether the repository is archived"),
     column("gone_at", Time, "When it was found deleted or private; null again if it comes back", nullable=True),
-    column("updated_in", Integer, "Internal: the commit that last changed the row", info={"always": ":commit"}),
+    changed_in(),
     info={"key": ["database_id"]},
 )
 
-EXPORTED = [declared for declared in repositories.c if declared.name not in ("gone_at", "updated_in")]
+EXPORTED = [declared for declared in repositories.c if declared.name not in ("gone_at", "changed_in")]
 
 
 def _is_versioned(exported: Column[Any]) -> bool:
@@ -57,6 +57,7 @@ star_history = table(
     column("observed_at", Time, "When the new count was read"),
     column("star_count", Integer, "The new count"),
     column("observed_in", Integer, "The commit that stored it. This gives the true order even if a clock was wrong"),
+    info={"key": ["database_id", "observed_in"]},
 )
 
 former_details = table(
@@ -67,5 +68,5 @@ former_details = table(
     column("replaced_at", Time, "When newer values replaced them"),
     *copy_versioned_columns(),
     column("held_in", Integer, "Internal: the commit that stored these values, or 0 if they were the first"),
-    column("replaced_in", Integer, "Internal: the commit that replaced these values", primary_key=True),
+    column("replaced_in", Integer, "The commit that replaced these values", primary_key=True),
 )

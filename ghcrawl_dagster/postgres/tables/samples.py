@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ARRAY, BigInteger, Column, ForeignKey, Integer, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 from ghcrawl_dagster.postgres.tables.repositories import EXPORTED
 from ghcrawl_dagster.postgres.tables.watch import DETAIL_COLUMNS
 
@@ -52,4 +52,5 @@ sample_draws = table(
     *DRAWN_DETAIL_COLUMNS,
     column("contributor_count", Integer, "Authors of commits, with the anonymous ones", nullable=True),
     column("release_count", Integer, "Releases; GitHub stops counting at 1,000", nullable=True),
+    changed_in(),
 )

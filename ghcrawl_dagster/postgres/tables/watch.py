@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ARRAY, BigInteger, Boolean, Column, Date, ForeignKey, Integer, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
-from ghcrawl_dagster.postgres.tables.base import Time, column, table
+from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
 from ghcrawl_dagster.postgres.tables.repositories import repositories
 
 
@@ -42,6 +42,7 @@ repository_details = table(
     repository_key(),
     *DETAIL_COLUMNS,
     column("read_at", Time, "When these values were first read; `readings` has the last time", info={"always": ":now"}),
+    changed_in(),
 )
 
 table(
@@ -52,7 +53,7 @@ table(
     column("read_at", Time, "When these values were first read"),
     column("stale_at", Time, "When their last reading stopped counting as current", nullable=True),
     column("replaced_at", Time, "When newer values replaced them"),
-    column("replaced_in", Integer, "Internal: the commit that replaced these values", primary_key=True),
+    column("replaced_in", Integer, "The commit that replaced these values", primary_key=True),
 )
 
 star_arrivals = table(
@@ -61,6 +62,7 @@ star_arrivals = table(
     repository_key(),
     column("day", Date, "GitHub's day, which seems to be that of US Pacific time", primary_key=True),
     column("stars", Integer, "The stars given on that day; a day with none has no row"),
+    changed_in(),
 )
 
 star_backfills = table(

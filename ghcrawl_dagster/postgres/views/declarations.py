@@ -147,7 +147,7 @@ _view(
     *(
         _view_column(drawn.name, drawn.type, str(drawn.comment), f"draws.{drawn.name}", primary_key=drawn.primary_key)
         for drawn in sample_draws.c
-        if drawn.name != "outcome"
+        if drawn.name not in ("outcome", "changed_in")
     ),
 )
 
@@ -183,6 +183,7 @@ _view(
     _view_column("day", Date, "The UTC day on which the crawl finished", "chosen.day"),
     _view_column("crawl_id", Integer, "The crawl", "chosen.id"),
     _view_column("target", Integer, "N: how many repositories the crawl was to rank", "chosen.target"),
+    _view_column("changed_in", Integer, "The commit that finished the crawl", "chosen.finished_in"),
 )
 
 # The ranks of the two crawls are paired by grouping, and not by a join. PostgreSQL misjudges the size of an unnest, so

@@ -30,7 +30,7 @@ def value_at(name: str, commit: str) -> str:
 def _star_count_at(commit: str) -> str:
     """The current count holds if the row has not changed since. Otherwise the last count up to the commit does."""
     return f"""
-        case when repo.updated_in <= {commit} then repo.star_count else (
+        case when repo.changed_in <= {commit} then repo.star_count else (
             select star_count
             from star_history
             where database_id = repo.database_id and observed_in <= {commit}
@@ -43,15 +43,15 @@ def _star_count_at(commit: str) -> str:
 def _updated_at(commit: str) -> str:
     """If the row has changed since, the time comes from the last change up to the commit in either history table."""
     return f"""
-        case when repo.updated_in <= {commit} then repo.updated_at else (
+        case when repo.changed_in <= {commit} then repo.updated_at else (
             select changed_at
             from (
                 select observed_in, observed_at from star_history where database_id = repo.database_id
                 union all
                 select replaced_in, replaced_at from former_details where database_id = repo.database_id
-            ) changes (changed_in, changed_at)
-            where changed_in <= {commit}
-            order by changed_in desc
+            ) changes (recorded_in, changed_at)
+            where recorded_in <= {commit}
+            order by recorded_in desc
             limit 1
         ) end
     """

@@ -144,16 +144,18 @@ def _read_item(item_list: ItemList, item: Item, rows_by_table: _RowsByTable) -> 
         # No count of labels is stored. A null count of comments makes `reconcile` read the item again instead.
         children_by_table["comments"].github_count = None
 
-    item_row = item.model_dump()
-    item_row["repository_id"] = item_list.repository_id
+    repository_keys = {
+        "repository_id": item_list.repository_id,
+        "repository_database_id": item_list.repository.database_id,
+    }
+    item_row = item.model_dump() | repository_keys
     item_row["labels"] = sorted(label.name for label in labels.nodes)
     for child_table, children in children_by_table.items():
         item_row[COUNT_COLUMN[child_table]] = children.github_count
     rows_by_table[item_list.table].append(item_row)
 
     for child_table, children in children_by_table.items():
-        foreign_keys = parent_columns(child_table, item_list.table, item.github_id)
-        foreign_keys["repository_id"] = item_list.repository_id
+        foreign_keys = parent_columns(child_table, item_list.table, item.github_id) | repository_keys
         rows_by_table[child_table] += [child.model_dump() | foreign_keys for child in children.nodes]
 
 

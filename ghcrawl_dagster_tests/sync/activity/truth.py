@@ -16,7 +16,7 @@ TABLES = {
     "PullRequestReview": ("reviews", "pull_request_id, state, submitted_at"),
     "PullRequestReviewComment": ("review_comments", "pull_request_id, review_id, created_at, updated_at"),
 }
-_SHARED_COLUMNS = "repository_id, database_id, author, author_is_bot, author_association, body"
+_SHARED_COLUMNS = "repository_id, repository_database_id, database_id, author, author_is_bot, author_association, body"
 
 
 def now(rig):
@@ -73,7 +73,7 @@ def _shared_values(post):
     database_id = 2**32 + post.serial
     is_bot = post.author == "tidy-bot"
     body = post.body.replace("\x00", "\ufffd")  # PostgreSQL cannot store a NUL in text.
-    return [repository_id, database_id, post.author, is_bot, post.association, body]
+    return [repository_id, post.repo_id, database_id, post.author, is_bot, post.association, body]
 
 
 def _own_values(post):
