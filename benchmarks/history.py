@@ -4,6 +4,7 @@
 """
 
 import shlex
+import subprocess
 import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
@@ -12,7 +13,7 @@ from statistics import fmean
 
 from benchmarks.crawls import TARGET
 from benchmarks.site import measure_site
-from benchmarks.stage import Stage, database_mb
+from benchmarks.stage import GHCRAWL, Stage, database_mb
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
 from ghcrawl_dagster.github.objects.repositories import Repository
@@ -45,6 +46,13 @@ _WATCHED_EVERY = 100
 _ROWS_PER_REQUEST = 400
 _ROWS_PER_BATCH = 1_000
 _request_numbers = count(1)
+_SIZE_OF_HISTORY = """
+select
+    sum(pg_total_relation_size(oid)),
+    (select count(distinct date_trunc('week', day)) from daily_crawls)
+from pg_class
+where relkind = 'r' and (relname like 'crawl%' or relname in ('rankings', 'kept_ranks', 'star_history'))
+"""
 # A, B and C stand for repositories, whose names `_time_commands` fills in.
 _COMMANDS = [
     "--help",
@@ -108,6 +116,19 @@ def history(stage: Stage) -> Iterator[str]:
     _store_details_and_list(settings, world, clock)
     yield from _time_commands(stage, settings, world)
     yield from measure_site(stage, settings)
+    yield from _prune(stage, settings)
+
+
+def _prune(stage: Stage, settings: Settings) -> Iterator[str]:
+    """Prunes all but the last day. A week's size includes a share of the first day's counts, so it errs upwards."""
+    measurement = stage.run(settings, "prune", "--older-than", "0d", "--yes")
+    subprocess.run([GHCRAWL, "sql"], input=b"vacuum full", env=settings.variables, capture_output=True, check=True)
+    with open_database(settings) as database:
+        history_bytes, kept_count = database.rows(_SIZE_OF_HISTORY)[0]
+    yield (
+        f"`ghcrawl prune` takes {measurement.seconds:.0f} s; after `vacuum full`, a pruned week takes "
+        f"{float(history_bytes) / kept_count / 1e6:.1f} MB and the database {database_mb(settings):.0f} MB"
+    )
 
 
 def _time_commands(stage: Stage, settings: Settings, world: World) -> Iterator[str]:

@@ -15,21 +15,21 @@ TABLES = sorted(PUBLIC_NAMES & metadata.tables.keys() - {"deleted_rows", "ghcraw
 
 class Mirror:
     def __init__(self, database):
-        self._database = database
+        self.database = database
         self._last = None  # the id and the token of the last commit that was loaded
         self.rows = {}
         self.loaded_count = 0
 
     def load(self):
         """Each statement sees the database at a moment of its own, as a loader without a snapshot would."""
-        newest = self._database.rows("select id, token from ghcrawl_commits order by id desc limit 1")
+        newest = self.database.rows("select id, token from ghcrawl_commits order by id desc limit 1")
         is_known = "select exists (select from ghcrawl_commits where id = :id and token = :token)"
-        if self._last and self._database.value(is_known, id=self._last.id, token=self._last.token):
+        if self._last and self.database.value(is_known, id=self._last.id, token=self._last.token):
             after = self._last.id
         else:
             after = -1
             self.rows = {}
-        for deleted in self._database.rows(
+        for deleted in self.database.rows(
             "select table_name, key from deleted_rows where changed_in > :after", after=after
         ):
             self.rows.pop(tuple(deleted), None)
@@ -50,5 +50,5 @@ class Mirror:
             key = ", ".join(key_columns(metadata.tables[table]))
             column = _HISTORY_COLUMNS.get(table, "changed_in")
             sql = f"select concat_ws(',', {key}), stored::text from {table} stored where {column} > :after"
-            rows |= {(table, key): row for key, row in self._database.rows(sql, after=after)}
+            rows |= {(table, key): row for key, row in self.database.rows(sql, after=after)}
         return rows

@@ -1,4 +1,4 @@
-"""Crawls, syncs of two lists, outages and passing days in any order. Each answer is true, or says that it is not."""
+"""Crawls, syncs, outages, deletions, restores and passing days in any order. Each answer is true, or says it is not."""
 
 import csv
 import io
@@ -14,6 +14,7 @@ from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.tracker import EVENTS_THAT_UPDATE_ITEM
 from ghcrawl_dagster.simulator.world import World
 from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster_tests.mirror import Mirror
 from ghcrawl_dagster_tests.rig import DAY, name_of
 from ghcrawl_dagster_tests.sync.activity import truth as activity
 
@@ -24,8 +25,9 @@ TARGET = 250
 class Sequence:
     """Makes things happen, and remembers what was true whenever ghcrawl could have read it."""
 
-    def __init__(self, rig, seed):
+    def __init__(self, rig, new_database, seed):
         self.rig = rig
+        self.new_database = new_database
         self.draw = random.Random(seed)
         self.world = rig.api.world = World(400, most_stars=2_000)
         rig.set(GHCRAWL_TARGET=TARGET, GHCRAWL_OUTAGE_S=1, GHCRAWL_CONCURRENCY=1)
@@ -47,6 +49,8 @@ class Sequence:
         self.crawl_progressed_at = None  # while a crawl is waiting to be resumed
         self.counts_held = defaultdict(set)  # by node id, since that crawl began
         self.exports = {}  # by crawl
+        self.mirror = Mirror(rig.database)
+        self.was_pruned = False
         self.judged = set()
 
     @property
@@ -60,9 +64,9 @@ class Sequence:
             self.world.tracker(repo.id).happen(self.draw.choice(EVENTS_THAT_UPDATE_ITEM), self.now)
 
     def access_changes(self):
-        """Only once both lists know it by id: until then, an unreadable name stands for nothing."""
-        if len(self.was_complete) == len(self.lists):
-            repo = self.draw.choice(self.watched[1:])
+        """Only once its lists know it by id: until then, an unreadable name stands for nothing."""
+        repo = self.draw.choice(self.watched[1:])
+        if all(repo.id in self.read_counts[name] for name, repos in self.lists.items() if repo in repos):
             repo.forbidden = not repo.forbidden
         self.rig.api.has_star_history = self.draw.random() < 0.7
 
@@ -142,6 +146,54 @@ class Sequence:
         assert crawl.verdict == "within limits" or not lacks_one
         self.exports[crawl.id] = self.rig.output.read_bytes()
 
+    def prune(self):
+        assert self.rig.cli("prune", "--older-than", self.draw.choice(["0d", "3d"]), "--yes").exit_code == 0
+        self.was_pruned = True
+        self.judge_exports()
+
+    def forget(self):
+        """The lists keep it in their files, so their next syncs read it again."""
+        repo = self.draw.choice(self.watched[1:])
+        if repo.forbidden or self.rig.cli("forget", name_of(repo), "--yes").exit_code != 0:
+            return
+        for name, counts in self.read_counts.items():
+            if counts.pop(repo.id, None):
+                self.was_complete[name] = False
+        self.judged.add("a forgotten repository")
+
+    def move_to_another_database(self):
+        """Every backup goes to the same file, which must never be refused."""
+        assert self.rig.cli("backup").exit_code == 0
+        self.rig.use(self.new_database())
+        assert self.rig.cli("restore").exit_code == 0
+        self.mirror.database = self.rig.database
+
+    def sample(self):
+        self.outage_after(self.draw.choice([3, 1_000]))
+        result = self.rig.cli("sample", "--size", 5, "--output", "sample.csv")
+        self.rig.calm()
+        if result.exit_code == 0:
+            assert set(self.rig.exported(self.rig.folder / "sample.csv")) <= set(self.rig.truth(400))
+
+    def site(self):
+        if self.exports:
+            assert self.rig.cli("site").exit_code == 0
+            published = self.rig.folder / "site/downloads/repositories.csv"
+            assert published.read_bytes() == self.exports[max(self.exports)]
+            self.judged.add("a site")
+
+    def judge_exports(self):
+        for crawl_id, exported in self.exports.items():
+            result = self.rig.cli("export", "--as-of", crawl_id, "--output", "-")
+            if self.was_pruned and "was pruned" in result.stderr:
+                self.judged.add("a pruned crawl")
+            else:
+                assert result.stdout_bytes == exported
+
+    def judge_mirror(self):
+        self.mirror.load()
+        assert self.mirror.differences(self.was_pruned) == []
+
     def judge_lists(self):
         for name, was_complete in self.was_complete.items():
             result = self.rig.cli("export", "--watch", name, "--output", "-")
@@ -189,22 +241,36 @@ class Sequence:
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
-def test_any_sequence(rig, seed):
-    sequence = Sequence(rig, seed)
-    weights = {
-        sequence.time_passes: 7,
-        sequence.sync: 8,
-        sequence.access_changes: 2,
-        sequence.crawl: 1,
+def test_any_sequence(rig, new_database, seed):
+    sequence = Sequence(rig, new_database, seed)
+    count_by_event = {
+        sequence.time_passes: 11,
+        sequence.sync: 12,
+        sequence.access_changes: 3,
+        sequence.crawl: 3,
         sequence.crawl_stops: 2,
-        sequence.crawl_with_a_sync_inside: 2,
+        sequence.crawl_with_a_sync_inside: 3,
+        sequence.prune: 2,
+        sequence.forget: 2,
+        sequence.move_to_another_database: 2,
+        sequence.sample: 2,
+        sequence.site: 2,
     }
+    events = [event for event, count in count_by_event.items() for _ in range(count)]
+    sequence.draw.shuffle(events)
     rig.cli("setup-db")
-    for event in sequence.draw.choices(list(weights), list(weights.values()), k=36):
+    for event in [*events, sequence.prune, sequence.site]:
         event()
         sequence.judge_lists()
         sequence.judge_activity()
+        sequence.judge_mirror()
 
-    for crawl_id, exported in sequence.exports.items():
-        assert rig.cli("export", "--as-of", crawl_id, "--output", "-").stdout_bytes == exported
-    assert sequence.judged == {"observed", "past stars", "activity", "a sync inside a crawl"}
+    assert sequence.judged == {
+        "observed",
+        "past stars",
+        "activity",
+        "a sync inside a crawl",
+        "a pruned crawl",
+        "a forgotten repository",
+        "a site",
+    }

@@ -37,6 +37,12 @@ def test_the_generated_reference_is_up_to_date(file_name):
     assert read(DOCS / file_name) == generated, f"docs/{file_name} is out of date. Run `make docs`."
 
 
+def test_the_help_lists_every_command_once():
+    top, *others = reference.listed_commands()
+    listed = re.findall(r"^  ([a-z][a-z-]*)  ", top.get_help(), re.MULTILINE)
+    assert sorted(listed) == [context.info_name for context in others if context.parent is top]
+
+
 def test_each_table_and_view_is_documented_as_either_public_or_internal():
     _, internal_text = read(DOCS / "schema.md").split("## Internal tables")
     public = reference.PUBLIC_NAMES

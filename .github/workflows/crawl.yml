@@ -101,6 +101,7 @@ jobs:
       GHCRAWL_RELEASES: ${{ vars.GHCRAWL_RELEASES }}
       GHCRAWL_CONTRIBUTORS: ${{ vars.GHCRAWL_CONTRIBUTORS }}
       GHCRAWL_ACTIVITY: ${{ vars.GHCRAWL_ACTIVITY }}
+      GHCRAWL_BODIES: ${{ vars.GHCRAWL_BODIES }}
       GHCRAWL_BOTS: ${{ vars.GHCRAWL_BOTS }}
       GHCRAWL_ACTIVITY_SINCE: ${{ vars.GHCRAWL_ACTIVITY_SINCE }}
       GHCRAWL_FULL_DAYS: ${{ vars.GHCRAWL_FULL_DAYS }}
@@ -175,6 +176,7 @@ jobs:
           exec dagster asset materialize -m ghcrawl_dagster.definitions --select '*' --working-directory "$RUNNER_TEMP"
 
       - name: sync-list-only
+        id: sync-list-only
         if: env.SCOPE != ''
         timeout-minutes: 330
         env:
@@ -182,8 +184,9 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: exec ghcrawl sync
 
+      # The stars come first in a sync, so a later part that fails does not cost the export. Its manifest has its date.
       - name: export-list-only
-        if: env.SCOPE != ''
+        if: ${{ !cancelled() && steps.sync-list-only.outcome != 'skipped' }}
         env:
           DATABASE_URL: ${{ env.ON_DEFAULT_BRANCH == 'true' && secrets.DATABASE_URL || '' }}
         run: ghcrawl export --watched --output repositories.csv
@@ -262,6 +265,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           CALLER_PUBLISHES: ${{ inputs.publish }}
+          WORKFLOW_REPOSITORY: ${{ job.workflow_repository }}
         run: .ghcrawl/.github/scripts/publish-site
 
       # Earlier versions of this workflow kept the state in artifacts, which are public in a public repository.

@@ -26,6 +26,14 @@ from ghcrawl_dagster.settings import env_file
 
 _INTERRUPTED_EXIT_STATUS = 130  # This is what a shell reports for Ctrl-C.
 _STDOUT_DESCRIPTOR = 1
+_COMMANDS_BY_TASK = {
+    "Get started": ["demo", "doctor", "init", "plan"],
+    "Read from GitHub": ["crawl", "sync", "sample"],
+    "Ask questions": ["trending", "history", "activity", "audit", "sql"],
+    "Share the results": ["export", "chart", "report", "site", "digest", "deposit"],
+    "Keep it running": ["status", "ui", "worker", "setup-db"],
+    "Look after the data": ["backup", "restore", "state", "prune", "forget"],
+}
 
 
 class _PipeTolerantStderr(io.FileIO):
@@ -38,10 +46,17 @@ class _PipeTolerantStderr(io.FileIO):
             return len(data)
 
 
-class _ErrorHandlingGroup(click.Group):
-    """Runs a command, and handles our own errors, Ctrl-C and a closed pipe in the same way for all commands."""
+class _MainGroup(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the commands by task, and not by name."""
+        width = max(len(name) for names in _COMMANDS_BY_TASK.values() for name in names)
+        for task, names in _COMMANDS_BY_TASK.items():
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str(limit=200)) for name in names]
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Runs a command, and handles our own errors, Ctrl-C and a closed pipe in the same way for all commands."""
         try:
             super().invoke(ctx)
             sys.stdout.flush()  # An error in writing the output must come here, and not while Python exits.
@@ -55,9 +70,7 @@ class _ErrorHandlingGroup(click.Group):
             _discard_output()
 
 
-@click.group(
-    cls=_ErrorHandlingGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
+@click.group(cls=_MainGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="ghcrawl")
 @click.option(
     "--env-file",

@@ -27,14 +27,20 @@ def find_database_ids(store: HistoryStore, names: Sequence[str], limit: int) -> 
 
 def find_database_id(store: HistoryStore, typed: str) -> int:
     """The numeric id of the repository that has this name now, or else of the one that had it last."""
-    wanted = read_name(one_line(typed))
-    latest_names = store.ever_named(wanted.owner, wanted.name)
-    if not latest_names:
-        raise _unknown(wanted, store.best_known_names())
+    latest_names = holders_of_name(store, typed)
     database_id, *other_ids = latest_names
     for other_id in other_ids:
         say(f"Another repository has had this name too; its last known name is {latest_names[other_id]}.")
     return database_id
+
+
+def holders_of_name(store: HistoryStore, typed: str) -> dict[int, str]:
+    """The present name of each repository that has had this one, by its id. It raises if there is none."""
+    wanted = read_name(one_line(typed))
+    latest_names = store.ever_named(wanted.owner, wanted.name)
+    if not latest_names:
+        raise _unknown(wanted, store.best_known_names())
+    return latest_names
 
 
 def _unknown(wanted: Name, names: Sequence[str]) -> GhcrawlError:

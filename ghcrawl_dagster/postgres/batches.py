@@ -43,6 +43,10 @@ def array_literal(numbers: Iterable[int]) -> str:
     return "{" + ",".join(map(str, numbers)) + "}"
 
 
+def last_commit(database: Database) -> int:
+    return int(database.value("select coalesce(max(id), 0) from ghcrawl_commits"))
+
+
 def commit(database: Database, statements: Sequence[Statement]) -> None:
     """Runs the statements in one numbered transaction, exactly once even if the connection is lost.
 

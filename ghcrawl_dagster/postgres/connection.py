@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
@@ -232,6 +232,13 @@ class Database:
                 was_created_meanwhile = isinstance(error.orig, errors.DuplicateDatabase | errors.UniqueViolation)
                 if not was_created_meanwhile:
                     raise
+
+    def vacuum(self, tables: Iterable[str]) -> None:
+        """Frees the room of deleted rows, which holds their values until then. It blocks no reader and no writer."""
+        with self._translating_errors(), self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")  # `vacuum` refuses a transaction.
+            for table in tables:
+                connection.exec_driver_sql(f"vacuum (analyze, skip_locked) {table}")
 
     def close(self) -> None:
         if self._connection:

@@ -1,23 +1,37 @@
-"""Records up to which day each address has received a digest."""
+"""Records how far each address has been told."""
 
+from dataclasses import asdict, dataclass
 from datetime import date
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 
 _RECORD = """
-insert into sent_digests (subject, address_hash, until, sent_at)
-values (:subject, :address_hash, :until, :now)
+insert into sent_digests (subject, address_hash, until, list_until, list_sent_in, sent_at)
+values (:subject, :address_hash, :until, :list_until, :list_sent_in, :now)
 on conflict (subject, address_hash) do update
-set until = excluded.until, sent_at = excluded.sent_at
+set until = :until, list_until = :list_until, list_sent_in = :list_sent_in, sent_at = :now
 """
 
 
-def sent_until(database: Database, subject: str, address_hash: str) -> date | None:
-    sql = "select until from sent_digests where subject = :subject and address_hash = :address_hash"
-    day: date | None = database.value(sql, subject=subject, address_hash=address_hash)
-    return day
+@dataclass(frozen=True)
+class Sent:
+    """A watch list can be synced on other days than the crawl runs, so it has marks of its own."""
+
+    until: date
+    list_until: date | None
+    list_sent_in: int | None  # A release that was stored after this commit has been in no digest.
 
 
-def record_sent(subject: str, address_hash: str, until: date) -> Statement:
-    return Statement(_RECORD, {"subject": subject, "address_hash": address_hash, "until": until})
+def last_sent(database: Database, subject: str, address_hash: str) -> Sent | None:
+    sql = """
+        select until, list_until, list_sent_in
+        from sent_digests
+        where subject = :subject and address_hash = :address_hash
+    """
+    rows = database.rows(sql, subject=subject, address_hash=address_hash)
+    return Sent(*rows[0]) if rows else None
+
+
+def record_sent(subject: str, address_hash: str, sent: Sent) -> Statement:
+    return Statement(_RECORD, {"subject": subject, "address_hash": address_hash, **asdict(sent)})

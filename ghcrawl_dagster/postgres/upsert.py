@@ -24,19 +24,22 @@ class NumberedRow(Protocol):
     def request_number(self) -> int: ...
 
 
-def upsert(table: Table, rows: Sequence[object], extra_ctes: str = "") -> Statement:
+def upsert(table: Table, rows: Sequence[object], extra_ctes: str = "", incoming_sql: str = "") -> Statement:
     """Inserts the new rows and updates the changed ones. If several rows have the same key, the last one wins.
 
     `rows` are models or mappings with exactly the columns that the caller supplies. `extra_ctes` starts with a comma,
-    and may read the CTE `changed`, which holds the new and the changed rows.
+    and may read the CTE `changed`, which holds the new and the changed rows. `incoming_sql` can alter the rows before
+    they are compared and stored. It selects them from the CTE `received`.
     """
-    supplied = _supplied_columns(table)
+    supplied = supplied_columns(table)
     key = ", ".join(key_columns(table))
     sql = f"""
-        with incoming as (
+        with received as (
             select distinct on ({key}) {", ".join(supplied)}
             from json_populate_recordset(null::{table.name}, :rows) with ordinality
             order by {key}, ordinality desc
+        ), incoming as (
+            {incoming_sql or "select * from received"}
         )
         {_write_incoming(table, extra_ctes)}
     """
@@ -50,7 +53,7 @@ def upsert_readings(table: Table, rows: Sequence[NumberedRow], extra_ctes: str =
     CTE `superseded`.
     """
     request_numbers = [row.request_number for row in rows]
-    supplied = _supplied_columns(table)
+    supplied = supplied_columns(table)
     sql = f"""
         with received as (
             select distinct on (database_id)
@@ -75,12 +78,12 @@ def key_columns(table: Table) -> list[str]:
     return list(table.info.get("key") or table.primary_key.columns.keys())
 
 
-def _supplied_columns(table: Table) -> list[str]:
+def supplied_columns(table: Table) -> list[str]:
     return [column.name for column in table.c if not column.info and column.name != "gone_at"]
 
 
 def _updatable_columns(table: Table) -> list[str]:
-    return [name for name in _supplied_columns(table) if not table.c[name].primary_key]
+    return [name for name in supplied_columns(table) if not table.c[name].primary_key]
 
 
 def _as_json(table: Table, rows: Sequence[object], column_names: Collection[str]) -> str:
@@ -145,7 +148,7 @@ def _clear_gone_at_cte(table: Table) -> str:
 
 def _inserted_values(table: Table) -> dict[str, str]:
     """Returns the SQL for each column's value in a new row, by column name."""
-    values = {name: name for name in _supplied_columns(table)}
+    values = {name: name for name in supplied_columns(table)}
     for column in table.c:
         for sql in column.info.values():
             values[column.name] = sql

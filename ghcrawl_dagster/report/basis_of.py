@@ -107,7 +107,7 @@ def watch_list(
     """
     missing = [] if is_public else list(synced.problems[:_MAX_LISTED])
     if is_public and synced.problem_count:
-        missing.append(f"{synced.problem_count:,} of the list's entries could not be read.")
+        missing.append(f"{synced.problem_count:,} of the list's entries could not be read; `ghcrawl audit` names them.")
     elif synced.problem_count > _MAX_LISTED:
         missing.append(f"{synced.problem_count - _MAX_LISTED:,} more entries could not be read.")
 
@@ -155,6 +155,11 @@ def comparison(basis: Basis, compared: Comparison) -> Basis:
     notices = list(basis.notices)
     if earlier.day == later.day:
         notices.append(f"No earlier day has a crawl, so this compares two crawls of {later.day}.")
+    if CrawlStore(compared.selection.database).pruned_days(later.query, earlier.day, later.day):
+        notices.append(
+            f"Some crawls after {earlier.day} were pruned. The gains are over the {(later.day - earlier.day).days:,} "
+            "days since then, and a burst on a pruned day does not show."
+        )
     earlier_basis = crawl(earlier, made_up=basis.source == MADE_UP)
     return replace(basis, missing=missing, notices=notices, compared_with=earlier_basis)
 
@@ -225,7 +230,7 @@ def activity(database: Database, name: str, reading: Reading, made_up: bool, now
     )
 
 
-def with_activity(basis: Basis, selection: Selection) -> Basis:
+def with_activity(basis: Basis, selection: Selection, needs_bodies: bool) -> Basis:
     """Extend the basis of a list's rows with how many of them lack a complete copy of their activity."""
     assert selection.watch_list, "only a list has activity"
     ids = member_ids(selection.database, selection.watch_list)
@@ -236,6 +241,7 @@ def with_activity(basis: Basis, selection: Selection) -> Basis:
         "is not complete": len(copies) - len(complete),
         "is older than the list's last sync": sum(copy.is_stale(selection.watch_list.synced_at) for copy in complete),
         "was read only from a date on": sum(bool(copy.covers_from) for copy in complete),
+        "was read without bodies": sum(copy.lacks_bodies for copy in complete) if needs_bodies else 0,
     }
     missing = list(basis.missing)
     for problem, count in count_by_problem.items():

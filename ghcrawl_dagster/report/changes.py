@@ -106,9 +106,8 @@ class ListChanges:
         """They are no longer members, so no filter applies to them."""
         return list_events.gone(self._database, self.gains.watch_list, self.gains.since)
 
-    @cached_property
-    def releases(self) -> list[Row]:
-        return list_events.new_releases(self.gains.selection, self.gains.since)
+    def releases(self, stored_after: int | None) -> list[Row]:
+        return list_events.new_releases(self.gains.selection, self.gains.since, stored_after)
 
     @property
     def unread_releases_count(self) -> int:
@@ -177,10 +176,10 @@ class Overview:
 
 
 def overview_of(
-    subjects: Subjects, since: str | None, made_up: bool, now: datetime | None, is_public: bool = False
+    subjects: Subjects, since: str | None, made_up: bool, now: datetime | None, list_since: str | None = None
 ) -> Overview:
-    """Without `now`, the bases leave out the age of the data. See `basis_of.watch_list` for `is_public`."""
-    basis = basis_of.rows(subjects.main, made_up, now, is_public=is_public)
+    """Without `now`, the bases leave out the age of the data. `list_since` gives the list a period of its own."""
+    basis = basis_of.rows(subjects.main, made_up, now, is_public=True)
     ranking = None
     if comparison := which_rows.comparison(subjects.main, since):
         basis = basis_of.comparison(basis, comparison)
@@ -189,7 +188,7 @@ def overview_of(
         return Overview(subjects, basis, ranking, list_basis=None, watched=None)
 
     # A list that was last synced before the period must not cost the crawl its page.
-    gains = which_rows.watched_gains(subjects.watched, since, strict=not subjects.ranked)
-    list_basis = basis_of.rows(subjects.watched, made_up, now, is_public=is_public)
+    gains = which_rows.watched_gains(subjects.watched, list_since or since, strict=not subjects.ranked)
+    list_basis = basis_of.rows(subjects.watched, made_up, now, is_public=True)
     list_basis = basis_of.observed_gains(list_basis, gains)
     return Overview(subjects, basis if subjects.ranked else list_basis, ranking, list_basis, ListChanges(gains))

@@ -16,6 +16,8 @@ from ghcrawl_dagster.values.crawls import Crawl
 
 
 def require_finished(crawl: Crawl) -> Crawl:
+    if crawl.state == "pruned":
+        raise GhcrawlError(f"Crawl {crawl.id} ({crawl.day}) was pruned, so only a backup from before has its result.")
     if crawl.state != "finished":
         raise GhcrawlError(f"Crawl {crawl.id} is {crawl.state}, so it has no result; `ghcrawl status` says more.")
     return crawl

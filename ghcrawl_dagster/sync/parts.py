@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime, time, timedelta
 
 from ghcrawl_dagster.names import Name
-from ghcrawl_dagster.settings.variables import Variables, parse_amount
+from ghcrawl_dagster.settings.variables import Variables, parse_amount, parse_switch
 from ghcrawl_dagster.sync.declarations import Check, Option, Part, Switch
 from ghcrawl_dagster.values import readings
 from ghcrawl_dagster.values.days import parse_day
@@ -83,6 +83,14 @@ BOTS = Option(
     flag="--bots",
     metavar="LOGINS",
 )
+BODIES = Option(
+    field="bodies",
+    variable="GHCRAWL_BODIES",
+    help="Whether the bodies of issues, pull requests and comments are fetched and stored.",
+    parse=parse_switch,
+    expected="true or false",
+    default="true",
+)
 ACTIVITY = Part(
     name=readings.ACTIVITY,
     description="An exact copy of each repository's issues, pull requests, comments and reviews.",
@@ -95,7 +103,7 @@ ACTIVITY = Part(
     },
     reader_path="ghcrawl_dagster.sync.activity.reader:ActivityReader",
     switch=Switch("Copy issues, pull requests, comments and reviews.", is_on_by_default=False),
-    options=[ACTIVITY_SINCE, FULL_DAYS, BOTS],
+    options=[ACTIVITY_SINCE, FULL_DAYS, BOTS, BODIES],
     check=Check("counts_agree", "The rows of each repository, or under each parent, are as many as GitHub counts."),
 )
 

@@ -62,6 +62,8 @@ class Bookmark:
     problem: str | None = None
     # True means that the problem is a fault, such as a timeout, and not a definite answer, such as "forbidden".
     is_failing: bool = False
+    # The last sync ran with bodies off, so the next one that wants them must read everything again.
+    lacks_bodies: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

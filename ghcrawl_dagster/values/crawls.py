@@ -81,7 +81,7 @@ class Crawl(Costed):
     id: int
     query: str
     target: int
-    state: str  # This is unfinished, finished, failed or abandoned.
+    state: str  # This is unfinished, finished, failed, abandoned, or pruned after it had finished.
     running: bool  # A process is working on it at this moment.
     attempts: int
     endpoint: str

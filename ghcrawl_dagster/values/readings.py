@@ -40,6 +40,11 @@ class Reading:
     earlier_count: int | None = None  # This many past stars were given before `covers_from`, if that is known.
     settings: Mapping[str, Any] = field(default_factory=dict)  # The data is read again if these change.
 
+    @property
+    def lacks_bodies(self) -> bool:
+        """Whether the activity was read without the bodies of its posts."""
+        return self.settings.get("bodies") is False
+
     def is_stale(self, now: datetime) -> bool:
         return self.stale_at is None or self.stale_at <= now
 

@@ -118,6 +118,31 @@ def test_each_period_is_sent_once_and_a_late_one_leaves_no_day_out(rig, inbox, w
     assert len(inbox.messages) == 4
 
 
+def test_a_list_that_lags_behind_the_crawl_has_its_news_sent_once(rig, inbox, watched):
+    rig.set(GHCRAWL_RELEASES=True, GHCRAWL_TARGET=5)
+
+    def week(sync_on, with_releases=True):
+        """A release comes out on each day. Returns the digest."""
+        for day in range(1, 8):
+            rig.clock.advance(DAY)
+            watched.stars += 10
+            rig.world.releases(watched.id).publish(int(rig.clock.now()) - 3_600)
+            if day == sync_on:
+                rig.sync(GHCRAWL_RELEASES=with_releases)
+        rig.crawl()
+        rig.cli("digest", "--notify")
+        return inbox.messages[-1]["message"].partition("Largest gains in the ranking")[0]
+
+    rig.crawl()
+    rig.cli("digest", "--notify")
+    assert re.search(r": \+50 .*and 4 before it", week(sync_on=5), re.DOTALL)
+    unsynced = week(sync_on=None)
+    assert "The watch list is left out" in unsynced
+    assert name_of(watched) not in unsynced
+    assert re.search(r"releases of 1 repository were not read.*: \+160 ", week(7, with_releases=False), re.DOTALL)
+    assert re.search(r": \+70 .*and 22 before it", week(sync_on=7), re.DOTALL)
+
+
 def test_a_failed_delivery_is_tried_again_and_no_secret_is_shown_or_stored(rig, inbox, watched, caplog):
     caplog.set_level(logging.DEBUG, "apprise")
     with open_inbox() as broken:
@@ -148,7 +173,8 @@ def test_a_long_digest_loses_lines_and_not_its_warning_or_its_last_section(rig, 
     assert len(rig.cli("digest", "--notify").stdout) > 2_000
     message = inbox.messages[0]["message"]
     assert 800 < len(message) <= 1_200
-    assert "acme/not-there" in message
+    assert "1 of the list's entries could not be read" in message
+    assert "not-there" not in message + rig.cli("report", "--output", "-").stdout
     assert re.search(r"Renamed.*and 2\d more$", message, re.DOTALL)
 
     monkeypatch.setattr(NotifyJSON, "body_maxlen", 160)

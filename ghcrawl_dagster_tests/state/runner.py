@@ -15,7 +15,7 @@ WORKFLOWS = {path.name: yaml.safe_load(path.read_text()) for path in (ROOT / ".g
 WORKFLOW = WORKFLOWS["crawl.yml"]
 STEPS = {step["name"]: step for step in WORKFLOW["jobs"]["crawl"]["steps"] if "name" in step}
 _INSTALLING = ("install", "install-postgres-client")
-_CONTEXT_VALUE = re.compile(r"\b(?:github|env|secrets|vars|inputs|steps|runner)(?:\.[\w-]+)+")
+_CONTEXT_VALUE = re.compile(r"\b(?:github|env|secrets|vars|inputs|steps|runner|job)(?:\.[\w-]+)+")
 
 
 @dataclass
@@ -67,6 +67,7 @@ class Runner:
             "github.event_name": run.event,
             "github.ref": f"refs/heads/{run.branch}",
             "github.token": TOKEN,
+            "job.workflow_repository": REPOSITORY if self.caller_inputs is None else "them/ghcrawl",
             **{f"github.event.inputs.{name}": _as_text(value) for name, value in run.inputs.items()},
             **{f"inputs.{name}": value for name, value in inputs.items()},
             **{f"secrets.{name}": value for name, value in self.secrets.items()},

@@ -40,6 +40,18 @@ def test_pages_are_deployed_by_the_callers_job_or_else_by_a_workflow_that_the_ru
     runner.caller_inputs = {"publish": "pages"}
     assert runner.run().outputs == {"has_pages_site": "true"}
     assert github.dispatches == []
+    runner.caller_inputs = {}
+    assert "Pages needs a second job" in runner.run().log
+
+
+def test_without_a_crawl_a_failed_sync_still_leaves_the_export(runner, machine, monkeypatch):
+    execute = machine.execute
+    monkeypatch.setattr(
+        machine, "execute", lambda step, *rest: (1, "") if "sync" in step["name"] else execute(step, *rest)
+    )
+    assert runner.run().outcomes["export-list-only"] == "skipped"
+    runner.caller_inputs = {"skip_crawl": True}
+    assert runner.run().outcomes["export-list-only"] == "success"
 
 
 @pytest.mark.parametrize("publish", ["branch", "page"], ids=["the push fails", "a typing error"])

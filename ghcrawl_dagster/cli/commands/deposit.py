@@ -38,7 +38,7 @@ def deposit(watch: str | None, output: str, bodies: bool, logins: bool, demo: bo
         selection = which_rows.select_rows(database, settings, filters=(), watched=True)
         _require_synced_as_it_is(settings.watch_list, selection)
         basis = basis_of.rows(selection, demo, clock().utcnow(), details=True, is_public=True)
-        basis = basis_of.with_activity(basis, selection)
+        basis = basis_of.with_activity(basis, selection, needs_bodies=bodies)
         say_basis(basis)
         rows_by_file = write_deposit(selection, basis, path, Disclosure(bodies, logins))
     print_table(["File", "Rows"], [(name, f"{rows:,}") for name, rows in rows_by_file.items()], left=["File"])

@@ -6,7 +6,7 @@ Both have labels and comments. A pull request also has reviews and review thread
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AwareDatetime, BeforeValidator, Field, PlainValidator, TypeAdapter
 
 from ghcrawl_dagster.github.transport.asks import RequestKind
 from ghcrawl_dagster.github.transport.connections import NestedPageAsk, page_selection
@@ -21,13 +21,15 @@ from ghcrawl_dagster.github.transport.nodes import (
 )
 
 # `fullDatabaseId` is used because `databaseId` is deprecated on most of these types, whose ids have passed 2^31.
-POST_FIELDS = "id fullDatabaseId author { __typename login } authorAssociation body"
+POST_FIELDS = "id fullDatabaseId author { __typename login } authorAssociation"
 
 # A page of a long list counts as one unit of load for every this many children.
 _CHILDREN_PER_LOAD = 6
 
 # GitHub sends `fullDatabaseId` as a string, so this type converts strings, unlike `NumericId`.
 _FullDatabaseId = Annotated[int, Field(ge=0, lt=BIGINT_LIMIT)]
+# A body that was not asked for is None. One that was asked for and came as null is a fault.
+_Body = Annotated[str | None, PlainValidator(TypeAdapter(Text).validate_python)]
 
 
 def _is_bot(author: object) -> bool:
@@ -49,7 +51,12 @@ class Post(NodeWithId):
     author: Annotated[Identifier | None, nested_value("login")]
     author_is_bot: Annotated[bool, BeforeValidator(_is_bot)] = Field(alias="author")
     author_association: Identifier
-    body: Text
+    body: _Body = None
+
+
+def fields_with_body(model: type[Node], fields: str, with_bodies: bool) -> str:
+    """Adds `body` to the GraphQL fields of a post, if bodies are wanted."""
+    return f"{fields} body" if with_bodies and issubclass(model, Post) else fields
 
 
 class Comment(Post):
@@ -78,6 +85,9 @@ class ChildList:
     fields: str  # These GraphQL fields are selected for each child.
     arguments: str = ""  # These are the list's GraphQL arguments, besides those for paging.
 
+    def page_selection(self, with_bodies: bool) -> str:
+        return page_selection(fields_with_body(self.model, self.fields, with_bodies))
+
 
 LABELS = ChildList(field="labels", model=Label, fields="name")
 COMMENTS = ChildList(field="comments", model=Comment, fields=f"{POST_FIELDS} createdAt updatedAt")
@@ -104,6 +114,7 @@ class ChildPage(NestedPageAsk[Any]):
 
     parent: str  # This is the parent's GraphQL type, such as "Issue".
     child_list: ChildList
+    with_bodies: bool
 
     # The threads of a page of pull requests should fit one request. Resource limits are reported from about 200 on.
     kind = RequestKind("children", initial_capacity=50, min_capacity=1, max_capacity=160, min_asks=160)
@@ -112,7 +123,7 @@ class ChildPage(NestedPageAsk[Any]):
     def selection(self) -> str:
         child_list = self.child_list
         arguments = f"first: $first, after: $after {child_list.arguments}"
-        list_selection = f"list: {child_list.field}({arguments}) {page_selection(child_list.fields)}"
+        list_selection = f"list: {child_list.field}({arguments}) {child_list.page_selection(self.with_bodies)}"
         return f"node(id: $id) {{ ... on {self.parent} {{ {list_selection} }} }}"
 
     @property

@@ -23,6 +23,7 @@ from ghcrawl_dagster.github.objects.comments import (
     ChildList,
     NodeWithId,
     Post,
+    fields_with_body,
 )
 from ghcrawl_dagster.github.transport.asks import Json, RequestKind, Variables
 from ghcrawl_dagster.github.transport.connections import NestedPageAsk, page_selection, read_page
@@ -81,12 +82,12 @@ class ItemType:
     lists: tuple[ChildList, ...]
     kind: RequestKind
 
-    def fragment(self, name: str, children_per_list: int) -> str:
+    def fragment(self, name: str, children_per_list: int, with_bodies: bool) -> str:
         """Returns a GraphQL fragment that selects an item's fields and the first page of each of its child lists."""
-        selections = [self.fields]
+        selections = [fields_with_body(self.model, self.fields, with_bodies)]
         for child_list in self.lists:
             arguments = f"first: {children_per_list} {child_list.arguments}"
-            selections.append(f"{child_list.field}({arguments}) {page_selection(child_list.fields)}")
+            selections.append(f"{child_list.field}({arguments}) {child_list.page_selection(with_bodies)}")
         return f"fragment {name} on {self.graphql_type} {{ {' '.join(selections)} }}"
 
     def read(self, value: object, errors: Sequence[Json]) -> Item | Unread:
@@ -136,6 +137,7 @@ class _ItemAskMixin:
     """The part that `ItemPage` and `ItemById` share. `item_type` says whether they fetch issues or pull requests."""
 
     item_type: ItemType
+    with_bodies: bool
     children_per_list: int = _CHILDREN_PER_LIST
 
     @property
@@ -149,7 +151,7 @@ class _ItemAskMixin:
 
     @property
     def fragments(self) -> str:
-        return self.item_type.fragment(self.fragment_name, self.children_per_list)
+        return self.item_type.fragment(self.fragment_name, self.children_per_list, self.with_bodies)
 
     def read_one(self, value: object, errors: Sequence[Json]) -> Item | Unread:
         return self.item_type.read(value, errors)

@@ -178,7 +178,8 @@ def _may_hold_more_than(connection: Connection, backup_lineage: lineage.Lineage)
     # A user's changes to their own columns are not in ghcrawl's commits, so nothing shows whether a backup has them.
     if _has_user_columns(connection):
         return True
-    return not backup_lineage.includes(lineage.of_database(connection))
+    in_database = lineage.of_database(connection)
+    return not backup_lineage.includes(in_database) or backup_lineage.purged_counts != in_database.purged_counts
 
 
 def _has_user_columns(connection: Connection) -> bool:

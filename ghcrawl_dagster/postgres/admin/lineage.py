@@ -9,8 +9,8 @@ from sqlalchemy import Connection, text
 
 from ghcrawl_dagster.postgres.admin.archives import Archive
 
-_RECORD_TABLES = ["ghcrawl_commits", "crawls", "syncs", "samples"]
-# Rows are never deleted from these tables, so a copy that has fewer rows has lost some.
+_RECORD_TABLES = ["ghcrawl_commits", "crawls", "syncs", "samples", "purged_counts"]
+# Rows are deleted from these tables only on purpose, and are then counted. A copy that has fewer rows has lost some.
 _GROWING_TABLES = [
     "repositories",
     "star_history",
@@ -47,22 +47,27 @@ class Lineage:
     """A summary of how a copy came to be.
 
     `commits` has the random token of each of the latest commits, by its number. `runs` are keyed by table and id.
-    `row_counts` has the size of each table that only grows.
+    `row_counts` has the size of each table that only grows, and `purged_counts` how many rows a user deleted from it.
     """
 
     commits: Mapping[int, str]
     runs: Mapping[tuple[str, int], Run]
     row_counts: Mapping[str, int]
+    purged_counts: Mapping[str, int]
 
     @property
     def is_empty(self) -> bool:
         return not self.commits and not self.runs
 
     def includes(self, other: "Lineage") -> bool:
+        """Tells whether this copy holds all that `other` does, apart from what was since deleted on purpose."""
         return self.descends_from(other) and not self.tables_smaller_than(other)
 
     def tables_smaller_than(self, other: "Lineage") -> list[str]:
-        return [table for table, count in other.row_counts.items() if self.row_counts.get(table, 0) < count]
+        return [table for table in other.row_counts if self._rows_ever_held(table) < other._rows_ever_held(table)]
+
+    def _rows_ever_held(self, table: str) -> int:
+        return self.row_counts.get(table, 0) + self.purged_counts.get(table, 0)
 
     def descends_from(self, other: "Lineage") -> bool:
         """Tells whether this copy is `other`, or came from it through further commits by ghcrawl."""
@@ -97,7 +102,8 @@ def _lineage(tables: Mapping[str, Sequence[Mapping[str, Any]]], row_counts: Mapp
         # An unfinished crawl that has read nothing is left out, since it gets a new start time when it is resumed.
         if int(row["read"]) or row["finished_at"]:
             runs["crawls", int(row["id"])] = _run(row)
-    return Lineage(commits, runs, row_counts)
+    purged_counts = {row["table_name"]: int(row["row_count"]) for row in tables.get("purged_counts", [])}
+    return Lineage(commits, runs, row_counts, purged_counts)
 
 
 def _run(row: Mapping[str, Any]) -> Run:

@@ -19,7 +19,7 @@ from ghcrawl_dagster.values.crawls import Crawl
 PROOF_FIGURES = ("ranges", "ranges_done", "planned", "counted", "unreadable", "gaps", "blind_spots", "missing_names")
 
 # Until then, this subquery computes the same figures from the crawl's working tables.
-_PROOF_SO_FAR = """(
+PROOF_SO_FAR = """(
     select jsonb_build_object(
         'ranges', count(*),
         'ranges_done', count(read_at),
@@ -127,6 +127,17 @@ class CrawlStore:
         clauses = f"where id = (select crawl_id from daily_crawls where query = :query and day = {last_day})"
         return self._first(clauses, query=query, day=on_or_before)
 
+    def pruned_days(self, query: str, first_day: date, last_day: date) -> list[date]:
+        """Returns the days of this span that had a crawl, and have none since it was pruned."""
+        sql = """
+            select finished_at::date as day
+            from crawls
+            where query = :query and state = 'pruned' and finished_at::date between :first_day and :last_day
+            except
+            select day from daily_crawls where query = :query
+        """
+        return [row.day for row in self._database.rows(sql, query=query, first_day=first_day, last_day=last_day)]
+
     def earlier(self, crawl: Crawl, on_or_before: date = date.max) -> list[Crawl]:
         """Returns the earlier finished crawls that hold the latest result for each of this crawl's ranks.
 
@@ -188,7 +199,7 @@ def _load(connection: Connection, clauses: str, **parameters: object) -> list[Cr
             {REACH} as reach,
             coalesce(verdict, state) as verdict,
             id in {holders(Lock.CRAWL)} as running,
-            coalesce(proof, {_PROOF_SO_FAR}) as proof
+            coalesce(proof, {PROOF_SO_FAR}) as proof
         from (
             select *, row_number() over () as place
             from (select * from crawls {clauses}) chosen

@@ -77,7 +77,7 @@ _GONE_IDS = """(
         join crawls lookup_crawl on lookup_crawl.id = crawl_id
         join crawls later_crawl on later_crawl.id = :crawl and later_crawl.query = lookup_crawl.query
         join crawls earlier_crawl on earlier_crawl.id = :earlier
-        where lookup_crawl.state = 'finished'
+        where lookup_crawl.state in ('finished', 'pruned')
             and lookup_crawl.finished_in > earlier_crawl.finished_in
             and lookup_crawl.finished_in <= later_crawl.finished_in
         order by database_id, lookup_crawl.finished_in desc
@@ -202,7 +202,7 @@ from (
     where database_id in (select unnest(cast(:ids as bigint[])))
         and outcome <> 'recovered'
         and query = :query
-        and state = 'finished'
+        and state in ('finished', 'pruned')
 ) changes (database_id, changed_in, star_count)
 group by database_id
 """

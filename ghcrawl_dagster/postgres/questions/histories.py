@@ -92,22 +92,30 @@ or exists (
 )
 """
 
+# A pruned crawl is among these only for a repository that was watched, and that it ranked.
 _OBSERVATIONS = f"""
-select
-    crawls.id as crawl,
-    crawls.finished_at,
-    ranking.rank,
-    case when ranking.rank is not null then known.star_count end as star_count,
-    case when {_WAS_OBSERVED} then known.star_count end as observed_star_count,
-    exists (
-        select from crawl_absences
-        where crawl_id = crawls.id and database_id = :id and {IS_OPEN_ABSENCE}
-    ) as is_undecided
-from {_CRAWLS_WITH_RANK}
-where crawls.state = 'finished'
-    and crawls.query = :query
-    and crawls.finished_in <= coalesce(:up_to, crawls.finished_in)
-order by crawls.finished_in
+with observations as (
+    select
+        crawls.id as crawl_id,
+        ranking.rank,
+        case when ranking.rank is not null then known.star_count end as star_count,
+        case when {_WAS_OBSERVED} then known.star_count end as observed_star_count,
+        exists (
+            select from crawl_absences
+            where crawl_id = crawls.id and database_id = :id and {IS_OPEN_ABSENCE}
+        ) as is_undecided
+    from {_CRAWLS_WITH_RANK}
+    where crawls.state = 'finished' and crawls.query = :query
+
+    union all
+
+    select crawl_id, rank, star_count, star_count, false from kept_ranks where database_id = :id
+)
+select crawl_id, finished_at, rank, star_count, observed_star_count, is_undecided
+from observations
+join crawls on crawls.id = crawl_id
+where query = :query and finished_in <= coalesce(:up_to, finished_in)
+order by finished_in
 """
 
 # `star_history` has no row for a count that was read and had not changed. This finds such readings: each day of a
@@ -144,8 +152,9 @@ class HistoryStore:
         return {row.database_id: row.full_name for row in rows}
 
     def full_name(self, database_id: int) -> str:
+        """It is empty if no such repository is stored."""
         sql = "select owner || '/' || name from repositories where database_id = :id"
-        return str(self._database.value(sql, id=database_id))
+        return str(self._database.value(sql, id=database_id) or "")
 
     def best_known_names(self) -> list[str]:
         """Returns the names of the most starred repositories, from which to suggest one for a mistyped name."""

@@ -10,6 +10,8 @@ from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.values.lists import WatchList
 
+_MAX_DAYS_READ_LATE = 31
+
 
 def _start_of_period(column: str) -> str:
     """`column` is `started_at` for what GitHub dates, and `active_at` for what is dated by when it was noticed."""
@@ -65,9 +67,16 @@ def gone(database: Database, watch_list: WatchList, since: date) -> list[Row]:
     return database.rows(_GONE, list=watch_list.name, since=since)
 
 
-def new_releases(members: Selection, since: date) -> list[Row]:
-    """Returns each repository's latest release of the period, with the `count` of all that it published then."""
+def new_releases(members: Selection, since: date, stored_after: int | None) -> list[Row]:
+    """Returns each repository's latest release of the period, with the `count` of all that it published then.
+
+    With the commit `stored_after`, a release is new if it was stored after that, even if it was read too late for its
+    own period. The old releases of a repository that was just added are still left out.
+    """
     assert members.watch_list, "releases are read only for a watch list"
+    is_new = f"published_at > {_start_of_period('started_at')}"
+    if stored_after is not None:
+        is_new = f"changed_in > {stored_after:d} and published_at > cast(:since as date) - {_MAX_DAYS_READ_LATE}"
     sql = f"""
         select *
         from (
@@ -77,7 +86,7 @@ def new_releases(members: Selection, since: date) -> list[Row]:
                 count(*) over (partition by database_id) as count
             from {members.all_rows_sql} members
             join releases on repository_id = members.github_id
-            where gone_at is null and published_at > {_start_of_period("started_at")} and {members.filter_sql}
+            where gone_at is null and {is_new} and {members.filter_sql}
             order by database_id, published_at desc, tag desc
         ) latest
         order by rank

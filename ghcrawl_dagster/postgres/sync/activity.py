@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
+from ghcrawl_dagster.postgres.sync.forgotten_authors import without_forgotten_authors
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.tables.activity import activity_bookmarks
 from ghcrawl_dagster.postgres.upsert import upsert
@@ -151,7 +152,12 @@ def parent_columns(child_table: str, item_table: str, item_id: str) -> dict[str,
 
 def save_posts(rows_by_table: Mapping[str, Sequence[object]]) -> list[Statement]:
     """Upserts items and their children. The items' table must come first, because the children refer to it."""
-    return [upsert(metadata.tables[table], rows) for table, rows in rows_by_table.items() if rows]
+    statements = []
+    for name, rows in rows_by_table.items():
+        if rows:
+            table = metadata.tables[name]
+            statements.append(upsert(table, rows, incoming_sql=without_forgotten_authors(table)))
+    return statements
 
 
 def save_bookmark(bookmark: Bookmark) -> Statement:

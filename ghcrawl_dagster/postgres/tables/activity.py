@@ -29,10 +29,12 @@ def _post_table(name: str, description: str, *own_parts: Any) -> Table:
             "database_id", BigInteger, "GitHub's numeric id of this row itself, not of its repository", nullable=True
         ),
         column("repository_id", String(255), "The repository's node id", ForeignKey(repositories.c.github_id)),
-        column("author", Text, "A login; null if the account was deleted", nullable=True),
+        column(
+            "author", Text, "A login; null if the account was deleted; `forgotten:N` if it was forgotten", nullable=True
+        ),
         column("author_is_bot", Boolean, "Whether GitHub says that the author is an app"),
         column("author_association", Text, _ASSOCIATION, nullable=True),
-        column("body", Text, "Markdown; NUL is replaced"),
+        column("body", Text, "Markdown; null if bodies were off, or if the author was forgotten", nullable=True),
         *own_parts,
         column("gone_at", Time, "When it was found to have vanished; null again if it comes back", nullable=True),
         changed_in(),
@@ -57,7 +59,7 @@ def _item_table(name: str, description: str, states: str, *own_columns: Column[A
         name,
         description,
         column("number", Integer, "Its number within its repository"),
-        column("title", Text, "Its title, which can be any text"),
+        column("title", Text, "Its title, which can be any text; null if the author was forgotten", nullable=True),
         column("state", Text, states),
         column("labels", ARRAY(Text), "The names of its labels, in alphabetical order"),
         *_timestamp_columns(),
@@ -122,4 +124,12 @@ activity_bookmarks = table(
     column("unexplained_difference", Integer, "GitHub's count minus the stored count, after ids were last compared"),
     column("problem", Text, "Why the items could not be read", nullable=True),
     column("is_failing", Boolean, "Whether the problem is a fault, and not a definite answer from GitHub"),
+    column("lacks_bodies", Boolean, "Whether the last sync ran with bodies off"),
+)
+
+table(
+    "forgotten_authors",
+    "Internal: the people whose logins and texts are no longer stored.",
+    column("id", Integer, "The number in their pseudonym", primary_key=True),
+    column("login_hash", Text, "The SHA-256 of the login in lower case", unique=True),
 )

@@ -28,7 +28,7 @@ crawls = table(
     column("id", Integer, "The number that `ghcrawl status` shows", primary_key=True),
     column("query", Text, "The normalized search query; empty for all of GitHub"),
     column("target", Integer, "N: how many repositories to rank"),
-    column("state", Text, "unfinished, finished, failed or abandoned", server_default="unfinished"),
+    column("state", Text, "unfinished, finished, failed, abandoned or pruned", server_default="unfinished"),
     column("endpoint", Text, "The URL of the GraphQL API"),
     column("version", Text, "The version of ghcrawl that started the crawl"),
     column("gap_percent", Numeric, "The percentage of N that search may count but not return"),
@@ -145,4 +145,13 @@ table(
     column("max_stars", Integer, "The highest star count in this row"),
     column("database_ids", ARRAY(BigInteger), "The repositories, in rank order"),
     column("star_counts", ARRAY(Integer), "Their star counts, in the same order"),
+)
+
+table(
+    "kept_ranks",
+    "What remains of a pruned crawl's ranking: the ranks of the watched repositories.",
+    column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
+    _crawl_id(),
+    column("rank", Integer, "Its rank in that crawl"),
+    column("star_count", Integer, "Its star count in that crawl"),
 )

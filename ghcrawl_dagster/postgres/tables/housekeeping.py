@@ -63,5 +63,7 @@ table(
     column("subject", Text, "A hash of the query, the list, the filter and the period's length", primary_key=True),
     column("address_hash", Text, "A slow hash of the address, which is a secret", primary_key=True),
     column("until", Date, "The last day that the digest covered"),
+    column("list_until", Date, "The day of the last sync of the watch list that a digest covered", nullable=True),
+    column("list_sent_in", Integer, "The last commit that that digest saw", nullable=True),
     column("sent_at", Time, "When it was delivered"),
 )

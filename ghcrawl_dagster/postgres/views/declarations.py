@@ -190,7 +190,8 @@ _view(
 # it might plan a join that compares every rank with every other.
 _view(
     "daily_gains",
-    "Each repository's observed change in stars from one row of `daily_crawls` to the next, if both crawls rank it.",
+    "Each repository's observed change in stars from one row of `daily_crawls` to the next, if both crawls rank it. "
+    "It has no rows across crawls that were pruned.",
     """
     from (
         select *, lag(crawl_id) over by_day as previous_id, lag(day) over by_day as previous_day
@@ -208,6 +209,12 @@ _view(
         having count(*) = 2
     ) counts
     left join repositories repo using (database_id)
+    where not exists (
+        select from crawls
+        where state = 'pruned'
+            and query = days.query
+            and (finished_at at time zone 'UTC')::date between days.previous_day + 1 and days.day - 1
+    )
     """,
     _view_column("query", Text, "The normalized search query; empty for all of GitHub", "days.query"),
     _view_column("day", Date, "The UTC day", "days.day"),

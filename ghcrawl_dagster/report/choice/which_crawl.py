@@ -56,6 +56,10 @@ def _crawl_by_day(crawls: CrawlStore, settings: Settings, day: date) -> Crawl:
     # If no crawl finished on that day, the error suggests the last one before it, or else the first one.
     nearest = crawls.of_day(latest.query, day) or crawls.first_like(latest) or latest
     if nearest.day != day:
+        if crawls.pruned_days(latest.query, day, day):
+            raise GhcrawlError(
+                f"--as-of: the crawl of {day} was pruned; crawl {nearest.id}, of {nearest.day}, is kept."
+            )
         raise GhcrawlError(f"--as-of: no crawl finished on {day} (UTC); crawl {nearest.id} did on {nearest.day}.")
     return nearest
 

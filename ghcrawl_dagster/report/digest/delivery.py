@@ -93,5 +93,5 @@ def _apprise() -> Any:
             "Sending needs Apprise, which is not installed. Run `make install`, or install ghcrawl with its extra "
             "`notify`."
         ) from None
-    logging.getLogger(apprise.LOGGER_NAME).propagate = False
+    logging.getLogger(apprise.LOGGER_NAME).disabled = True
     return apprise

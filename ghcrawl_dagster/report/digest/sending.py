@@ -6,12 +6,14 @@ A digest is due when the data has moved on by a whole period since the last one.
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres import digests
-from ghcrawl_dagster.postgres.batches import commit
+from ghcrawl_dagster.postgres.batches import commit, last_commit
 from ghcrawl_dagster.postgres.connection import Lock
+from ghcrawl_dagster.postgres.digests import Sent
 from ghcrawl_dagster.report.changes import MAX_MOVERS, overview_of
 from ghcrawl_dagster.report.choice.which_rows import Subjects
 from ghcrawl_dagster.report.digest.delivery import Recipient
@@ -63,15 +65,42 @@ def _send_if_due(subjects: Subjects, settings: DigestSettings, recipient: Recipi
     last_day = subjects.main.day
     first_day = start_of_period(settings.since, last_day)
     subject = _subject_key(subjects, settings.since)
-    sent_until = digests.sent_until(database, subject, recipient.address_hash)
-    if sent_until and sent_until > first_day:
-        return f"Nothing is due to {recipient}, which has had the digest up to {sent_until}."
+    last = digests.last_sent(database, subject, recipient.address_hash)
+    if last and last.until > first_day:
+        return f"Nothing is due to {recipient}, which has had the digest up to {last.until}."
 
-    is_late = sent_until is not None and sent_until < first_day
-    digest = write_digest(subjects, str(sent_until) if is_late else settings.since, settings.min_gain, made_up=False)
+    with database.snapshot():
+        digest, sent = _digest_after(last, subjects, settings)
     recipient.send(digest.title, (digest.body(max_lines) for max_lines in range(MAX_MOVERS, 0, -1)))
-    commit(database, [digests.record_sent(subject, recipient.address_hash, last_day)])
+    commit(database, [digests.record_sent(subject, recipient.address_hash, sent)])
     return f"Sent “{digest.title}” to {recipient}."
+
+
+def _digest_after(last: Sent | None, subjects: Subjects, settings: DigestSettings) -> tuple[Digest, Sent]:
+    """Returns the digest that goes on from the last one, and how far it reaches itself."""
+    main = subjects.main
+    now = main.database.clock.utcnow()
+    since = _since(last.until if last else None, settings.since, main.day)
+    if not subjects.watched:
+        overview = overview_of(subjects, since, made_up=False, now=now)
+        return digest_of(overview, settings.min_gain), Sent(main.day, None, None)
+
+    list_day = subjects.watched.day
+    if last and last.list_until and last.list_until >= list_day:
+        overview = overview_of(replace(subjects, watched=None), since, made_up=False, now=now)
+        digest = digest_of(overview, settings.min_gain)
+        notice = f"The watch list is left out, because it has not been synced since {list_day}."
+        return replace(digest, paragraphs=[*digest.paragraphs, notice]), replace(last, until=main.day)
+
+    list_since = _since(last.list_until if last else None, settings.since, list_day)
+    overview = overview_of(subjects, since, made_up=False, now=now, list_since=list_since)
+    digest = digest_of(overview, settings.min_gain, releases_stored_after=last.list_sent_in if last else None)
+    return digest, Sent(main.day, list_day, last_commit(main.database))
+
+
+def _since(sent_until: date | None, span: str, last_day: date) -> str:
+    """Returns the value for `--since`. A span is kept where it fits, since past stars count it in other days."""
+    return span if sent_until in (None, start_of_period(span, last_day)) else str(sent_until)
 
 
 def _subject_key(subjects: Subjects, span: str) -> str:

@@ -40,9 +40,9 @@ class Digest:
         return f"## {self.title}\n\n{self.body()}\n"
 
 
-def digest_of(overview: Overview, min_gain: int) -> Digest:
+def digest_of(overview: Overview, min_gain: int, releases_stored_after: int | None = None) -> Digest:
     writer = _Writer(overview, max(min_gain, 1))
-    sections = [section for section in writer.sections() if section.lines]
+    sections = [section for section in writer.sections(releases_stored_after) if section.lines]
     return Digest(writer.title(), writer.paragraphs(has_news=bool(sections)), sections)
 
 
@@ -75,16 +75,17 @@ class _Writer:
             paragraphs.append(f"No gain of {self._min_gain:,} or more is known, and nothing else is known to be new.")
         return paragraphs
 
-    def sections(self) -> list[Section]:
+    def sections(self, releases_stored_after: int | None) -> list[Section]:
         sections = []
         gainers = self._large(self._ranking.gainers if self._ranking else [])
         members = self._large(self._watched.members if self._watched else [])
         if self._watched:
             period = f"from {self._watched.gains.since} to {self._watched.gains.until}"
+            releases = self._watched.releases(releases_stored_after)
             sections += [
                 Section(f"Largest gains on the watch list, {period}", self._member_lines(members, self._watched)),
                 Section("Groups", self._group_lines(self._watched)),
-                Section("New releases", [self._release_line(release) for release in self._watched.releases]),
+                Section("New releases", [self._release_line(release) for release in releases]),
             ]
         sections += [
             Section("Largest gains in the ranking", [self._gain_line(gainer) for gainer in gainers], is_whole=False),

@@ -24,8 +24,7 @@ class Content:
     def overviews(self) -> dict[str, Overview]:
         """What changed in each period, by the period's name."""
         return {
-            period: overview_of(self.subjects, span, self.made_up, self.now, is_public=True)
-            for period, span in SPAN_BY_PERIOD.items()
+            period: overview_of(self.subjects, span, self.made_up, self.now) for period, span in SPAN_BY_PERIOD.items()
         }
 
     @cached_property

@@ -43,8 +43,9 @@ _PAGES_PER_SLOT = 1.5
 class Copier:
     """One sync's work on the activity. `since` is the setting `--since`, and `full_every` is `GHCRAWL_FULL_DAYS`."""
 
-    def __init__(self, run: PartRun, since: datetime | None, full_every: timedelta) -> None:
+    def __init__(self, run: PartRun, since: datetime | None, full_every: timedelta, with_bodies: bool) -> None:
         self._run = run
+        self._with_bodies = with_bodies
         self._requested_since = max(since or THE_BEGINNING, THE_BEGINNING)
         self._store = ActivityStore(run.database)
         self._proof = ActivityProof(run.database, run.sync.id)
@@ -97,6 +98,7 @@ class Copier:
             item_type=item_type,
             bookmark=bookmark,
             since=since,
+            with_bodies=self._with_bodies,
             store=self._store,
             run=self._run,
             read_counts=self._read_counts,
@@ -110,6 +112,10 @@ class Copier:
                 # This unfinished full read was begun with another `--since`, so it cannot be resumed.
                 scan = None
             item_list.update_bookmark(problem=None, is_failing=False, scan=scan)
+            if item_list.bookmark.lacks_bodies and self._with_bodies:
+                # Only a new full read reaches every post that was stored without its body.
+                item_list.update_bookmark(read_in_full_at=None, scan=None)
+            item_list.update_bookmark(lacks_bodies=not self._with_bodies)
         copy.probed_at = self._run.now()
         # Before the first full read there is nothing to compare timestamps with, so only the counts matter.
         was_read_in_full = any(item_list.bookmark.read_in_full_at for item_list in copy.item_lists)

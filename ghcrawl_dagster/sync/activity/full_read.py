@@ -72,6 +72,7 @@ class FullRead:
             order="CREATED_AT",
             direction=direction,
             item_type=item_list.item_type,
+            with_bodies=item_list.with_bodies,
             after=self._scan.cursors[direction],
         )
         pager = Pager(first_ask, self._fetch_page_or_skip_item)

@@ -34,6 +34,7 @@ class ItemList:
     item_type: ItemType
     bookmark: Bookmark
     since: datetime  # The copy should hold the items that were updated at or after this time.
+    with_bodies: bool
     store: ActivityStore
     run: PartRun
     read_counts: Counter[str]  # All lists share this count, by table, of the items that the sync has read.

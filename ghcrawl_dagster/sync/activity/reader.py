@@ -20,7 +20,7 @@ from ghcrawl_dagster.sync.activity.copier import Copier
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, changes_cost, full_read_cost
 from ghcrawl_dagster.sync.activity.trial import try_asks
 from ghcrawl_dagster.sync.part_run import PartRun
-from ghcrawl_dagster.sync.parts import ACTIVITY_SINCE, BOTS, FULL_DAYS
+from ghcrawl_dagster.sync.parts import ACTIVITY_SINCE, BODIES, BOTS, FULL_DAYS
 from ghcrawl_dagster.sync.reader import CheckResult, PartReader
 from ghcrawl_dagster.values.activity import too_different
 from ghcrawl_dagster.values.costs import Cost
@@ -35,14 +35,15 @@ class ActivityReader(PartReader):
         self._since = ACTIVITY_SINCE.read(variables)
         self._full_every = FULL_DAYS.read(variables)
         self._bots = BOTS.read(variables)
+        self._with_bodies = BODIES.read(variables)
 
     def ledger_settings(self) -> Mapping[str, object]:
         """Returns the settings to store in the ledger. The view `monthly_activity` reads the bots' logins there."""
         since = self._since.date().isoformat() if self._since else None
-        return {"bots": self._bots, "since": since}
+        return {"bots": self._bots, "since": since, "bodies": self._with_bodies}
 
     def read(self, run: PartRun) -> Generator[Batch, None, str]:
-        return Copier(run, self._since, self._full_every).copy()
+        return Copier(run, self._since, self._full_every, self._with_bodies).copy()
 
     def estimate(self, members: Sequence[Member], now: datetime) -> Steps[Cost]:
         costs = yield from together(self._cost_of(member, now) for member in members)
@@ -50,7 +51,7 @@ class ActivityReader(PartReader):
 
     def probe(self, sample: Member) -> Steps[str]:
         # The filter of `--since` is tried even if it is not set, with a time that leaves nothing out.
-        return try_asks(sample, self._since or sample.created_at)
+        return try_asks(sample, self._since or sample.created_at, self._with_bodies)
 
     def _cost_of(self, member: Member, now: datetime) -> Steps[Cost]:
         """Estimates the cost of one repository. Only for a full read does that take a request, to get the counts."""
@@ -68,6 +69,8 @@ class ActivityReader(PartReader):
     def _needs_full_read(self, reading: Reading | None, now: datetime) -> bool:
         """Predicts from the ledger's row whether `ScanPlanner`, which goes by the bookmarks, will plan a full read."""
         if not reading or not reading.read_in_full_at:
+            return True
+        if self._with_bodies and reading.lacks_bodies:
             return True
         if reading.covers_from:
             must_widen_copy = not self._since or self._since < reading.covers_from

@@ -9,7 +9,7 @@ because GitHub can cut a list short without any error.
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ghcrawl_dagster.github.objects.comments import (
@@ -18,7 +18,6 @@ from ghcrawl_dagster.github.objects.comments import (
     REVIEWS,
     THREAD_COMMENTS,
     THREADS,
-    ChildList,
     ChildPage,
     Exists,
 )
@@ -80,7 +79,8 @@ def read_items(item_list: ItemList, items: Sequence[Item]) -> Steps[list[Stateme
 
 def read_by_id(item_list: ItemList, ids: Collection[str]) -> Steps[ReadByIdResult]:
     """Fetches items by their node ids. Saves those that exist, and marks the others as gone or as unverified."""
-    answers = yield from together(fetch_node(ItemById(item_id, item_type=item_list.item_type)) for item_id in ids)
+    asks = [ItemById(item_id, item_type=item_list.item_type, with_bodies=item_list.with_bodies) for item_id in ids]
+    answers = yield from together(map(fetch_node, asks))
     answer_by_id = dict(zip(ids, answers, strict=True))
 
     result = ReadByIdResult()
@@ -127,17 +127,18 @@ def _mark_vanished_children(
 def _read_item(item_list: ItemList, item: Item, rows_by_table: _RowsByTable) -> Steps[None]:
     """Fetches the remaining children of one item, and adds its row and theirs to `rows_by_table`."""
     item_type = item_list.item_type
-    results = yield from together(
-        _read_children(item.github_id, item_type.graphql_type, child_list, item.first_pages[child_list])
+    asks = [
+        ChildPage(item.github_id, item_type.graphql_type, child_list, item_list.with_bodies)
         for child_list in item_type.lists
-    )
+    ]
+    results = yield from together(_read_children(ask, item.first_pages[ask.child_list]) for ask in asks)
     fetched = dict(zip(item_type.lists, results, strict=True))
 
     children_by_table = {"comments": fetched[COMMENTS]}
     is_pull_request = THREADS in fetched
     if is_pull_request:
         children_by_table["reviews"] = fetched[REVIEWS]
-        children_by_table["review_comments"] = yield from _read_review_comments(fetched[THREADS])
+        children_by_table["review_comments"] = yield from _read_review_comments(fetched[THREADS], item_list.with_bodies)
 
     labels = fetched[LABELS]
     if not labels.is_complete:
@@ -159,11 +160,11 @@ def _read_item(item_list: ItemList, item: Item, rows_by_table: _RowsByTable) -> 
         rows_by_table[child_table] += [child.model_dump() | foreign_keys for child in children.nodes]
 
 
-def _read_review_comments(threads: _FetchedChildren) -> Steps[_FetchedChildren]:
+def _read_review_comments(threads: _FetchedChildren, with_bodies: bool) -> Steps[_FetchedChildren]:
     """Fetches the comments of a pull request's review threads, and returns them as one list."""
     # A pull request comes with only the ids of its threads, so no thread has a first page of comments yet.
     comments_by_thread = yield from together(
-        _read_children(thread.github_id, "PullRequestReviewThread", THREAD_COMMENTS, first_page=None)
+        _read_children(ChildPage(thread.github_id, "PullRequestReviewThread", THREAD_COMMENTS, with_bodies), None)
         for thread in threads.nodes
     )
     comments = [comment for thread_comments in comments_by_thread for comment in thread_comments.nodes]
@@ -182,9 +183,7 @@ def _read_review_comments(threads: _FetchedChildren) -> Steps[_FetchedChildren]:
     return _FetchedChildren(published, github_count=total_count - pending_count)
 
 
-def _read_children(
-    parent_id: str, parent_type: str, child_list: ChildList, first_page: Page[Any] | None
-) -> Steps[_FetchedChildren]:
+def _read_children(ask: ChildPage, first_page: Page[Any] | None) -> Steps[_FetchedChildren]:
     """Reads one list of children to its end.
 
     `first_page` is the page that came with the parent. Usually it is the whole list, and no request is needed. If it
@@ -200,7 +199,7 @@ def _read_children(
             nodes = first_page.readable_nodes
             cursor = first_page.cursors[-1]
 
-    pager = Pager(ChildPage(parent_id, parent_type, child_list, after=cursor))
+    pager = Pager(replace(ask, after=cursor))
     while not pager.done:
         page = yield from pager.next_page()
         nodes += page.readable_nodes

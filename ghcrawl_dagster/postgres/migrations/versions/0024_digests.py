@@ -10,6 +10,8 @@ create table sent_digests (
     subject text,
     address_hash text,
     until date not null,
+    list_until date,
+    list_sent_in integer,
     sent_at timestamptz not null,
     primary key (subject, address_hash)
 )

@@ -13,7 +13,7 @@ const ADDRESS = new RegExp(
 // Returns what the search needs of a repository. `names` has its present `owner/name` first, and then the former ones.
 function searchEntry(names, otherText) {
   const lowerNames = names.map((name) => name.toLowerCase());
-  return { names: lowerNames, text: `${lowerNames.join(" ")} ${otherText.toLowerCase()}` };
+  return { names: lowerNames, text: [...lowerNames, otherText.toLowerCase()].join(" ") };
 }
 
 // Returns a function that tests whether an entry matches every word.

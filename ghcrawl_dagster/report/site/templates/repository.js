@@ -77,9 +77,12 @@ function lengthOf({ since, until }) {
 }
 
 function showWarnings(repos) {
+  const [first, ...others] = repos.flatMap((repo) => repo.watch?.warnings ?? []);
+  if (!first) return;
   const notice = document.getElementById("warnings");
-  notice.textContent = repos.flatMap((repo) => repo.watch?.warnings ?? []).join(" ");
-  notice.hidden = notice.textContent === "";
+  const summary = element("summary", {}, `${first} (${others.length} more)`);
+  notice.append(others.length === 0 ? first : element("details", {}, summary, others.join(" ")));
+  notice.hidden = false;
 }
 
 // Returns the cells of a repository's column, by their labels. A value that is not known is null.

@@ -19,6 +19,8 @@ async function loadRepositories() {
   }
   isLoading = false;
   search();
+  // After Back, the rows come too late for the browser to scroll to them by itself.
+  if (history.state?.scrollY) scrollTo(0, history.state.scrollY);
 }
 
 function withSearchEntry(repo) {
@@ -29,11 +31,11 @@ function withSearchEntry(repo) {
 
 // Growth from no stars has no percentage, and comes before all growth that has one. An unknown gain comes last.
 function sortValueFor(sort, period) {
+  if (sort === "stars") return (repo) => repo.stars;
   const gainedColumn = `${period}_gained`;
   const percentColumn = `${period}_percent`;
   return (repo) => {
     const gained = repo[gainedColumn] ?? null;
-    if (sort === "stars") return repo.stars;
     if (gained === null) return -Number.MAX_VALUE;
     if (sort === "gained") return gained;
     return repo[percentColumn] ?? (gained > 0 ? Number.MAX_VALUE : 0);
@@ -43,7 +45,8 @@ function sortValueFor(sort, period) {
 // Sorting every repository would be slow. Plain numbers sort fast, and they tell which few can come first.
 function firstInOrder(repos, count, { sort, period }) {
   const valueOf = sortValueFor(sort, period);
-  const values = new Float64Array(repos.map(valueOf));
+  const values = new Float64Array(repos.length);
+  repos.forEach((repo, position) => (values[position] = valueOf(repo)));
   const lowestShown = values.toSorted().at(-count) ?? -Infinity;
   const contenders = repos.filter((_, position) => values[position] >= lowestShown);
   return contenders.sort((a, b) => valueOf(b) - valueOf(a)).slice(0, count);
@@ -135,6 +138,9 @@ function showPicked() {
 document.getElementById("results").addEventListener("change", ({ target }) => {
   const otherIds = addressedIds().filter((id) => id !== Number(target.value));
   pick(target.checked ? [...otherIds, target.value] : otherIds);
+});
+document.getElementById("results").addEventListener("click", ({ target }) => {
+  if (target.matches("a")) history.replaceState({ ...history.state, scrollY }, "");
 });
 pickedBar.querySelector("button").addEventListener("click", () => pick([]));
 moreButton.addEventListener("click", () => {
