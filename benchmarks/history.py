@@ -17,7 +17,6 @@ from benchmarks.stage import GHCRAWL, Stage, database_mb
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
 from ghcrawl_dagster.github.objects.repositories import Repository
-from ghcrawl_dagster.github.transport.steps import chunks
 from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.crawl import lifecycle
@@ -34,6 +33,7 @@ from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import Repo, World
+from ghcrawl_dagster.values.chunks import chunks
 from ghcrawl_dagster.values.lists import Membership
 from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
 from ghcrawl_dagster.values.readings import CURRENT_FOR, DETAILS, PAST_STARS, Reading
@@ -46,12 +46,26 @@ _WATCHED_EVERY = 100
 _ROWS_PER_REQUEST = 400
 _ROWS_PER_BATCH = 1_000
 _request_numbers = count(1)
-_SIZE_OF_HISTORY = """
-select
-    sum(pg_total_relation_size(oid)),
-    (select count(distinct date_trunc('week', day)) from daily_crawls)
-from pg_class
-where relkind = 'r' and (relname like 'crawl%' or relname in ('rankings', 'kept_ranks', 'star_history'))
+# A week in the middle of the history has a share of each table, by its number of rows.
+_BYTES_OF_A_WEEK = """
+with week as (select date_trunc('week', current_date - 40) as start)
+select sum(pg_total_relation_size(table_name) * share)
+from (
+    select 'star_history' as table_name, avg((date_trunc('week', observed_at) = start)::integer) as share
+    from star_history, week
+    union all
+    select table_name, avg((date_trunc('week', finished_at) = start)::integer)
+    from (
+        select 'rankings' as table_name, crawl_id from rankings
+        union all select 'kept_ranks', crawl_id from kept_ranks
+        union all select 'crawl_ranges', crawl_id from crawl_ranges
+        union all select 'crawl_sightings', crawl_id from crawl_sightings
+        union all select 'crawl_absences', crawl_id from crawl_absences
+        union all select 'crawls', id from crawls
+    ) rows_of_crawls
+    join crawls on crawls.id = crawl_id, week
+    group by table_name
+) shares
 """
 # A, B and C stand for repositories, whose names `_time_commands` fills in.
 _COMMANDS = [
@@ -120,14 +134,13 @@ def history(stage: Stage) -> Iterator[str]:
 
 
 def _prune(stage: Stage, settings: Settings) -> Iterator[str]:
-    """Prunes all but the last day. A week's size includes a share of the first day's counts, so it errs upwards."""
     measurement = stage.run(settings, "prune", "--older-than", "0d", "--yes")
     subprocess.run([GHCRAWL, "sql"], input=b"vacuum full", env=settings.variables, capture_output=True, check=True)
     with open_database(settings) as database:
-        history_bytes, kept_count = database.rows(_SIZE_OF_HISTORY)[0]
+        week_bytes = database.value(_BYTES_OF_A_WEEK)
     yield (
         f"`ghcrawl prune` takes {measurement.seconds:.0f} s; after `vacuum full`, a pruned week takes "
-        f"{float(history_bytes) / kept_count / 1e6:.1f} MB and the database {database_mb(settings):.0f} MB"
+        f"{float(week_bytes) / 1e6:.1f} MB and the database {database_mb(settings):.0f} MB"
     )
 
 

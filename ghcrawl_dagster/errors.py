@@ -26,6 +26,10 @@ def one_line(text: object, *secrets: str | None) -> str:
     for secret in secrets:
         if secret:
             line = line.replace(secret, "***")
-    printable = "".join(character if character.isprintable() else " " for character in line)
-    single_spaced = " ".join(printable.split())
+    single_spaced = " ".join(printable(line).split())
     return single_spaced[:_LONGEST_LINE]
+
+
+def printable(text: str) -> str:
+    """Return the text with a space in place of each control character and line break."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -93,6 +93,7 @@ jobs:
       PUBLISH: ${{ inputs.publish || vars.GHCRAWL_PUBLISH }}
       GHCRAWL_TARGET: ${{ inputs.target || vars.GHCRAWL_TARGET }}
       GHCRAWL_QUERY: ${{ inputs.query || vars.GHCRAWL_QUERY }}
+      GHCRAWL_OUTPUT: repositories.csv
       GHCRAWL_STALE_HOURS: ${{ vars.GHCRAWL_STALE_HOURS }}
       GHCRAWL_DETAILS: ${{ vars.GHCRAWL_DETAILS }}
       GHCRAWL_DETAILS_DAYS: ${{ vars.GHCRAWL_DETAILS_DAYS }}

@@ -6,10 +6,9 @@ from ghcrawl_dagster.cli.common import print_table, say
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.report.profiles import Profile
 from ghcrawl_dagster.values.growth import SOURCES, Period
-from ghcrawl_dagster.values.wording import duration
+from ghcrawl_dagster.values.wording import duration_of_hours
 
 _UNKNOWN = "-"
-_SECONDS_PER_HOUR = 3_600
 
 
 def _count(number: int | None) -> str:
@@ -18,7 +17,7 @@ def _count(number: int | None) -> str:
 
 def _reply_time(profile: Profile) -> str:
     hours = profile.median_reply_hours
-    return _UNKNOWN if hours is None else duration(hours * _SECONDS_PER_HOUR)
+    return _UNKNOWN if hours is None else duration_of_hours(hours)
 
 
 _CELL_BY_LABEL: dict[str, Callable[[Profile], str]] = {

@@ -164,7 +164,8 @@ def _validate_before_crawling(settings: Settings) -> None:
     # The size of a whole population is not known yet, so it cannot be checked against the format's limit on rows.
     expected_rows = 0 if settings.target == WHOLE_POPULATION else settings.target
     require_exportable(settings.output, expected_rows)
-    require_no_handmade_list(settings.output, settings)
+    if settings.variables.given("GHCRAWL_OUTPUT"):  # The default name gives way by itself.
+        require_no_handmade_list(settings.output, settings)
     if settings.workers:
         require_broker(settings.workers)
 

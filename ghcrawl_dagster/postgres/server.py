@@ -1,11 +1,10 @@
 """Ties a database to one GitHub server. Ids are unique only within a server, so two servers' rows must never mix."""
 
-from urllib.parse import urlsplit
-
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.settings.github import is_loopback
+from ghcrawl_dagster.values.website import host_of
 
 
 def stored_endpoint(database: Database) -> str | None:
@@ -46,5 +45,5 @@ def _host(endpoint: str) -> str:
     """Returns the name that identifies an endpoint's server. All loopback addresses count as one server."""
     if is_loopback(endpoint):
         return "loopback"
-    hostname = urlsplit(endpoint).hostname or ""
+    hostname = host_of(endpoint)
     return hostname.removeprefix("api.").rstrip(".")

@@ -57,6 +57,16 @@ class Basis:
             sentences += [f"Compared with: {self.compared_with.headline}", *self.compared_with.missing]
         return sentences
 
+    # The sentences quote a query or a list's name in backticks, which suit only a terminal.
+
+    @property
+    def plain_headline(self) -> str:
+        return self.headline.replace("`", "")
+
+    @property
+    def plain_warnings(self) -> list[str]:
+        return [warning.replace("`", "") for warning in self.warnings]
+
     def record(self) -> dict[str, Any]:
         """The basis as it appears in `--json` and in a manifest."""
         return {

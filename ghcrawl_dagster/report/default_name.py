@@ -14,7 +14,7 @@ from typing import Any
 
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.report.manifests import read_manifest
+from ghcrawl_dagster.report.manifests import is_handmade_list, read_manifest
 from ghcrawl_dagster.report.samples import Sample
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
@@ -58,17 +58,10 @@ def output_for(settings: Settings, selection: Selection, sample: Sample | None =
         may_replace = options == existing_options and past_crawl_id == manifest.get("crawl")
     else:
         may_replace = options in (_configured_options(settings, selection), existing_options)
-    if not manifest and _is_watch_list(path, settings):
-        may_replace = False  # The file is not an export, but the user's own list.
 
-    if may_replace:
+    if may_replace and not is_handmade_list(path, settings):
         return path
     return path.with_stem(f"{path.stem}-{_describe(options, past_crawl_id)}")
-
-
-def _is_watch_list(path: Path, settings: Settings) -> bool:
-    watch_list = settings.watch_list
-    return watch_list is not None and watch_list.resolve() == path.resolve()
 
 
 def _options_of(selection: Selection, sample: Sample | None) -> _ExportOptions:

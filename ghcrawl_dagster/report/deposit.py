@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.folders import replacing_folder
 from ghcrawl_dagster.postgres.columns import described_fields
@@ -18,6 +16,7 @@ from ghcrawl_dagster.postgres.questions.list_tables import rows_of_list
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.manifests import write_with_manifest
+from ghcrawl_dagster.templates import templates_of
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 _REPOSITORIES = "repositories"
@@ -74,7 +73,8 @@ def write_deposit(selection: Selection, basis: Basis, path: Path, disclosure: Di
             rows = _with_authors_named(fields, _rows_of(table, selection, fields), name_author)
             manifest = write_with_manifest(folder / f"{table}.parquet", fields, rows, metadata, exact=True)
             files.append(_File(manifest["file"], description, columns, manifest["rows"]))
-        readme = _readme_template().render(basis=basis, files=files, disclosure=disclosure, version=__version__)
+        template = templates_of(__package__).get_template("deposit.md.jinja")
+        readme = template.render(basis=basis, files=files, disclosure=disclosure, version=__version__)
         (folder / "README.md").write_text(readme, encoding="utf-8")
     return {file.name: file.rows for file in files}
 
@@ -121,9 +121,3 @@ def _with_authors_named(
             if cells[column] is not None:
                 cells[column] = name_author(str(cells[column]))
         yield cells
-
-
-def _readme_template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("ghcrawl_dagster.report")
-    environment = jinja2.Environment(loader=loader, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    return environment.get_template("deposit.md.jinja")

@@ -8,6 +8,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.samples import SampleStore, fields_of
 from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, Basis
 from ghcrawl_dagster.report.manifests import write_with_manifest
+from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.readings import DETAILS
 from ghcrawl_dagster.values.samples import StoredSample
 
@@ -97,7 +98,7 @@ def sample_summary(sample: StoredSample) -> dict[str, str]:
     tally = sample.tally
     lines = {f"Sample {sample.id}": f"{sample.subject}, begun {sample.started_at:%Y-%m-%d %H:%M} UTC."}
     if sample.slices:
-        lines["Population"] = f"{sample.population_size:,} repositories."
+        lines["Population"] = f"{wording.repositories(sample.population_size)}."
     if not sample.finished_at:
         lines["Unfinished"] = sample.error or "It is running, or was stopped. The same command resumes it."
     elif sample.filter:

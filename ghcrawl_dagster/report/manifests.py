@@ -28,13 +28,15 @@ def require_exportable(path: Path, rows: int = 0) -> None:
     require_writable(manifest_path(path), OUTPUT_SETTING)
 
 
-def require_no_handmade_list(path: Path, settings: Settings) -> None:
-    """Refuse to write over the watch list, unless it is itself a file that ghcrawl wrote."""
+def is_handmade_list(path: Path, settings: Settings) -> bool:
+    """Whether the file is the watch list, and not one that ghcrawl wrote."""
     is_watch_list = settings.watch_list is not None and settings.watch_list.resolve() == path.resolve()
-    if is_watch_list and path.exists() and not read_manifest(path):
-        raise GhcrawlError(
-            f"{path} is the watch list, and would be replaced. Give the list or the output another name."
-        )
+    return is_watch_list and path.exists() and not read_manifest(path)
+
+
+def require_no_handmade_list(path: Path, settings: Settings) -> None:
+    if is_handmade_list(path, settings):
+        raise GhcrawlError(f"{path} is the watch list, and would be replaced. Give one of them another name.")
 
 
 def read_manifest(path: Path) -> dict[str, Any]:

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import jinja2
-
 from ghcrawl_dagster.starter.source import Source
+from ghcrawl_dagster.templates import templates_of
 
 WORKFLOW_PATH = Path(".github/workflows/ghcrawl.yml")
 WATCH_LIST_PATH = Path("watchlist.txt")
@@ -17,13 +16,5 @@ postgres/postgres
 
 
 def workflow_text(source: Source, publish: str | None, skip_crawl: bool) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        # Actions' own expressions use double braces.
-        variable_start_string="<<",
-        variable_end_string=">>",
-    )
-    return environment.get_template("ghcrawl.yml.jinja").render(source=source, publish=publish, skip_crawl=skip_crawl)
+    template = templates_of(__package__).get_template("ghcrawl.yml.jinja")
+    return template.render(source=source, publish=publish, skip_crawl=skip_crawl)

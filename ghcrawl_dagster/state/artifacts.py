@@ -11,8 +11,9 @@ from pydantic import AwareDatetime, BaseModel
 
 from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError, one_line
+from ghcrawl_dagster.files import sha256_of
 from ghcrawl_dagster.settings.actions import ActionsRun
-from ghcrawl_dagster.state.names import FROM_ARTIFACT, StateName, checksum_of, sha256_of
+from ghcrawl_dagster.state.names import FROM_ARTIFACT, StateName, checksum_of
 from ghcrawl_dagster.state.release import StateRelease
 from ghcrawl_dagster.state.rest import RepositoryApi, TransientError
 from ghcrawl_dagster.state.signs import Repository, WorkflowRun

@@ -3,12 +3,13 @@
 The name holds everything that is known about a state, so there is no index that could disagree with the files.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+
+from ghcrawl_dagster.files import sha256_of
 
 FROM_ARTIFACT = 0  # The history with this number holds the copies of old artifacts.
 _NEWEST_KEPT = 3
@@ -60,11 +61,6 @@ def parse_name(text: str) -> StateName | None:
         checksum=match["checksum"],
         is_hosted=match["extension"] == "hosted",
     )
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def checksum_of(path: Path) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.objects.details import Details, DetailsById, fetch_details
 from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S
-from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
+from ghcrawl_dagster.github.transport.steps import Steps, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.details import save_details
@@ -13,6 +13,7 @@ from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import DETAILS_DAYS
 from ghcrawl_dagster.sync.reader import PartReader, require_readable
+from ghcrawl_dagster.values.chunks import chunks
 from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.readings import USABLE_FOR, Reading
 from ghcrawl_dagster.values.syncs import Member, Sync

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.budget import DOCUMENTED_SHARE
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.github.transport.steps import Steps, chunks
+from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.github.transport.tasks import side_by_side
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch, Statement
@@ -23,6 +23,7 @@ from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.members import load_members
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.warnings import Warnings
+from ghcrawl_dagster.values.chunks import chunks
 from ghcrawl_dagster.values.costs import Allowance, Between, Cost
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member, Sync

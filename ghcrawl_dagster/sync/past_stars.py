@@ -26,6 +26,7 @@ from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill, save_days
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader, require_readable
+from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.pacific_days import pacific_day, pacific_midnight, start_of_pacific_day
 from ghcrawl_dagster.values.readings import Reading
@@ -139,7 +140,7 @@ class _Passes:
             page_counts = [_page_count(started.member.created_at, started.read_at) for started in histories]
             requests = sum(max(page_count - 1, 1) for page_count in page_counts)
             log.info(
-                f"Reading the older past stars of {len(histories):,} repositories: "
+                f"Reading the older past stars of {wording.repositories(len(histories))}: "
                 f"{self._run.describe(_cost_of(Between(requests, requests)))}. `--no-past-stars` leaves them out."
             )
         return self._side_by_side(map(self._read_older, histories), "older star histories", len(histories))

@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.github.objects.owners import OwnedRepositories, OwnerByLogin
 from ghcrawl_dagster.github.objects.repositories import Repository, RepositoryById, RepositoryByName
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Pager
 from ghcrawl_dagster.github.transport.nodes import fetch_node
-from ghcrawl_dagster.github.transport.steps import Steps, chunks, fetch, together
+from ghcrawl_dagster.github.transport.steps import Steps, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.sync.list_files import Entry
+from ghcrawl_dagster.values.chunks import chunks
 from ghcrawl_dagster.values.groups import group_key
 from ghcrawl_dagster.values.lists import Membership, Outcome, SyncedEntry
+from ghcrawl_dagster.values.website import host_of
 
 
 @dataclass
@@ -43,7 +44,7 @@ class EntryResolver:
         self.problems: list[str] = []
         self.done_count = 0
         self.failed_count = 0
-        self._host = urlsplit(endpoint).hostname or ""
+        self._host = host_of(endpoint)
         self._warn = warn
         self._listings: dict[str, _OwnerListing] = {}  # They are by the key of the owner's entry.
         self._findings = Findings()

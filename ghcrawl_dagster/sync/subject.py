@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.list_files import Entry, given_entries, read_entries
 from ghcrawl_dagster.values.lists import list_name
+from ghcrawl_dagster.values.website import host_of
 
 
 @dataclass(frozen=True)
@@ -23,5 +23,5 @@ def read_subject(settings: Settings, names: Sequence[str]) -> Subject:
         raise GhcrawlError(
             "There is no watch list: write one owner/name a line in watchlist.txt, or set GHCRAWL_WATCH."
         )
-    host = urlsplit(settings.github.endpoint).hostname or ""
+    host = host_of(settings.github.endpoint)
     return Subject(list_name(settings.watch_list), read_entries(settings.watch_list, host))

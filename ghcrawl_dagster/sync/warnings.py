@@ -17,10 +17,6 @@ class Warnings:
         self.named: list[str] = []
         self._stored_count = 0
 
-    @property
-    def has_unstored(self) -> bool:
-        return len(self.named) > self._stored_count
-
     def add(self, text: str) -> None:
         self.count += 1
         if self.count > _MOST_NAMED + 1:

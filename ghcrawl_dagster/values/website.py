@@ -14,3 +14,7 @@ def website_of(endpoint: str) -> str:
     if host.startswith("api.") or is_enterprise_server:
         return f"https://{host.removeprefix('api.')}"
     return "https://github.com"
+
+
+def host_of(endpoint: str) -> str:
+    return urlsplit(endpoint).hostname or ""

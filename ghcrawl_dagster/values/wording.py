@@ -39,3 +39,7 @@ def percent(gain: float) -> str:
     """Writes a gain in percent with its sign. A small one gets a second decimal, so that it does not read as none."""
     decimals = 2 if 0 < abs(gain) < 1 else 1
     return f"{gain:+,.{decimals}f}%"
+
+
+def duration_of_hours(hours: float) -> str:
+    return duration(hours * _HOUR_S)

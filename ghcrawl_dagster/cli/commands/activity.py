@@ -24,7 +24,6 @@ from ghcrawl_dagster.values.readings import ACTIVITY
 
 _HEADER = ["Month", "Issues opened", "Closed", "PRs opened", "Merged", "First reply", "To merge", "People", "Bots"]
 _DEFAULT_MONTHS = 24
-_SECONDS_PER_HOUR = 3600
 
 
 @click.command()
@@ -99,6 +98,6 @@ def _table_row(row: Any) -> list[str]:
 
 
 def _format_hours(hours: float | None) -> str:
-    from ghcrawl_dagster.values.wording import duration
+    from ghcrawl_dagster.values.wording import duration_of_hours
 
-    return "" if hours is None else duration(hours * _SECONDS_PER_HOUR)
+    return "" if hours is None else duration_of_hours(hours)

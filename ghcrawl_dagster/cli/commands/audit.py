@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import click
 
@@ -22,6 +21,7 @@ from ghcrawl_dagster.cli.common import (
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.values.days import start_of_span
 from ghcrawl_dagster.values.lists import describe_list, list_name
+from ghcrawl_dagster.values.website import host_of
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.sync.audit import Finding
@@ -70,7 +70,7 @@ def audit(watch: str | None, stale_after: str, check: bool, as_json: bool, demo:
         raise GhcrawlError("There is no watchlist.txt. Name the list's file, as in `ghcrawl audit --watch README.md`.")
 
     with open_for_question(settings) as database:
-        host = urlsplit(stored_endpoint(database) or "").hostname or ""
+        host = host_of(stored_endpoint(database) or "")
         all_entries = read_entries(path, host)
         watch_list = ListStore(database).named(list_name(path))
         if not watch_list:

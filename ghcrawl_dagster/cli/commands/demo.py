@@ -182,6 +182,7 @@ def _suggest_commands(watched_names: list[str]) -> None:
         "chart --demo --per group --since 3mo --gains week --theme dark --output demo-groups.png",
         "export --demo --details --filter license:mit --sample 400 --seed 7 --output demo-sample.xlsx",
         "sql --demo 'select * from daily_gains order by gained desc limit 5'",
+        "digest --demo --min-gain 100",
         "status --demo",
     ]
     say("\nTry next, on the same made-up data:")

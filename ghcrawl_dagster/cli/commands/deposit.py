@@ -2,13 +2,13 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import click
 
 from ghcrawl_dagster.cli.common import clock, demo_option, print_table, say, say_basis, settings_from
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.values.lists import list_name
+from ghcrawl_dagster.values.website import host_of
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.questions.selection import Selection
@@ -55,7 +55,7 @@ def _require_synced_as_it_is(file: Path | None, selection: "Selection") -> None:
     synced = selection.watch_list
     if not synced or not file or not file.is_file() or list_name(file) != synced.name:
         return
-    host = urlsplit(stored_endpoint(selection.database) or "").hostname or ""
+    host = host_of(stored_endpoint(selection.database) or "")
     if has_changed(read_entries(file, host), ListStore(selection.database).entry_keys(synced), host):
         raise GhcrawlError(
             f"{one_line(file)} does not name the repositories that the list had at its last sync, on {synced.day}. "

@@ -12,7 +12,7 @@ Read `yield from` as `await`:
 what they need, many of them can share one request, and a test can answer them from memory.
 """
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
@@ -20,7 +20,6 @@ from ghcrawl_dagster.github.transport.asks import Answer, Ask
 
 Result = TypeVar("Result")
 SecondResult = TypeVar("SecondResult")
-Element = TypeVar("Element")
 Steps: TypeAlias = Generator[Sequence[Ask[Any]], Sequence[Any], Result]
 
 
@@ -71,9 +70,3 @@ def both(first: Steps[Result], second: Steps[SecondResult]) -> Steps[tuple[Resul
     tasks: list[Steps[Any]] = [first, second]
     first_result, second_result = yield from together(tasks)
     return first_result, second_result
-
-
-def chunks(items: Iterable[Element], size: int) -> Iterator[Sequence[Element]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk

@@ -2,6 +2,8 @@
 
 import re
 
+from ghcrawl_dagster.errors import printable
+
 # An underscore between two letters or digits is no markup, and names have many.
 _MARKUP = re.compile(r"^#|[\\`*\[\]~|]|(?<![^\W_])_|_(?![^\W_])")
 _ZERO_WIDTH_SPACE = "\u200b"
@@ -19,5 +21,4 @@ _NO_MENTIONS = str.maketrans(
 
 def plain(text: str) -> str:
     """Returns the text on one line, so that it formats nothing, makes no link of its own words and mentions nobody."""
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return _MARKUP.sub(r"\\\g<0>", printable).translate(_NO_MENTIONS)
+    return _MARKUP.sub(r"\\\g<0>", printable(text)).translate(_NO_MENTIONS)

@@ -149,8 +149,7 @@ class _Writer:
 
 
 def _describe(basis: Basis) -> str:
-    """The sentences of a basis are worded for a terminal, and quote a query or a list's name in backticks."""
-    return plain(" ".join([basis.headline, *basis.warnings]).replace("`", ""))
+    return plain(" ".join([basis.plain_headline, *basis.plain_warnings]))
 
 
 def _gain(row: Mover | GroupGain) -> str:

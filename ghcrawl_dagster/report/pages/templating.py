@@ -8,6 +8,7 @@ import jinja2
 from ghcrawl_dagster.report.basis import MADE_UP, Basis
 from ghcrawl_dagster.report.changes import MAX_MOVERS
 from ghcrawl_dagster.report.pages import sparklines
+from ghcrawl_dagster.templates import templates_of
 from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.bursts import BURST_DEFINITION
 from ghcrawl_dagster.values.growth import SOURCES
@@ -27,14 +28,7 @@ _WEB_ADDRESS = re.compile(
 
 def page_templates(*packages: str) -> jinja2.Environment:
     """Loads the shared templates, and those of these packages."""
-    loaders = [jinja2.PackageLoader(package) for package in ("ghcrawl_dagster.report.pages", *packages)]
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of(__package__, *packages)
     environment.filters |= {
         "thousands": "{:,}".format,
         "signed": "{:+,}".format,

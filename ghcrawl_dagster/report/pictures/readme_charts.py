@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 import jinja2
 
+from ghcrawl_dagster.errors import printable
 from ghcrawl_dagster.report.pictures import chart_axes
 from ghcrawl_dagster.report.pictures.chart_themes import THEMES
 from ghcrawl_dagster.report.pictures.curves import Curve
 from ghcrawl_dagster.report.pictures.legends import legend_labels
+from ghcrawl_dagster.templates import templates_of
 from ghcrawl_dagster.values.growth import OBSERVED, SOURCES, Counts
 
 # These are the edges of the plot, in pixels from the top left corner of the picture.
@@ -112,13 +114,7 @@ def _points(counts: Counts, scale: _Scale) -> list[tuple[float, float]]:
 
 @cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of(__package__)
     # XML forbids most control characters, even when they are escaped.
-    environment.filters["printable"] = lambda text: "".join(filter(str.isprintable, text))
+    environment.filters["printable"] = printable
     return environment.get_template("readme_chart.svg.jinja")

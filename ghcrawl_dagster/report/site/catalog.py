@@ -12,10 +12,9 @@ Each table is stored column by column, since that compresses better. `rowsOf` in
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
 from typing import Any
 
 from ghcrawl_dagster.postgres.connection import Row
@@ -24,6 +23,7 @@ from ghcrawl_dagster.report.pages.templating import web_address
 from ghcrawl_dagster.report.site.content import Content
 from ghcrawl_dagster.report.site.crawl_figures import CrawlFigures
 from ghcrawl_dagster.report.site.data_files import DataFiles
+from ghcrawl_dagster.values.chunks import chunks
 
 Columns = dict[str, Any]  # Each value is a list or an array, with an item for each repository.
 
@@ -71,9 +71,9 @@ class _CatalogWriter:
 
     def write(self) -> Catalog:
         subjects = self._content.subjects
-        ranked_rows = subjects.ranked.rows(details=True) if subjects.ranked else iter(())
+        ranked_rows = subjects.ranked.rows(details=True) if subjects.ranked else ()
         part_count = 0
-        for rows in _batches(ranked_rows, _RANKED_PART_ROWS):
+        for rows in chunks(ranked_rows, _RANKED_PART_ROWS):
             searched, details = self._columns_of(rows)
             self._write_ranked_part(part_count, searched)
             self._write_shards(searched | details)
@@ -164,8 +164,3 @@ def _list_gain_columns(period: str, changes: ListChanges, ids: Sequence[int]) ->
 
 def _day(time: str | None) -> str | None:
     return time.partition("T")[0] if time else None
-
-
-def _batches(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
-    while batch := list(islice(rows, size)):
-        yield batch

@@ -5,7 +5,6 @@ There can be 24 million points, so they are kept in arrays, with a row for each 
 
 from collections.abc import Collection, Sequence
 from datetime import date
-from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +13,7 @@ from ghcrawl_dagster.postgres.questions.daily_rankings import daily_crawls_up_to
 from ghcrawl_dagster.report.changes import RankingChanges
 from ghcrawl_dagster.report.site.content import Content
 from ghcrawl_dagster.report.site.thinning import thinned_crawl_days
+from ghcrawl_dagster.values.chunks import chunks
 
 _GAINS_PER_BATCH = 10_000
 
@@ -59,9 +59,8 @@ class CrawlFigures:
     def _read_gains(self, changes: RankingChanges | None) -> NDArray[np.float64]:
         """Returns two columns, the gain and its percentage. They are NaN where they are not known."""
         gains = np.full((len(self._ids), 2), np.nan)
-        known_gains = changes.gains.known_gains() if changes else iter(())
-        while batch := [tuple(row) for row in islice(known_gains, _GAINS_PER_BATCH)]:
-            values = np.array(batch, dtype=np.float64)
+        for batch in chunks(changes.gains.known_gains() if changes else (), _GAINS_PER_BATCH):
+            values = np.array(list(map(tuple, batch)), dtype=np.float64)
             is_on_site, rows = self._find(values[:, 0])
             gains[rows] = values[is_on_site, 1:]
         return gains

@@ -73,7 +73,7 @@ class ReadmeFiles:
     def add(self, history: RepositoryHistory, curve: Curve, basis: Basis) -> None:
         """Writes one repository's chart and badge, and adds it to the charts of the list and of its groups."""
         stems = self._stems_by_id[history.database_id]
-        self._write_chart(stems, curve.name, [curves.without_repetition(curve)], basis.warnings)
+        self._write_chart(stems, curve.name, [curves.without_repetition(curve)], basis.plain_warnings)
         for stem in stems:
             self._write(f"badges/{stem}.json", self._badge(history))
         self._list_chart.add(curve, basis)
@@ -82,7 +82,7 @@ class ReadmeFiles:
 
     def finish(self) -> None:
         """Writes the charts of the list and of its groups."""
-        list_warnings = self._content.list_basis.warnings if self._content.list_basis else []
+        list_warnings = self._content.list_basis.plain_warnings if self._content.list_basis else []
         chart_by_stem = {group_stem(group): chart for group, chart in self._group_charts.items()}
         for stem, chart in {LIST_STEM: self._list_chart, **chart_by_stem}.items():
             notes = list(list_warnings)
@@ -103,8 +103,7 @@ class ReadmeFiles:
         return json.dumps(badge)
 
     def _write_chart(self, stems: list[str], title: str, drawn: list[Curve], notes: list[str]) -> None:
-        plain_notes = [note.replace("`", "") for note in notes]
-        picture_by_theme = draw_readme_chart(title, drawn, plain_notes, self._content.made_up)
+        picture_by_theme = draw_readme_chart(title, drawn, notes, self._content.made_up)
         for stem in stems:
             self._write(f"charts/{stem}.svg", picture_by_theme["light"])
             # If both `tool` and `tool-dark` are watched, the path is the light chart of the second.

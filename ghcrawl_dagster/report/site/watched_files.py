@@ -18,9 +18,8 @@ from ghcrawl_dagster.report.site.readme_files import ReadmeFiles
 from ghcrawl_dagster.report.site.thinning import thinned_counts
 from ghcrawl_dagster.values.days import months_before
 from ghcrawl_dagster.values.growth import PAST_STARS, Period
-from ghcrawl_dagster.values.wording import duration
+from ghcrawl_dagster.values.wording import duration_of_hours
 
-_SECONDS_PER_HOUR = 3_600
 _GAIN_FIELDS = ("gained", "percent", "since", "until", "source")
 
 
@@ -52,7 +51,7 @@ class WatchedFiles:
             "groups": content.groups_by_id.get(database_id, []),
             "gains": self._gains_by_id[database_id],
             "facts": dict(_labelled_facts(profile_of(history, facts, last_month))),
-            "warnings": [warning.replace("`", "") for warning in basis.warnings],
+            "warnings": basis.plain_warnings,
         }
         self._files.write(f"watched-{database_id}", record)
 
@@ -89,6 +88,6 @@ def _labelled_facts(profile: Profile) -> Iterator[tuple[str, str]]:
         if count is not None:
             yield label, f"{count:,}"
     if profile.median_reply_hours is not None:
-        yield "Median first reply to those", duration(profile.median_reply_hours * _SECONDS_PER_HOUR)
+        yield "Median first reply to those", duration_of_hours(profile.median_reply_hours)
     if profile.latest_release:
         yield "Latest release", f"{profile.latest_release}, on {profile.latest_release_on}"

@@ -13,10 +13,11 @@ from datetime import datetime
 
 from ghcrawl_dagster.github.objects.items import ItemTimestamps, TimestampPage
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE, Page, Pager
-from ghcrawl_dagster.github.transport.steps import Steps, chunks
+from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.postgres.sync.activity import StoredTimestamps
 from ghcrawl_dagster.sync.activity.item_list import ItemList
 from ghcrawl_dagster.sync.activity.reading import count_unreadable, read_by_id
+from ghcrawl_dagster.values.chunks import chunks
 
 
 class IdComparison:

@@ -12,6 +12,7 @@ from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
 from ghcrawl_dagster.sync.activity.item_list import RepositoryCopy
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import ACTIVITY
+from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.activity import Difference, too_different
 
 UNFINISHED = "the last sync did not finish it"
@@ -77,7 +78,7 @@ def _summary_line(copies: Sequence[RepositoryCopy], read_counts: Counter[str], d
         verdict = f"{difference_count:,} counts differ from GitHub's"
     else:
         verdict = "every count agrees with GitHub's"
-    line = f"{items_read} read in {len(copies):,} repositories; {verdict}."
+    line = f"{items_read} read in {wording.repositories(len(copies))}; {verdict}."
 
     # No count reveals an edit that moved no `updated_at`. Only a full read does, so the line says how old the last is.
     full_read_times = [copy.read_in_full_at for copy in copies if copy.read_in_full_at]

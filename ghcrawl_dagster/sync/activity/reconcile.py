@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ghcrawl_dagster.github.objects.items import MAX_ITEMS_PER_REQUEST, PULL_REQUESTS
 from ghcrawl_dagster.github.transport.connections import PAGE_SIZE
-from ghcrawl_dagster.github.transport.steps import Steps, chunks
+from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.postgres.sync.activity import CHILD_TABLES, mark_gone
 from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
 from ghcrawl_dagster.sync.activity.compare_ids import IdComparison
@@ -20,6 +20,7 @@ from ghcrawl_dagster.sync.activity.item_list import ItemList
 from ghcrawl_dagster.sync.activity.reading import find_vanished, read_by_id
 from ghcrawl_dagster.sync.activity.task import Task
 from ghcrawl_dagster.values.activity import Bookmark
+from ghcrawl_dagster.values.chunks import chunks
 
 _IDS_LOOKED_UP_AT_ONCE = 1_000
 # A task that checks ids asks mostly for ids alone, so it counts as half a page of items.

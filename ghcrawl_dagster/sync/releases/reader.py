@@ -14,13 +14,15 @@ from ghcrawl_dagster.github.objects.releases import (
     ReleasePage,
 )
 from ghcrawl_dagster.github.transport.nodes import fetch_node
-from ghcrawl_dagster.github.transport.steps import Steps, both, chunks, fetch, together
+from ghcrawl_dagster.github.transport.steps import Steps, both, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader, require_readable, require_readable_page
 from ghcrawl_dagster.sync.releases.copier import ReleaseCopier
+from ghcrawl_dagster.values import wording
+from ghcrawl_dagster.values.chunks import chunks
 from ghcrawl_dagster.values.costs import Between, Cost
 from ghcrawl_dagster.values.syncs import Member
 from ghcrawl_dagster.values.usage import Progress
@@ -65,7 +67,8 @@ class ReleasesReader(PartReader):
             return Progress("repositories' releases", self._copied_count + run.skipped_count, len(run.due_ids))
 
         yield from run.side_by_side(self._copy_tasks(run), _REQUESTS_PER_SLOT * MAX_RELEASES_PER_REQUEST, progress)
-        result = f"{self._release_count:,} with {self._asset_count:,} files, of {self._copied_count:,} repositories"
+        copied = wording.repositories(self._copied_count)
+        result = f"{self._release_count:,} with {self._asset_count:,} files, of {copied}"
         return f"{result}; {run.skipped_count:,} skipped." if run.skipped_count else f"{result}."
 
     def _count(self, run: PartRun, members: Sequence[Member]) -> Steps[None]:
