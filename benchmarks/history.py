@@ -18,7 +18,6 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.crawl.planner import TARGET_RANGE_SIZE
 from ghcrawl_dagster.github.objects.repositories import Repository
 from ghcrawl_dagster.postgres.access import open_database
-from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.crawl import lifecycle
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.plan import PlanStore
@@ -29,13 +28,14 @@ from ghcrawl_dagster.postgres.sync.arrivals import Backfill, save_days
 from ghcrawl_dagster.postgres.sync.lists import replace_list
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore, add_members
 from ghcrawl_dagster.postgres.tables.watch import repository_details
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.simulator.server import SimulatedClock
 from ghcrawl_dagster.simulator.world import Repo, World
 from ghcrawl_dagster.values.chunks import chunks
+from ghcrawl_dagster.values.crawl.ranges import Checkpoint, Range, Span
 from ghcrawl_dagster.values.lists import Membership
-from ghcrawl_dagster.values.ranges import Checkpoint, Range, Span
 from ghcrawl_dagster.values.readings import CURRENT_FOR, DETAILS, PAST_STARS, Reading
 
 _DAYS = 90

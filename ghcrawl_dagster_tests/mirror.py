@@ -1,7 +1,7 @@
 """A loader that copies only what changed, by the rules of docs/warehouse.md. It keeps its copy in memory."""
 
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.upsert import key_columns
+from ghcrawl_dagster.postgres.writing.upsert import key_columns
 from ghcrawl_dagster_tests.reference import PUBLIC_NAMES
 
 _HISTORY_COLUMNS = {

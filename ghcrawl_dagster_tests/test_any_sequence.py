@@ -13,7 +13,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.simulator.api import Response
 from ghcrawl_dagster.simulator.tracker import EVENTS_THAT_UPDATE_ITEM
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 from ghcrawl_dagster_tests.mirror import Mirror
 from ghcrawl_dagster_tests.rig import DAY, name_of
 from ghcrawl_dagster_tests.sync.activity import truth as activity

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.query.parsing import parse_query, read_query, stored_spelling
-from ghcrawl_dagster.values.ranges import Span
+from ghcrawl_dagster.values.crawl.ranges import Span
 
 
 @pytest.mark.parametrize(

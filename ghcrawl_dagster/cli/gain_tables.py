@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import click
 
 from ghcrawl_dagster.cli.common import print_table, say
-from ghcrawl_dagster.values import bursts
-from ghcrawl_dagster.values.growth import GroupGain, Mover, OwnerGain
 from ghcrawl_dagster.values.metrics import STARS
+from ghcrawl_dagster.values.stars import bursts
+from ghcrawl_dagster.values.stars.growth import GroupGain, Mover, OwnerGain
 
 GainRow = Mover | OwnerGain | GroupGain
 

@@ -9,8 +9,8 @@ import click
 from ghcrawl_dagster.cli.common import print_labelled, print_table
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.report.burst_context import WINDOW, BurstContext
-from ghcrawl_dagster.values.bursts import BURST_DEFINITION
-from ghcrawl_dagster.values.growth import SOURCES, Counts, Observation, RepositoryHistory
+from ghcrawl_dagster.values.stars.bursts import BURST_DEFINITION
+from ghcrawl_dagster.values.stars.growth import SOURCES, Counts, Observation, RepositoryHistory
 
 _NOT_READ = "not read"
 _MAX_TAGS = 3

@@ -22,11 +22,11 @@ from ghcrawl_dagster.postgres.access import open_database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
-from ghcrawl_dagster.report.default_name import output_for
+from ghcrawl_dagster.report.exports.default_name import output_for
 from ghcrawl_dagster.report.pace import pace_summary
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.parts import PARTS, parts_that_are_on
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.syncs import Sync
 
 # Dagster's own log is silenced. The messages for the user come from `showing_progress`.

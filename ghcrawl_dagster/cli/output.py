@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from ghcrawl_dagster.cli.common import say
 from ghcrawl_dagster.files import usable_path
-from ghcrawl_dagster.report.formats import write_csv
-from ghcrawl_dagster.report.manifests import require_exportable, write_with_manifest
+from ghcrawl_dagster.report.exports.formats import write_csv
+from ghcrawl_dagster.report.exports.manifests import require_exportable, write_with_manifest
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ghcrawl_dagster.cli.common import print_table, say
 from ghcrawl_dagster.errors import one_line
 from ghcrawl_dagster.report.profiles import Profile
-from ghcrawl_dagster.values.growth import SOURCES, Period
+from ghcrawl_dagster.values.stars.growth import SOURCES, Period
 from ghcrawl_dagster.values.wording import duration_of_hours
 
 _UNKNOWN = "-"

@@ -21,7 +21,6 @@ from ghcrawl_dagster.crawl.recount import Recounter
 from ghcrawl_dagster.crawl.verdict import with_final_figures
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl import lifecycle
 from ghcrawl_dagster.postgres.crawl.absences import AbsenceStore
@@ -31,11 +30,12 @@ from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.questions.comparison import Comparison
 from ghcrawl_dagster.postgres.questions.selection import Selection
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.vetting import require_known_values, require_no_collapse
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 
 log = logging.getLogger(__name__)
 

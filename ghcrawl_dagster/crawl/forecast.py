@@ -18,7 +18,7 @@ from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.token_state import learnt_paces
 from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.costs import Allowance, Between
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT, MOST_IN_FLIGHT
 
 _CRAWLS_SEARCHED = 20

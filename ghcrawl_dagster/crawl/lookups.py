@@ -14,11 +14,11 @@ from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.crawl.absences import AbsenceStore
 from ghcrawl_dagster.postgres.repositories import save_repositories
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.query.model import Query
-from ghcrawl_dagster.values.crawls import OPEN_OUTCOMES, Absentee, Outcome
+from ghcrawl_dagster.values.crawl.crawls import OPEN_OUTCOMES, Absentee, Outcome
 
 _ABSENTEES_IN_A_BATCH = 2_000
 

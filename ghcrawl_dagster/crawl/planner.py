@@ -15,7 +15,7 @@ from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import count_parts, count_top
-from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range, Span
+from ghcrawl_dagster.values.crawl.ranges import SEARCH_CAP, Range, Span
 
 log = logging.getLogger(__name__)
 

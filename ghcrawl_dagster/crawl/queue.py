@@ -13,11 +13,11 @@ from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.objects.repositories import Repository
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.tasks import TaskPool
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.query.parsing import parse_query
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.usage import Progress
 
 BATCH_ROWS = 1000

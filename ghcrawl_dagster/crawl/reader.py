@@ -19,7 +19,7 @@ from ghcrawl_dagster.github.transport.steps import Steps, fetch_all, together
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import PAGE_TRIES, SORT_ORDERS, adds_up, count_parts, search_page
-from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
+from ghcrawl_dagster.values.crawl.ranges import OVERGROWN_MARGIN, SEARCH_CAP, Checkpoint, Gap, Range, Sighting, Span
 
 # A last page asks for this many rows beyond the count, in case the range has grown.
 _EXTRA_ROWS = 3

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from ghcrawl_dagster.crawl.reader import Reader
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import together
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.crawl.plan import PlanStore
 from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.repositories import save_repositories
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import count
-from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, Range, Recount, Sighting, Span
+from ghcrawl_dagster.values.crawl.ranges import OVERGROWN_MARGIN, Range, Recount, Sighting, Span
 
 # The repositories of a band are in memory together, so this limits the memory that is used.
 _REPOSITORIES_IN_A_BAND = 10_000

@@ -11,7 +11,7 @@ from itertools import pairwise
 from ghcrawl_dagster.github.objects.repositories import Repository, Search, is_eligible
 from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.values.ranges import Span
+from ghcrawl_dagster.values.crawl.ranges import Span
 
 # This many rows on each side of a seam are read again. Ties usually move only a few places.
 OVERLAP_ROWS = 6

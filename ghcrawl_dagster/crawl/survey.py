@@ -7,7 +7,7 @@ from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import count_parts, count_top
-from ghcrawl_dagster.values.ranges import Range
+from ghcrawl_dagster.values.crawl.ranges import Range
 
 _PARTS_PER_ROUND = 18  # So many counts fit into one request.
 

@@ -2,14 +2,14 @@
 
 A repository that the token may not read can show up twice: as a null in the search results, and as an absentee whose
 lookup was forbidden. It must count against only one limit. A null has no id, so the two are matched by their stars. The
-rules that turn the figures into a verdict are in `values/crawls.py`.
+rules that turn the figures into a verdict are in `values/crawl/crawls.py`.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ghcrawl_dagster.values.blind_spots import BlindSpot, unexplained
-from ghcrawl_dagster.values.crawls import Crawl, OpenAbsence
+from ghcrawl_dagster.values.crawl.blind_spots import BlindSpot, unexplained
+from ghcrawl_dagster.values.crawl.crawls import Crawl, OpenAbsence
 
 _MOST_NAMES_STORED = 1_000
 

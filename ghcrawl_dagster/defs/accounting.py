@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres.batches import Batch
-from ghcrawl_dagster.postgres.counters import add_usage
+from ghcrawl_dagster.postgres.writing.batches import Batch
+from ghcrawl_dagster.postgres.writing.counters import add_usage
 
 
 def with_usage(batches: Iterable[Batch], dispatcher: Dispatcher, table: str, row_id: int) -> Iterator[Batch]:

@@ -29,24 +29,24 @@ from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, Settin
 from ghcrawl_dagster.defs.skipping import is_selected
 from ghcrawl_dagster.defs.workers import require_broker, run_workers
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl import lifecycle
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.plan import PlanStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.report import basis_of
-from ghcrawl_dagster.report.default_name import output_for
-from ghcrawl_dagster.report.export import export, require_finished
-from ghcrawl_dagster.report.formats import writer_for
-from ghcrawl_dagster.report.manifests import require_exportable, require_no_handmade_list
+from ghcrawl_dagster.report.exports.default_name import output_for
+from ghcrawl_dagster.report.exports.export import export, require_finished
+from ghcrawl_dagster.report.exports.formats import writer_for
+from ghcrawl_dagster.report.exports.manifests import require_exportable, require_no_handmade_list
 from ghcrawl_dagster.report.pace import pace_summary
 from ghcrawl_dagster.report.summary import crawl_summary
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.details import details_cost
 from ghcrawl_dagster.sync.parts import DETAILS
 from ghcrawl_dagster.values.costs import too_long_for_actions
-from ghcrawl_dagster.values.crawls import WHOLE_POPULATION, Crawl
+from ghcrawl_dagster.values.crawl.crawls import WHOLE_POPULATION, Crawl
 from ghcrawl_dagster.values.wording import population
 
 log = logging.getLogger(__name__)

@@ -27,9 +27,9 @@ from ghcrawl_dagster.defs.metadata import column_schema
 from ghcrawl_dagster.defs.reporting import reporting_to
 from ghcrawl_dagster.defs.resources import DatabaseResource
 from ghcrawl_dagster.defs.skipping import report_skipped
-from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.columns import stream_rows
 from ghcrawl_dagster.postgres.references import fallback_reference, load_reference, save_reference
+from ghcrawl_dagster.postgres.writing.batches import Batch, commit
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.usage import Progress
 

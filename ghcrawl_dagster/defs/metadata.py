@@ -13,10 +13,10 @@ from dagster import MetadataValue, TableColumn, TableMetadataValue, TableRecord,
 from ghcrawl_dagster.postgres.columns import columns_of
 from ghcrawl_dagster.postgres.crawl.plan import PlanStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.report.manifests import manifest_path
+from ghcrawl_dagster.report.exports.manifests import manifest_path
 from ghcrawl_dagster.sync.summary import describe_subject
 from ghcrawl_dagster.sync.warnings import Warnings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.syncs import Sync
 
 _RANGES_SHOWN = 200

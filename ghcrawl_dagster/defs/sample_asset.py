@@ -22,9 +22,9 @@ from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, Settin
 from ghcrawl_dagster.defs.skipping import is_selected_alone
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster.postgres.samples import SampleStore
-from ghcrawl_dagster.report.drawn_samples import export_sample, sample_summary
-from ghcrawl_dagster.report.formats import writer_for
-from ghcrawl_dagster.report.manifests import require_exportable
+from ghcrawl_dagster.report.exports.drawn_samples import export_sample, sample_summary
+from ghcrawl_dagster.report.exports.formats import writer_for
+from ghcrawl_dagster.report.exports.manifests import require_exportable
 from ghcrawl_dagster.sample.sampler import Sampler
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.settings.sample import read_budget, read_sample, read_screen, read_seed, read_size, sample_output

@@ -34,7 +34,7 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.references import last_launched_sync
 from ghcrawl_dagster.postgres.sync.lists import ListStore
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
-from ghcrawl_dagster.report.export import require_finished
+from ghcrawl_dagster.report.exports.export import require_finished
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.parts import DETAILS, LIST_ASSET, PARTS, parts_that_are_on

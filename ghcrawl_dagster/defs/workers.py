@@ -28,10 +28,10 @@ from ghcrawl_dagster.defs.resources import DatabaseParam, GitHubResource, Settin
 from ghcrawl_dagster.defs.storage import INSTANCE_CONFIG, storage_variables
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.github.transport.pacing import Portion
-from ghcrawl_dagster.postgres.batches import Batch, commit
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
+from ghcrawl_dagster.postgres.writing.batches import Batch, commit
 from ghcrawl_dagster.settings.environment import Settings, WorkerSettings
 from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.pace import FIRST_IN_FLIGHT

@@ -11,11 +11,11 @@ from ghcrawl_dagster.doctor.database import DatabaseChecks
 from ghcrawl_dagster.doctor.findings import Finding, Outcome, run_check
 from ghcrawl_dagster.doctor.github import GitHubChecks
 from ghcrawl_dagster.postgres.schema import newest_revision
-from ghcrawl_dagster.report.manifests import require_exportable
+from ghcrawl_dagster.report.exports.manifests import require_exportable
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.parts import parts_that_are_on
 from ghcrawl_dagster.sync.subject import read_subject
-from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
+from ghcrawl_dagster.values.crawl.crawls import WHOLE_POPULATION
 from ghcrawl_dagster.values.wording import population
 
 

@@ -17,7 +17,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search.counting import adds_up
 from ghcrawl_dagster.search.spans import cut_at_seconds, cut_at_stars
-from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range, Span
+from ghcrawl_dagster.values.crawl.ranges import SEARCH_CAP, Range, Span
 
 # On github.com, several thousand repositories have this many stars. Only a smaller server needs the lower floors.
 _FIRST_FLOOR = 8_192

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from datetime import date
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.writing.batches import Statement
 
 _RECORD = """
 insert into sent_digests (subject, address_hash, until, list_until, list_sent_in, sent_at)

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import TypeAdapter
 
-from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.ledger import readings
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.values.readings import Reading
 
 _READING_ADAPTER = TypeAdapter(Reading)

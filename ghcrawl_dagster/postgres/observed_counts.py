@@ -7,12 +7,12 @@ comes from a reading that stopped halfway.
 from collections.abc import Collection, Sequence
 from datetime import UTC, date
 
-from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.deletions import delete_and_list
+from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal
+from ghcrawl_dagster.postgres.writing.deletions import delete_and_list
 from ghcrawl_dagster.values import metrics
-from ghcrawl_dagster.values.growth import Counts
 from ghcrawl_dagster.values.readings import USABLE_FOR, Reading
+from ghcrawl_dagster.values.stars.growth import Counts
 
 # In these subqueries, `repo` is a row of `repositories`.
 _STORED_COUNT_BY_METRIC = {

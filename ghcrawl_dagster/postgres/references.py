@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
+from ghcrawl_dagster.postgres.writing.batches import Statement
 
 _REFERENCES_KEPT = 10_000
 _TABLE_OF_CRAWL_ASSET = {"star_ranges": "crawl_ranges", "repositories": "crawl_results"}

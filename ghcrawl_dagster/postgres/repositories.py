@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.own_readings import KEEP_SUPERSEDED
 from ghcrawl_dagster.postgres.ledger import record_gone
-from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
 from ghcrawl_dagster.postgres.tables.repositories import VERSIONED_NAMES, repositories
-from ghcrawl_dagster.postgres.upsert import NumberedRow, upsert_readings
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.requests import NEXT_NUMBER
+from ghcrawl_dagster.postgres.writing.upsert import NumberedRow, upsert_readings
 
 _OLD_VALUES = ", ".join(f"old.{name}" for name in VERSIONED_NAMES)
 _NEW_VALUES = ", ".join(f"changed.{name}" for name in VERSIONED_NAMES)

@@ -7,17 +7,17 @@ from datetime import timedelta
 
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.columns import field_of, select_expression
 from ghcrawl_dagster.postgres.connection import Database, Lock, Row
-from ghcrawl_dagster.postgres.deletions import delete_and_list
 from ghcrawl_dagster.postgres.questions.matching import filter_tests
 from ghcrawl_dagster.postgres.tables.samples import DRAWN_DETAIL_COLUMNS, REPOSITORY_COLUMNS, sample_draws
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
+from ghcrawl_dagster.postgres.writing.deletions import delete_and_list
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.query.filters import Filter
 from ghcrawl_dagster.settings.sample import SampleSettings
 from ghcrawl_dagster.values import readings
-from ghcrawl_dagster.values.ranges import Range
+from ghcrawl_dagster.values.crawl.ranges import Range
 from ghcrawl_dagster.values.samples import StoredSample, Tally
 from ghcrawl_dagster.values.tabular import Field
 

@@ -1,8 +1,8 @@
 """Ties a database to one GitHub server. Ids are unique only within a server, so two servers' rows must never mix."""
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
 from ghcrawl_dagster.settings.github import is_loopback
 from ghcrawl_dagster.values.website import host_of
 

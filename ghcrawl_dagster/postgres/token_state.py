@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.requests import NEXT_NUMBER
+from ghcrawl_dagster.postgres.writing.requests import NEXT_NUMBER
 from ghcrawl_dagster.settings.database import DatabaseAddress
 from ghcrawl_dagster.settings.github import GitHubSettings
 from ghcrawl_dagster.values.pace import LearntPace

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ghcrawl_dagster.query.ranges import span_qualifiers
-from ghcrawl_dagster.values.ranges import Span
+from ghcrawl_dagster.values.crawl.ranges import Span
 
 
 @dataclass(frozen=True)

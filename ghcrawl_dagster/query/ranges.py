@@ -12,7 +12,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.query.counts import parse_count
 from ghcrawl_dagster.query.keys import DATE_KEYS
 from ghcrawl_dagster.query.tokens import lower_case
-from ghcrawl_dagster.values.ranges import END_OF_TIME, MAX_STARS, Span
+from ghcrawl_dagster.values.crawl.ranges import END_OF_TIME, MAX_STARS, Span
 
 _DATE_WITH_OPTIONAL_TIME = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(Z|[+-]\d\d:?\d\d)?)?")
 _SECONDS_IN_A_DAY = 86_400

@@ -19,12 +19,12 @@ from ghcrawl_dagster.postgres.server import stored_endpoint
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, MADE_UP, Basis
 from ghcrawl_dagster.report.summary import state_of
-from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.growth import OBSERVED, RepositoryHistory
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.lists import UNNAMED, WatchList, describe_list
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
 from ghcrawl_dagster.values.readings import ACTIVITY, CURRENT_FOR, Reading, command_that_reads
-from ghcrawl_dagster.values.removed_stars import large_removal
+from ghcrawl_dagster.values.stars.growth import OBSERVED, RepositoryHistory
+from ghcrawl_dagster.values.stars.removed_stars import large_removal
 from ghcrawl_dagster.values.wording import duration, list_some, population
 
 _MAX_LISTED = 5  # A basis lists this many problems, and only counts the rest.

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 from itertools import islice
 
 from ghcrawl_dagster.postgres.questions.facts import Facts
-from ghcrawl_dagster.values.bursts import USUAL_DAYS, Burst, find_bursts
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, RepositoryHistory
 from ghcrawl_dagster.values.readings import ACTIVITY, RELEASES
+from ghcrawl_dagster.values.stars.bursts import USUAL_DAYS, Burst, find_bursts
+from ghcrawl_dagster.values.stars.growth import OBSERVED, PAST_STARS, Counts, RepositoryHistory
 
 _MAX_BURSTS = 5
 _DAY = timedelta(days=1)

@@ -17,9 +17,9 @@ from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.choice import which_rows
 from ghcrawl_dagster.report.choice.which_rows import Subjects
-from ghcrawl_dagster.values.crawls import Changes
-from ghcrawl_dagster.values.growth import OBSERVED, Counts, Event, GroupGain, Mover
+from ghcrawl_dagster.values.crawl.crawls import Changes
 from ghcrawl_dagster.values.readings import ACTIVITY, RELEASES, Reading
+from ghcrawl_dagster.values.stars.growth import OBSERVED, Counts, Event, GroupGain, Mover
 
 MAX_MOVERS = 10  # This limits each of the lists of gainers, newcomers and departures.
 _WATCHED_TREND_PERIOD = timedelta(days=365)

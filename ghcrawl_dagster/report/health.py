@@ -15,7 +15,7 @@ from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.summary import describe_proof
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import Crawl, describe_extent
+from ghcrawl_dagster.values.crawl.crawls import Crawl, describe_extent
 from ghcrawl_dagster.values.wording import duration, population
 
 _SECONDS_PER_HOUR = 3_600

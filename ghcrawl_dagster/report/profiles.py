@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 from ghcrawl_dagster.postgres.questions.facts import Facts
 from ghcrawl_dagster.values import metrics
-from ghcrawl_dagster.values.growth import Period, RepositoryHistory
-from ghcrawl_dagster.values.period_gain import period_gain
 from ghcrawl_dagster.values.readings import RELEASES
+from ghcrawl_dagster.values.stars.growth import Period, RepositoryHistory
+from ghcrawl_dagster.values.stars.period_gain import period_gain
 
 
 @dataclass(frozen=True)

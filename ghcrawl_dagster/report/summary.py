@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ghcrawl_dagster.clock import iso
-from ghcrawl_dagster.values.crawls import Changes, Crawl
+from ghcrawl_dagster.values.crawl.crawls import Changes, Crawl
 from ghcrawl_dagster.values.wording import population
 
 _MARKDOWN_SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>|&~$!#@]")

@@ -18,7 +18,7 @@ from ghcrawl_dagster.query.keys import DATE_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.ranges import largest_value, range_of, range_text
 from ghcrawl_dagster.search.counting import SORT_ORDERS, count_against_whole, search_page
-from ghcrawl_dagster.values.ranges import SEARCH_CAP
+from ghcrawl_dagster.values.crawl.ranges import SEARCH_CAP
 
 Row = Repository | Unread
 

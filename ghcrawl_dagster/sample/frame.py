@@ -19,7 +19,7 @@ from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import adds_up, count, count_parts
-from ghcrawl_dagster.values.ranges import SEARCH_CAP, Range
+from ghcrawl_dagster.values.crawl.ranges import SEARCH_CAP, Range
 from ghcrawl_dagster.values.wording import population
 
 # No slice holds more than the population divided by this, unless the population is small.

@@ -18,7 +18,7 @@ from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.sample.crowds import MOST_ROWS, Row, find_in_second, whole_listing
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import adds_up, count, search_page
-from ghcrawl_dagster.values.ranges import Range, Span
+from ghcrawl_dagster.values.crawl.ranges import Range, Span
 
 # A position that lies past the end of its slice has None.
 Finds = dict[int, Row | None]

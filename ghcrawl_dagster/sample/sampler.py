@@ -16,14 +16,14 @@ from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.tasks import side_by_side
 from ghcrawl_dagster.postgres import samples
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.sample.facts import read_facts
 from ghcrawl_dagster.sample.frame import FEWEST_SLICES, Frame, count_frame, require_enough
 from ghcrawl_dagster.sample.positions import OutdatedFrameError, SliceSearch
 from ghcrawl_dagster.search.vetting import require_known_values
 from ghcrawl_dagster.settings.sample import SampleSettings
-from ghcrawl_dagster.values.ranges import Range
+from ghcrawl_dagster.values.crawl.ranges import Range
 from ghcrawl_dagster.values.samples import Tally
 from ghcrawl_dagster.values.usage import Progress
 

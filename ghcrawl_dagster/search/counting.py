@@ -14,7 +14,7 @@ from ghcrawl_dagster.github.objects.repositories import Repository, Search, Sear
 from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.steps import Steps, fetch, fetch_all, together
 from ghcrawl_dagster.query.model import Query
-from ghcrawl_dagster.values.ranges import Range, Span
+from ghcrawl_dagster.values.crawl.ranges import Range, Span
 
 # A page that contradicts its count is asked for at most this many times.
 PAGE_TRIES = 5

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ghcrawl_dagster.values.ranges import Range, Span
+from ghcrawl_dagster.values.crawl.ranges import Range, Span
 
 # These two only guide where to cut. A repository that lies beyond them still falls into the outermost part.
 _GITHUB_BEGAN = 1_191_196_800  # This is 2007-10-01 in epoch seconds.

@@ -16,8 +16,8 @@ from ghcrawl_dagster.query.keys import OWNER_KEYS
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.query.parsing import query_refusal
 from ghcrawl_dagster.search.counting import adds_up, count, count_top, search_page
-from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.ranges import Span
+from ghcrawl_dagster.values.crawl.crawls import Crawl
+from ghcrawl_dagster.values.crawl.ranges import Span
 
 _SAMPLE_SIZE = 10
 # A loss of fewer repositories than this is no collapse, and is left to the lookups.

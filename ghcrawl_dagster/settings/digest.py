@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ghcrawl_dagster.settings.variables import Variables
-from ghcrawl_dagster.values.ranges import MAX_STARS
+from ghcrawl_dagster.values.crawl.ranges import MAX_STARS
 
 # An address can hold commas of its own, as in `?to=a,b`. So a separator counts only before the next scheme.
 _BETWEEN_ADDRESSES = re.compile(r"""["']?[\s,;]+["']?(?=[a-z][a-z0-9+.-]*://)""", re.IGNORECASE)

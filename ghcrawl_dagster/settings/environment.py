@@ -21,7 +21,7 @@ from ghcrawl_dagster.query.parsing import read_query
 from ghcrawl_dagster.settings.database import DatabaseAddress, read_database
 from ghcrawl_dagster.settings.github import GitHubSettings, read_github
 from ghcrawl_dagster.settings.variables import Variables
-from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
+from ghcrawl_dagster.values.crawl.crawls import WHOLE_POPULATION
 
 OUTPUT_SETTING = "GHCRAWL_OUTPUT (--output)"
 

@@ -13,8 +13,8 @@ from ghcrawl_dagster.simulator.objects import Objects
 from ghcrawl_dagster.simulator.rest import NOT_FOUND, rest_page
 from ghcrawl_dagster.simulator.shapes import graphql_object
 from ghcrawl_dagster.simulator.world import Repo, World
-from ghcrawl_dagster.values.pacific_days import pacific_day
-from ghcrawl_dagster.values.ranges import SEARCH_CAP
+from ghcrawl_dagster.values.crawl.ranges import SEARCH_CAP
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 
 TOKEN = "made-up-token"
 

@@ -10,10 +10,10 @@ from datetime import datetime, timedelta
 from ghcrawl_dagster.github.objects.contributors import ContributorCount, Contributors
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.details import last_pushes
 from ghcrawl_dagster.postgres.tables.contributors import contributor_counts
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Batch
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader, require_readable

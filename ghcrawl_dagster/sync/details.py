@@ -7,8 +7,8 @@ from ghcrawl_dagster.github.objects.details import Details, DetailsById, fetch_d
 from ghcrawl_dagster.github.transport.sizing import TARGET_RESPONSE_S
 from ghcrawl_dagster.github.transport.steps import Steps, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.details import save_details
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.parts import DETAILS_DAYS

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.tasks import side_by_side
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.repositories import mark_gone, save_repositories, stored_ids_by_name
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.lists import ListStore, Turnover, replace_list
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.sync.list_files import Entry
 from ghcrawl_dagster.sync.resolver import EntryResolver
 from ghcrawl_dagster.sync.summary import LIST_TITLE

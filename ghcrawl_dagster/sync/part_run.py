@@ -15,12 +15,12 @@ from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
 from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.github.transport.tasks import side_by_side
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch, Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import record_readings, record_unfinished
 from ghcrawl_dagster.postgres.observed_counts import record_counts
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.members import load_members
+from ghcrawl_dagster.postgres.writing.batches import Batch, Statement
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.warnings import Warnings
 from ghcrawl_dagster.values.chunks import chunks

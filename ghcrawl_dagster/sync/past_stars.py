@@ -22,14 +22,14 @@ from ghcrawl_dagster.github.objects.star_history import LAST_PAGE, WEEKS_PER_PAG
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, fetch
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.arrivals import ArrivalStore, Backfill, save_days
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader, require_readable
 from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.costs import Between, Cost
-from ghcrawl_dagster.values.pacific_days import pacific_day, pacific_midnight, start_of_pacific_day
 from ghcrawl_dagster.values.readings import Reading
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day, pacific_midnight, start_of_pacific_day
 from ghcrawl_dagster.values.syncs import Member, Sync
 from ghcrawl_dagster.values.usage import Progress
 

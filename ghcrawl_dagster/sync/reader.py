@@ -11,8 +11,8 @@ from ghcrawl_dagster.github.transport.connections import Page
 from ghcrawl_dagster.github.transport.nodes import Model
 from ghcrawl_dagster.github.transport.steps import Steps
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.values.costs import Cost

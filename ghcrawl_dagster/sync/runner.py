@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ghcrawl_dagster.github.transport.dispatcher import Dispatcher
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.sync import syncs
 from ghcrawl_dagster.postgres.sync.members import ledger_rows
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.sync.declarations import Part
 from ghcrawl_dagster.sync.list_files import Entry

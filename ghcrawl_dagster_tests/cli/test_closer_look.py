@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 from ghcrawl_dagster_tests.cli.test_watched_gains import set_past
 from ghcrawl_dagster_tests.rig import DAY, name_of
 

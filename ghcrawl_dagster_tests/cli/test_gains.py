@@ -8,7 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from ghcrawl_dagster.report.choice.which_crawl import since_day
-from ghcrawl_dagster.values.bursts import largest_burst
+from ghcrawl_dagster.values.stars.bursts import largest_burst
 from ghcrawl_dagster_tests.rig import name_of
 
 

@@ -14,7 +14,7 @@ from ghcrawl_dagster.query.parsing import parse_query
 from ghcrawl_dagster.search import spans
 from ghcrawl_dagster.search.counting import CONTROL_SEARCHES, count_parts
 from ghcrawl_dagster.values.costs import ACTIONS_LIMIT_S
-from ghcrawl_dagster.values.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
+from ghcrawl_dagster.values.crawl.ranges import END_OF_TIME, SEARCH_CAP, Range, Span
 from ghcrawl_dagster_tests import offline
 from ghcrawl_dagster_tests.offline import NOW
 

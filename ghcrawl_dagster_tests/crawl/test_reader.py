@@ -10,7 +10,7 @@ from ghcrawl_dagster.github.transport.unread import Unread
 from ghcrawl_dagster.query.model import Query
 from ghcrawl_dagster.simulator.api import Api
 from ghcrawl_dagster.simulator.world import World
-from ghcrawl_dagster.values.ranges import Range, Span
+from ghcrawl_dagster.values.crawl.ranges import Range, Span
 from ghcrawl_dagster_tests.offline import NOW, drive
 
 SPAN = Span(10, 19)

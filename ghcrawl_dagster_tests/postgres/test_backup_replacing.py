@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ghcrawl_dagster.postgres import batches
+from ghcrawl_dagster.postgres.writing import batches
 from ghcrawl_dagster_tests.postgres.databases import FIRST_RELEASE, dump_everything, leave_in_place
 
 

@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import ARRAY, Column, DateTime, Integer, MetaData, Table, Text, text
 
-from ghcrawl_dagster.postgres.batches import Statement, commit
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 
 NOTES = Table(
     "notes",

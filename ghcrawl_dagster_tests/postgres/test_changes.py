@@ -10,7 +10,7 @@ import pytest
 
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.simulator.tracker import EVENTS_THAT_UPDATE_ITEM
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 from ghcrawl_dagster_tests.mirror import TABLES, Mirror
 from ghcrawl_dagster_tests.reference import DOCS
 from ghcrawl_dagster_tests.rig import BIN, DAY, name_of

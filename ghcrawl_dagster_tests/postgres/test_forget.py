@@ -1,8 +1,8 @@
 import pytest
 
 from ghcrawl_dagster.postgres.admin import forgetting
-from ghcrawl_dagster.postgres.deletions import Purge
 from ghcrawl_dagster.postgres.tables import metadata
+from ghcrawl_dagster.postgres.writing.deletions import Purge
 from ghcrawl_dagster_tests.mirror import Mirror
 from ghcrawl_dagster_tests.rig import DAY, name_of, once
 from ghcrawl_dagster_tests.sync.activity.truth import now, stored, truth, watch_trackers

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ghcrawl_dagster.values.crawls import Changes
+from ghcrawl_dagster.values.crawl.crawls import Changes
 from ghcrawl_dagster_tests.rig import DAY, ROOT
 
 pytestmark = pytest.mark.slow

@@ -2,13 +2,13 @@ from contextlib import closing
 
 import pytest
 
-from ghcrawl_dagster.postgres.batches import commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.crawl.queue import RangeQueue
 from ghcrawl_dagster.postgres.repositories import save_repositories
-from ghcrawl_dagster.values.ranges import Checkpoint, Sighting
+from ghcrawl_dagster.postgres.writing.batches import commit
+from ghcrawl_dagster.values.crawl.ranges import Checkpoint, Sighting
 from ghcrawl_dagster_tests.github.test_responses import REPOSITORY
 from ghcrawl_dagster_tests.rig import until
 

@@ -6,8 +6,8 @@ import pytest
 from ghcrawl_dagster.postgres.questions.histories import HistoryStore
 from ghcrawl_dagster.report.pictures.charts import ChartOptions, draw_chart
 from ghcrawl_dagster.report.pictures.curves import Curve, curve_of
-from ghcrawl_dagster.values.growth import OBSERVED
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.growth import OBSERVED
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import name_of
 
 

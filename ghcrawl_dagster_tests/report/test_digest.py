@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from ghcrawl_dagster.report.digest.markdown import plain
 from ghcrawl_dagster.settings.digest import read_addresses
 from ghcrawl_dagster.settings.variables import Variables
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 from ghcrawl_dagster_tests.inbox import SECRET, open_inbox
 from ghcrawl_dagster_tests.rig import DAY, name_of
 

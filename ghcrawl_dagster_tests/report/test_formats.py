@@ -16,7 +16,7 @@ from openpyxl.utils.escape import unescape
 from pyarrow import parquet
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.report.formats import writer_for
+from ghcrawl_dagster.report.exports.formats import writer_for
 from ghcrawl_dagster.values.tabular import Field
 
 FORMULAS = [

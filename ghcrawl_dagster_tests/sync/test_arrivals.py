@@ -6,7 +6,7 @@ import pytest
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.github.transport.client import rest_root
 from ghcrawl_dagster.simulator.api import Response
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 from ghcrawl_dagster_tests.rig import DAY, name_of, once
 
 

@@ -27,9 +27,9 @@ from ghcrawl_dagster.report.pictures import curves
 from ghcrawl_dagster.report.pictures.chart_themes import THEMES
 from ghcrawl_dagster.report.pictures.curves import STEPS, Curve
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.growth import SOURCES
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC
 from ghcrawl_dagster.values.readings import command_that_reads
+from ghcrawl_dagster.values.stars.growth import SOURCES
 from ghcrawl_dagster.values.wording import list_some
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from ghcrawl_dagster.cli.commands import activity, chart, report, site, trending
 from ghcrawl_dagster.cli.common import print_labelled, say, settings_from
 from ghcrawl_dagster.files import replacing
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.simulator.server import SimulatedClock

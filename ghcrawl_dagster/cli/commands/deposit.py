@@ -30,7 +30,7 @@ def deposit(watch: str | None, output: str, bodies: bool, logins: bool, demo: bo
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.choice import which_rows
-    from ghcrawl_dagster.report.deposit import Disclosure, write_deposit
+    from ghcrawl_dagster.report.exports.deposit import Disclosure, write_deposit
 
     path = usable_path(output, "--output")
     settings = settings_from(demo, watch=watch)

@@ -64,10 +64,10 @@ def export(
     from ghcrawl_dagster.postgres.access import open_for_question
     from ghcrawl_dagster.report import basis_of
     from ghcrawl_dagster.report.choice import which_rows
-    from ghcrawl_dagster.report.default_name import output_for
-    from ghcrawl_dagster.report.export import export as export_to_file
-    from ghcrawl_dagster.report.manifests import manifest_path
-    from ghcrawl_dagster.report.samples import draw_sample
+    from ghcrawl_dagster.report.exports.default_name import output_for
+    from ghcrawl_dagster.report.exports.export import export as export_to_file
+    from ghcrawl_dagster.report.exports.manifests import manifest_path
+    from ghcrawl_dagster.report.exports.samples import draw_sample
 
     if sample_size is None and (strata or seed is not None):
         raise GhcrawlError("--seed and --strata belong to a sample: add one, such as --sample 400.")

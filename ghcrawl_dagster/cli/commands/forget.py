@@ -54,8 +54,8 @@ def _read_login(text: str) -> str:
 
 
 def _forget_authors(database: "Database", logins: Sequence[str], yes: bool) -> None:
-    from ghcrawl_dagster.postgres.batches import commit
     from ghcrawl_dagster.postgres.sync.forgotten_authors import POST_TABLES, count_posts_by, forget_author
+    from ghcrawl_dagster.postgres.writing.batches import commit
 
     counts_by_login = {login: count_posts_by(database, login) for login in logins}
     for login, counts in counts_by_login.items():

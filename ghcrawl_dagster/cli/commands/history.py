@@ -18,7 +18,7 @@ from ghcrawl_dagster.cli.common import (
     settings_from,
 )
 from ghcrawl_dagster.values import readings
-from ghcrawl_dagster.values.growth import Period, RepositoryHistory
+from ghcrawl_dagster.values.stars.growth import Period, RepositoryHistory
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.connection import Database

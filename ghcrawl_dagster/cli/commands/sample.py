@@ -65,8 +65,8 @@ def sample(
     from ghcrawl_dagster.cli.output import say_if_escaped
     from ghcrawl_dagster.postgres.access import open_database, open_for_question
     from ghcrawl_dagster.postgres.samples import SampleStore
-    from ghcrawl_dagster.report.drawn_samples import export_sample, sample_summary
-    from ghcrawl_dagster.report.manifests import manifest_path, require_exportable, require_no_handmade_list
+    from ghcrawl_dagster.report.exports.drawn_samples import export_sample, sample_summary
+    from ghcrawl_dagster.report.exports.manifests import manifest_path, require_exportable, require_no_handmade_list
     from ghcrawl_dagster.settings.sample import read_sample, sample_output
 
     if stored and any([size, seed, query, filters, max_draws, details]):

@@ -18,7 +18,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import WHOLE_POPULATION, Crawl
+from ghcrawl_dagster.values.crawl.crawls import WHOLE_POPULATION, Crawl
 from ghcrawl_dagster.values.syncs import Sync
 
 _DEFAULT_MAX_AGE_HOURS = 36
@@ -107,7 +107,7 @@ def _load_latest(settings: Settings, limit: int, query: str | None) -> tuple[lis
 def _show_samples(settings: Settings, limit: int, as_json: bool) -> None:
     from ghcrawl_dagster.postgres.access import NoHistoryError, open_for_question
     from ghcrawl_dagster.postgres.samples import SampleStore
-    from ghcrawl_dagster.report.drawn_samples import sample_record, sample_summary
+    from ghcrawl_dagster.report.exports.drawn_samples import sample_record, sample_summary
 
     samples = []
     with suppress(NoHistoryError), open_for_question(settings) as database:

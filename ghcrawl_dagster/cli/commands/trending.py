@@ -23,8 +23,8 @@ from ghcrawl_dagster.cli.common import (
     watched_option,
 )
 from ghcrawl_dagster.cli.gain_tables import GainRow, print_gainers, print_newcomers
-from ghcrawl_dagster.values.growth import SOURCES, GroupGain, Mover, OwnerGain
 from ghcrawl_dagster.values.metrics import STARS
+from ghcrawl_dagster.values.stars.growth import SOURCES, GroupGain, Mover, OwnerGain
 from ghcrawl_dagster.values.tabular import ColumnType, Field
 
 if TYPE_CHECKING:

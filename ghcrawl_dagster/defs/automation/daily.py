@@ -23,7 +23,7 @@ from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.references import crawl_exported_to
 from ghcrawl_dagster.postgres.sync.syncs import SyncStore
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.lists import list_name
 
 # The sensor waits this long after the scheduled time, so that the schedule normally starts the run.

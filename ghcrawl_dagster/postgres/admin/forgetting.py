@@ -6,10 +6,10 @@ is deleted altogether. In the SQL, `:ids` are the repositories' numeric ids.
 
 from collections.abc import Collection
 
-from ghcrawl_dagster.postgres.batches import Statement, array_literal, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
-from ghcrawl_dagster.postgres.deletions import Purge
 from ghcrawl_dagster.postgres.sync.forgotten_authors import POST_TABLES
+from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal, commit
+from ghcrawl_dagster.postgres.writing.deletions import Purge
 
 _IDS = "cast(:ids as bigint[])"
 _IS_CHOSEN = f"database_id = any({_IDS})"

@@ -7,11 +7,11 @@ the crawls to prune, `:old` are those and all other old crawls, and `:cutoff` is
 from collections.abc import Sequence
 from datetime import date
 
-from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import PROOF_SO_FAR
-from ghcrawl_dagster.postgres.deletions import Purge
 from ghcrawl_dagster.postgres.views.declarations import REACH
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
+from ghcrawl_dagster.postgres.writing.deletions import Purge
 
 # No crawl is old on its query's last day, however long ago that was. One that may still be resumed never is.
 _OLD_CRAWLS = """

@@ -6,14 +6,14 @@ if the lookup could not tell whether it still belongs in the top N.
 
 from collections.abc import Mapping
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.crawl.proof import ProofStore
 from ghcrawl_dagster.postgres.repositories import mark_gone
 from ghcrawl_dagster.postgres.tables.crawls import crawl_absences
-from ghcrawl_dagster.postgres.upsert import upsert
-from ghcrawl_dagster.values.crawls import OPEN_OUTCOMES, Absentee, Crawl, OpenAbsence, Outcome
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.upsert import upsert
+from ghcrawl_dagster.values.crawl.crawls import OPEN_OUTCOMES, Absentee, Crawl, OpenAbsence, Outcome
 
 _QUOTED_OPEN_OUTCOMES = ", ".join(f"'{outcome}'" for outcome in OPEN_OUTCOMES)
 IS_OPEN_ABSENCE = f"outcome in ({_QUOTED_OPEN_OUTCOMES})"

@@ -13,7 +13,7 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
 from ghcrawl_dagster.postgres.views.declarations import REACH
 from ghcrawl_dagster.query.parsing import stored_spelling
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 
 # These are the keys of the column `crawls.proof`, which is filled in when a crawl ends.
 PROOF_FIGURES = ("ranges", "ranges_done", "planned", "counted", "unreadable", "gaps", "blind_spots", "missing_names")

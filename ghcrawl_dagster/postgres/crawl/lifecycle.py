@@ -8,12 +8,12 @@ from pydantic_core import to_json
 
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock
 from ghcrawl_dagster.postgres.crawl.crawls import PROOF_FIGURES, CrawlStore
 from ghcrawl_dagster.postgres.crawl.own_readings import keep_overwritten, own_counts
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
 from ghcrawl_dagster.settings.environment import CrawlSettings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 
 log = logging.getLogger(__name__)
 

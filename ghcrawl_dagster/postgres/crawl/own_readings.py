@@ -7,9 +7,9 @@ cases they are saved in `crawl_readings` instead:
 - They were overwritten before the crawl finished.
 """
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.tables.repositories import VERSIONED_NAMES
 from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
+from ghcrawl_dagster.postgres.writing.batches import Statement
 
 OWN_COLUMNS = ["star_count", "updated_at", *VERSIONED_NAMES]
 _INSERT_OWN_READINGS = f"insert into crawl_readings (crawl_id, database_id, {', '.join(OWN_COLUMNS)})"

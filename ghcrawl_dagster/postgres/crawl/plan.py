@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.crawls import crawl_ranges
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.query.model import Query
-from ghcrawl_dagster.values.ranges import OVERGROWN_MARGIN, Range, Span
+from ghcrawl_dagster.values.crawl.ranges import OVERGROWN_MARGIN, Range, Span
 
 SPAN_COLUMNS = "min_stars, max_stars, first_created, last_created"  # They are in the order of the fields of `Span`.
 

@@ -6,12 +6,12 @@ numbers of two ranges, and both are included.
 
 from dataclasses import asdict
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.crawl.own_readings import own_counts
 from ghcrawl_dagster.postgres.crawl.plan import SPAN_COLUMNS
-from ghcrawl_dagster.values.blind_spots import BlindSpot
-from ghcrawl_dagster.values.ranges import Range, Recount, Sighting, Span
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.values.crawl.blind_spots import BlindSpot
+from ghcrawl_dagster.values.crawl.ranges import Range, Recount, Sighting, Span
 
 # The first half finds each range in which search returned nulls. The second finds each band that has gaps, or nulls
 # that only the recount met. Those can lie anywhere in the band, so they get the star counts of the whole band.

@@ -9,11 +9,11 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
 from ghcrawl_dagster.postgres.crawl.plan import SPAN_COLUMNS
 from ghcrawl_dagster.postgres.crawl.proof import ProofStore
-from ghcrawl_dagster.values.ranges import Checkpoint, Claim, Range, Span
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.values.crawl.ranges import Checkpoint, Claim, Range, Span
 
 _READER_ID_LIMIT = 2**31  # The key of an advisory lock must fit a signed 32-bit integer.
 

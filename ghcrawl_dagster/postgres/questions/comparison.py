@@ -12,16 +12,16 @@ from bisect import bisect_right
 from collections.abc import Collection
 from datetime import date
 
-from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN_ABSENCE
 from ghcrawl_dagster.postgres.questions.gains import Gains
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.postgres.views.past_values import join_former_values, value_at
+from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal
 from ghcrawl_dagster.query.parsing import parse_query
-from ghcrawl_dagster.values.blind_spots import unexplained
-from ghcrawl_dagster.values.crawls import Changes, Crawl
-from ghcrawl_dagster.values.growth import OBSERVED, Counts, Event, Mover
-from ghcrawl_dagster.values.ranges import MAX_STARS
+from ghcrawl_dagster.values.crawl.blind_spots import unexplained
+from ghcrawl_dagster.values.crawl.crawls import Changes, Crawl
+from ghcrawl_dagster.values.crawl.ranges import MAX_STARS
+from ghcrawl_dagster.values.stars.growth import OBSERVED, Counts, Event, Mover
 
 
 def _undecided_in(crawl: str) -> str:

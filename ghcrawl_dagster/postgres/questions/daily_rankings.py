@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghcrawl_dagster.postgres.connection import Database, Row
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 
 
 class Ranking(NamedTuple):

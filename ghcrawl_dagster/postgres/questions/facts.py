@@ -12,7 +12,7 @@ from ghcrawl_dagster.postgres.observed_counts import daily_counts
 from ghcrawl_dagster.postgres.views import monthly
 from ghcrawl_dagster.postgres.views.items import STORED_BOTS
 from ghcrawl_dagster.values import metrics, readings
-from ghcrawl_dagster.values.growth import Counts
+from ghcrawl_dagster.values.stars.growth import Counts
 
 _PARTS = (readings.DETAILS, readings.ACTIVITY, readings.RELEASES, readings.CONTRIBUTORS)
 _RELEASES = """

@@ -9,12 +9,12 @@ from copy import copy
 from datetime import date
 from typing import Self
 
-from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.questions.selection import Selection, id_is_in
-from ghcrawl_dagster.values import bursts
-from ghcrawl_dagster.values.growth import Counts, Event, Mover, OwnerGain
+from ghcrawl_dagster.postgres.writing.batches import array_literal
 from ghcrawl_dagster.values.metrics import STARS
+from ghcrawl_dagster.values.stars import bursts
+from ghcrawl_dagster.values.stars.growth import Counts, Event, Mover, OwnerGain
 
 PERCENT_GAINED = "round(100.0 * gained / nullif(start_count, 0), 2)::float8"
 # A sum for the period before is comparable only if it covers every repository whose gain is known.

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.absences import IS_OPEN_ABSENCE
 from ghcrawl_dagster.postgres.ledger import readings_of
-from ghcrawl_dagster.values.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
 from ghcrawl_dagster.values.readings import PAST_STARS
+from ghcrawl_dagster.values.stars.growth import Arrivals, FormerName, Observation, ObservedCount, RepositoryHistory
 
 _MOST_NAMES_FOR_SUGGESTIONS = 200_000
 

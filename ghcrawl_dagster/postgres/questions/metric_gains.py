@@ -6,7 +6,7 @@ from datetime import date
 from ghcrawl_dagster.postgres.observed_counts import daily_counts
 from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains, join_observed_counts
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.values.growth import OBSERVED, Counts, Mover
+from ghcrawl_dagster.values.stars.growth import OBSERVED, Counts, Mover
 
 _RUNS = """(
     select first_day, last_day, count

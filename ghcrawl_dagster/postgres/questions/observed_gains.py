@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ghcrawl_dagster.postgres.questions.gains import PERCENT_GAINED, SUM_GAINED_BEFORE, Gains, order_by_gain
-from ghcrawl_dagster.values.growth import GroupGain, Mover, Period
+from ghcrawl_dagster.values.stars.growth import GroupGain, Mover, Period
 
 
 def join_observed_counts(runs: str) -> str:

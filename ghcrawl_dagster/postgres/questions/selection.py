@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from typing import Self
 
-from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.columns import field_of, select_expression
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.observed_counts import usable_counts
@@ -15,9 +14,10 @@ from ghcrawl_dagster.postgres.server import stored_endpoint
 from ghcrawl_dagster.postgres.sync.details import details_before, latest_details
 from ghcrawl_dagster.postgres.tables.watch import DETAIL_COLUMNS
 from ghcrawl_dagster.postgres.views.declarations import EXPORT_COLUMNS
+from ghcrawl_dagster.postgres.writing.batches import array_literal
 from ghcrawl_dagster.query.filters import NO_FILTER, Filter
 from ghcrawl_dagster.values import metrics, readings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.lists import WatchList
 from ghcrawl_dagster.values.tabular import Field
 from ghcrawl_dagster.values.website import website_of

@@ -14,12 +14,12 @@ Most of the SQL fragments are lateral subqueries of `_MOVES`, in which `member` 
 from collections.abc import Collection
 from datetime import date, timedelta
 
-from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.questions import list_events
 from ghcrawl_dagster.postgres.questions.observed_gains import ObservedGains, join_observed_counts
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, Event, Mover, Period
-from ghcrawl_dagster.values.pacific_days import start_of_pacific_day
+from ghcrawl_dagster.postgres.writing.batches import array_literal
+from ghcrawl_dagster.values.stars.growth import OBSERVED, PAST_STARS, Counts, Event, Mover, Period
+from ghcrawl_dagster.values.stars.pacific_days import start_of_pacific_day
 
 _RUNS = """(
     select first_day, last_day, star_count as count

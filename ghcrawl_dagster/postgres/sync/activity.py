@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database, Row
 from ghcrawl_dagster.postgres.sync.forgotten_authors import without_forgotten_authors
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.tables.activity import activity_bookmarks
-from ghcrawl_dagster.postgres.upsert import upsert
 from ghcrawl_dagster.postgres.views import monthly
 from ghcrawl_dagster.postgres.views.items import STORED_BOTS
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.values.activity import Bookmark
 
 # For each table of items, these are the tables of their children.

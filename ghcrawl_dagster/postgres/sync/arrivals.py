@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.deletions import delete_and_list
 from ghcrawl_dagster.postgres.tables.watch import star_arrivals, star_backfills
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.deletions import delete_and_list
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 
 _DELETE_EMPTIED_DAYS = delete_and_list(
     "star_arrivals", "database_id = :id and day >= :from_day and day not in (select unnest(cast(:days as date[])))"

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from ghcrawl_dagster.postgres.batches import Statement, array_literal
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.watch import DETAIL_COLUMNS, repository_details
-from ghcrawl_dagster.postgres.upsert import NumberedRow, upsert_readings
+from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal
+from ghcrawl_dagster.postgres.writing.upsert import NumberedRow, upsert_readings
 
 _VALUES = ", ".join(column.name for column in DETAIL_COLUMNS)
 

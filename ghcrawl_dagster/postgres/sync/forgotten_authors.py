@@ -6,10 +6,10 @@ Later posts are altered by the statement that stores them, which also covers a s
 
 from sqlalchemy import Table
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.upsert import supplied_columns
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.upsert import supplied_columns
 
 POST_TABLES = ("issues", "pull_requests", "comments", "reviews", "review_comments")
 _PREFIX = "forgotten:"  # No login has a colon.

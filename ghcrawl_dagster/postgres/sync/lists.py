@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
-from ghcrawl_dagster.postgres.deletions import delete_and_list
 from ghcrawl_dagster.postgres.tables.lists import watch_entries
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.deletions import delete_and_list
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 from ghcrawl_dagster.settings.environment import Settings
 from ghcrawl_dagster.values.lists import UNNAMED, SyncedEntry, WatchList, describe_list, list_name
 from ghcrawl_dagster.values.syncs import Sync

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ghcrawl_dagster.postgres.batches import array_literal
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.ledger import readings_of
+from ghcrawl_dagster.postgres.writing.batches import array_literal
 from ghcrawl_dagster.values.readings import Reading
 from ghcrawl_dagster.values.syncs import Member
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables.releases import release_assets, releases
-from ghcrawl_dagster.postgres.upsert import upsert
+from ghcrawl_dagster.postgres.writing.batches import Statement
+from ghcrawl_dagster.postgres.writing.upsert import upsert
 
 Rows = Sequence[Mapping[str, object]]
 

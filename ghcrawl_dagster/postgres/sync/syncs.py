@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from pydantic_core import to_json
 
 from ghcrawl_dagster.errors import GhcrawlError
-from ghcrawl_dagster.postgres.batches import Statement, commit
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
+from ghcrawl_dagster.postgres.writing.batches import Statement, commit
 from ghcrawl_dagster.values.lists import UNNAMED, Membership
 from ghcrawl_dagster.values.syncs import Sync
 

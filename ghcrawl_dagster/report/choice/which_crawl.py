@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
-from ghcrawl_dagster.report.export import require_finished
+from ghcrawl_dagster.report.exports.export import require_finished
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.days import parse_day, start_of_span
 from ghcrawl_dagster.values.wording import population
 

@@ -15,9 +15,9 @@ from ghcrawl_dagster.report import basis_of
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.pictures import curves
 from ghcrawl_dagster.report.pictures.curves import Curve
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC, STARS
-from ghcrawl_dagster.values.removed_stars import large_removal
+from ghcrawl_dagster.values.stars.growth import OBSERVED, PAST_STARS
+from ghcrawl_dagster.values.stars.removed_stars import large_removal
 
 MAX_CURVES = 10  # A reader cannot tell more colours apart.
 _MAX_ADDED_UP = 2_000  # The whole history of each is read.

@@ -17,12 +17,12 @@ from ghcrawl_dagster.query.filters import Condition, Filter, Vocabulary, matchin
 from ghcrawl_dagster.query.own_terms import GROUP_KEY
 from ghcrawl_dagster.report.choice import which_crawl
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import Crawl
-from ghcrawl_dagster.values.growth import Period
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 from ghcrawl_dagster.values.lists import WatchList, describe_list
 from ghcrawl_dagster.values.metrics import PART_BY_METRIC
-from ghcrawl_dagster.values.pacific_days import last_ended_day
 from ghcrawl_dagster.values.readings import DETAILS, command_that_reads
+from ghcrawl_dagster.values.stars.growth import Period
+from ghcrawl_dagster.values.stars.pacific_days import last_ended_day
 
 # A filter is refused if a larger share of the rows lacks a current reading of a part that it needs.
 _MAX_PERCENT_UNREAD = 5

@@ -11,9 +11,9 @@ from datetime import date
 
 from ghcrawl_dagster.errors import GhcrawlError, one_line
 from ghcrawl_dagster.postgres import digests
-from ghcrawl_dagster.postgres.batches import commit, last_commit
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster.postgres.digests import Sent
+from ghcrawl_dagster.postgres.writing.batches import commit, last_commit
 from ghcrawl_dagster.report.changes import MAX_MOVERS, overview_of
 from ghcrawl_dagster.report.choice.which_rows import Subjects
 from ghcrawl_dagster.report.digest.delivery import Recipient

@@ -9,7 +9,7 @@ from ghcrawl_dagster.report.changes import MAX_MOVERS, ListChanges, Overview
 from ghcrawl_dagster.report.digest.markdown import plain
 from ghcrawl_dagster.report.pages.templating import address_on, website
 from ghcrawl_dagster.values import wording
-from ghcrawl_dagster.values.growth import Event, GroupGain, Mover
+from ghcrawl_dagster.values.stars.growth import Event, GroupGain, Mover
 
 
 @dataclass(frozen=True)

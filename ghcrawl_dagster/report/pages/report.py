@@ -14,7 +14,7 @@ from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.changes import MAX_MOVERS, Overview
 from ghcrawl_dagster.report.pages.bars import Bar, bar_charts
 from ghcrawl_dagster.report.pages.templating import address_on, page_templates, website
-from ghcrawl_dagster.values.growth import Mover, OwnerGain
+from ghcrawl_dagster.values.stars.growth import Mover, OwnerGain
 
 _MAX_WATCHED = 200
 _MAX_GROUPS = 100

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ghcrawl_dagster.values.growth import Counts, Mover
+from ghcrawl_dagster.values.stars.growth import Counts, Mover
 
 _MAX_POINTS = 60
 _SIZE = 100  # This is the width and the height of the viewBox in parts.html.jinja.

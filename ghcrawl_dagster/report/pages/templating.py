@@ -10,8 +10,8 @@ from ghcrawl_dagster.report.changes import MAX_MOVERS
 from ghcrawl_dagster.report.pages import sparklines
 from ghcrawl_dagster.templates import templates_of
 from ghcrawl_dagster.values import wording
-from ghcrawl_dagster.values.bursts import BURST_DEFINITION
-from ghcrawl_dagster.values.growth import SOURCES
+from ghcrawl_dagster.values.stars.bursts import BURST_DEFINITION
+from ghcrawl_dagster.values.stars.growth import SOURCES
 from ghcrawl_dagster.values.website import website_of
 
 _MAX_HOMEPAGE_LENGTH = 200

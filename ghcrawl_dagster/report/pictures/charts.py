@@ -20,8 +20,8 @@ from ghcrawl_dagster.report.pictures import chart_axes
 from ghcrawl_dagster.report.pictures.chart_themes import FONT, THEMES
 from ghcrawl_dagster.report.pictures.curves import STEPS, Curve, growth_from_day
 from ghcrawl_dagster.report.pictures.legends import legend_labels
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, SOURCES, Counts
 from ghcrawl_dagster.values.metrics import STARS
+from ghcrawl_dagster.values.stars.growth import OBSERVED, PAST_STARS, SOURCES, Counts
 
 _DASHED = (0, (2, 1))
 _LINE_STYLES: dict[str, Any] = {PAST_STARS: "-", OBSERVED: _DASHED}

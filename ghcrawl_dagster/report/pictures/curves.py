@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, Counts, RepositoryHistory
+from ghcrawl_dagster.values.stars.growth import OBSERVED, PAST_STARS, Counts, RepositoryHistory
 
 _DAY = timedelta(days=1)
 STEPS = {"day": _DAY, "week": 7 * _DAY}

@@ -19,7 +19,7 @@ from ghcrawl_dagster.report.pictures.chart_themes import THEMES
 from ghcrawl_dagster.report.pictures.curves import Curve
 from ghcrawl_dagster.report.pictures.legends import legend_labels
 from ghcrawl_dagster.templates import templates_of
-from ghcrawl_dagster.values.growth import OBSERVED, SOURCES, Counts
+from ghcrawl_dagster.values.stars.growth import OBSERVED, SOURCES, Counts
 
 # These are the edges of the plot, in pixels from the top left corner of the picture.
 _LEFT = 84

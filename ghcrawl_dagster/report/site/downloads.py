@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report import basis_of
-from ghcrawl_dagster.report.export import export
+from ghcrawl_dagster.report.exports.export import export
 from ghcrawl_dagster.report.site.content import Content
 
 # A plain CSV of many more rows would near the 100 MB that a file on a branch may have.

@@ -15,8 +15,8 @@ from ghcrawl_dagster.report.site.content import SPAN_BY_PERIOD, Content
 from ghcrawl_dagster.report.site.downloads import Download
 from ghcrawl_dagster.report.site.readme_files import LIST_STEM, group_stem
 from ghcrawl_dagster.values.days import start_of_span
-from ghcrawl_dagster.values.growth import SOURCES
 from ghcrawl_dagster.values.readings import CURRENT_FOR
+from ghcrawl_dagster.values.stars.growth import SOURCES
 
 _PAGES = ("index.html", "search.html", "repository.html", "charts.html", "data.html")
 _ASSETS = ("site.css", "site.js", "matching.js", "search.js", "chart.js", "repository.js", "snippets.js")

@@ -18,8 +18,8 @@ from ghcrawl_dagster.report.pictures.readme_charts import draw_readme_chart
 from ghcrawl_dagster.report.site.content import Content
 from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.groups import group_key
-from ghcrawl_dagster.values.growth import RepositoryHistory
 from ghcrawl_dagster.values.readings import CURRENT_FOR
+from ghcrawl_dagster.values.stars.growth import RepositoryHistory
 
 LIST_STEM = "watched"
 _DARK = "-dark"

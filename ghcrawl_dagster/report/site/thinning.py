@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import TypeVar
 
-from ghcrawl_dagster.values.growth import Counts
+from ghcrawl_dagster.values.stars.growth import Counts
 
 Day = TypeVar("Day")
 

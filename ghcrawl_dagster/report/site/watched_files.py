@@ -17,7 +17,7 @@ from ghcrawl_dagster.report.site.data_files import DataFiles
 from ghcrawl_dagster.report.site.readme_files import ReadmeFiles
 from ghcrawl_dagster.report.site.thinning import thinned_counts
 from ghcrawl_dagster.values.days import months_before
-from ghcrawl_dagster.values.growth import PAST_STARS, Period
+from ghcrawl_dagster.values.stars.growth import PAST_STARS, Period
 from ghcrawl_dagster.values.wording import duration_of_hours
 
 _GAIN_FIELDS = ("gained", "percent", "since", "until", "source")

@@ -16,9 +16,9 @@ from datetime import datetime, timedelta
 
 from ghcrawl_dagster.github.objects.items import ISSUES, MAX_ITEMS_PER_REQUEST, PULL_REQUESTS, ItemType
 from ghcrawl_dagster.github.transport.steps import Steps
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.sync.activity import ActivityStore
 from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.sync.activity import changes, outcome, reconcile
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, full_read_cost
 from ghcrawl_dagster.sync.activity.full_read import FullRead

@@ -14,7 +14,7 @@ from ghcrawl_dagster.github.objects.items import MAX_ITEMS_PER_REQUEST, Item, It
 from ghcrawl_dagster.github.transport.connections import Page, Pager, fetch_page
 from ghcrawl_dagster.github.transport.steps import Steps, both
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.writing.batches import Statement
 from ghcrawl_dagster.sync.activity.item_list import ItemList
 from ghcrawl_dagster.sync.activity.reading import count_unreadable, read_items
 from ghcrawl_dagster.sync.activity.task import Task

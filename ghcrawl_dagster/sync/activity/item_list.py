@@ -15,8 +15,8 @@ from typing import Any
 
 from ghcrawl_dagster.github.objects.items import ISSUES, ItemType
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.sync.activity import ActivityStore, save_bookmark
+from ghcrawl_dagster.postgres.writing.batches import Statement
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.values.activity import THE_BEGINNING, Bookmark, Scan
 from ghcrawl_dagster.values.syncs import Member

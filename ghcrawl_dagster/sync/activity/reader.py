@@ -12,9 +12,9 @@ from ghcrawl_dagster.github.objects.probes import ProbeById
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.sync.activity_proof import ActivityProof
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.activity.copier import Copier
 from ghcrawl_dagster.sync.activity.estimate import PROBE_COST, changes_cost, full_read_cost

@@ -26,7 +26,6 @@ from ghcrawl_dagster.github.transport.connections import Page, Pager
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Statement
 from ghcrawl_dagster.postgres.sync.activity import (
     CHILD_TABLES,
     COUNT_COLUMN,
@@ -35,6 +34,7 @@ from ghcrawl_dagster.postgres.sync.activity import (
     parent_columns,
     save_posts,
 )
+from ghcrawl_dagster.postgres.writing.batches import Statement
 from ghcrawl_dagster.sync.activity.item_list import ItemList
 
 _RowsByTable = defaultdict[str, list[dict[str, Any]]]

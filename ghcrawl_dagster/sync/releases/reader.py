@@ -16,7 +16,7 @@ from ghcrawl_dagster.github.objects.releases import (
 from ghcrawl_dagster.github.transport.nodes import fetch_node
 from ghcrawl_dagster.github.transport.steps import Steps, both, fetch, together
 from ghcrawl_dagster.github.transport.unread import Unread
-from ghcrawl_dagster.postgres.batches import Batch
+from ghcrawl_dagster.postgres.writing.batches import Batch
 from ghcrawl_dagster.settings.variables import Variables
 from ghcrawl_dagster.sync.part_run import PartRun
 from ghcrawl_dagster.sync.reader import PartReader, require_readable, require_readable_page

@@ -9,10 +9,10 @@ from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.connection import Row
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.basis import Basis
-from ghcrawl_dagster.report.manifests import require_exportable, write_with_manifest
-from ghcrawl_dagster.report.samples import Sample
+from ghcrawl_dagster.report.exports.manifests import require_exportable, write_with_manifest
+from ghcrawl_dagster.report.exports.samples import Sample
 from ghcrawl_dagster.report.summary import crawl_record
-from ghcrawl_dagster.values.crawls import Crawl
+from ghcrawl_dagster.values.crawl.crawls import Crawl
 
 
 def require_finished(crawl: Crawl) -> Crawl:

@@ -13,8 +13,8 @@ from typing import Protocol
 from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import Table
 
-from ghcrawl_dagster.postgres.batches import Statement, array_literal
-from ghcrawl_dagster.postgres.requests import SPLIT_OFF_SUPERSEDED
+from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal
+from ghcrawl_dagster.postgres.writing.requests import SPLIT_OFF_SUPERSEDED
 
 
 class NumberedRow(Protocol):

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ghcrawl_dagster.values.metrics import STARS
-from ghcrawl_dagster.values.pacific_days import pacific_day
 from ghcrawl_dagster.values.readings import Reading
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 
 # A star count comes from one of these two sources. `SOURCES` has the sentence that explains each to users.
 OBSERVED = "observed"

@@ -61,7 +61,7 @@ def _require_utf8_name(path: Path) -> None:
 
 
 def _require_fits_in_sheet(row_count: int) -> None:
-    from ghcrawl_dagster.report.xlsx import SHEET_ROWS
+    from ghcrawl_dagster.report.exports.xlsx import SHEET_ROWS
 
     if row_count > SHEET_ROWS:
         raise GhcrawlError(f"{OUTPUT_SETTING}: a sheet holds {SHEET_ROWS:,} rows, not {row_count:,}. Use .csv.gz.")
@@ -181,7 +181,7 @@ def _as_parquet_float(number: Decimal) -> float:
 
 
 def _write_xlsx(fields: Sequence[Field], rows: Rows, file: BinaryIO) -> int:
-    from ghcrawl_dagster.report.xlsx import write_sheet
+    from ghcrawl_dagster.report.exports.xlsx import write_sheet
 
     header = [field.name for field in fields]
     sheet_rows = _convert_cells(fields, rows, {"texts": _to_json, "date": str})

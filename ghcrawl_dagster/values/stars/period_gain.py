@@ -7,8 +7,15 @@ then the counts observed on the nearest days.
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ghcrawl_dagster.values.growth import OBSERVED, PAST_STARS, PAST_STARS_LAG_DAYS, Counts, Period, RepositoryHistory
-from ghcrawl_dagster.values.pacific_days import pacific_day
+from ghcrawl_dagster.values.stars.growth import (
+    OBSERVED,
+    PAST_STARS,
+    PAST_STARS_LAG_DAYS,
+    Counts,
+    Period,
+    RepositoryHistory,
+)
+from ghcrawl_dagster.values.stars.pacific_days import pacific_day
 
 _DAY = timedelta(days=1)
 # Past stars may differ from an observed count by this share of the gain, and at least by this many stars.

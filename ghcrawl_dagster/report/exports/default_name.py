@@ -14,10 +14,10 @@ from typing import Any
 
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
 from ghcrawl_dagster.postgres.questions.selection import Selection
-from ghcrawl_dagster.report.manifests import is_handmade_list, read_manifest
-from ghcrawl_dagster.report.samples import Sample
+from ghcrawl_dagster.report.exports.manifests import is_handmade_list, read_manifest
+from ghcrawl_dagster.report.exports.samples import Sample
 from ghcrawl_dagster.settings.environment import Settings
-from ghcrawl_dagster.values.crawls import WHOLE_POPULATION
+from ghcrawl_dagster.values.crawl.crawls import WHOLE_POPULATION
 
 _MAX_SLUG_LENGTH = 60
 _HASH_LENGTH = 6

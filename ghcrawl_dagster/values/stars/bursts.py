@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from ghcrawl_dagster.values.growth import Counts
+from ghcrawl_dagster.values.stars.growth import Counts
 
 LEAST_STARS = 50
 TIMES_USUAL = 10

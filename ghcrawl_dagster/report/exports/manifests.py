@@ -12,7 +12,7 @@ from typing import Any
 from ghcrawl_dagster import __version__
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.files import replacing, require_writable, sha256_of
-from ghcrawl_dagster.report.formats import writer_for
+from ghcrawl_dagster.report.exports.formats import writer_for
 from ghcrawl_dagster.settings.environment import OUTPUT_SETTING, Settings
 from ghcrawl_dagster.values.tabular import Field, Rows
 

@@ -15,7 +15,7 @@ from ghcrawl_dagster.postgres.columns import described_fields
 from ghcrawl_dagster.postgres.questions.list_tables import rows_of_list
 from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.basis import Basis
-from ghcrawl_dagster.report.manifests import write_with_manifest
+from ghcrawl_dagster.report.exports.manifests import write_with_manifest
 from ghcrawl_dagster.templates import templates_of
 from ghcrawl_dagster.values.tabular import Field, Rows
 

@@ -7,7 +7,7 @@ from ghcrawl_dagster.clock import iso
 from ghcrawl_dagster.errors import GhcrawlError
 from ghcrawl_dagster.postgres.samples import SampleStore, fields_of
 from ghcrawl_dagster.report.basis import COMPLETE, INCOMPLETE, Basis
-from ghcrawl_dagster.report.manifests import write_with_manifest
+from ghcrawl_dagster.report.exports.manifests import write_with_manifest
 from ghcrawl_dagster.values import wording
 from ghcrawl_dagster.values.readings import DETAILS
 from ghcrawl_dagster.values.samples import StoredSample

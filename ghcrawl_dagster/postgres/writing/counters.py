@@ -2,7 +2,7 @@
 
 import json
 
-from ghcrawl_dagster.postgres.batches import Statement
+from ghcrawl_dagster.postgres.writing.batches import Statement
 from ghcrawl_dagster.values.usage import Usage
 
 

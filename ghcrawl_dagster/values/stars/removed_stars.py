@@ -3,8 +3,8 @@
 from datetime import date
 from typing import NamedTuple
 
-from ghcrawl_dagster.values.bursts import LEAST_STARS
-from ghcrawl_dagster.values.growth import RepositoryHistory
+from ghcrawl_dagster.values.stars.bursts import LEAST_STARS
+from ghcrawl_dagster.values.stars.growth import RepositoryHistory
 
 
 class Removal(NamedTuple):

@@ -6,7 +6,7 @@ In each `condition`, the table has the alias `stored`.
 from dataclasses import dataclass
 
 from ghcrawl_dagster.postgres.tables import metadata
-from ghcrawl_dagster.postgres.upsert import key_columns
+from ghcrawl_dagster.postgres.writing.upsert import key_columns
 
 
 def delete_and_list(table_name: str, condition: str) -> str:

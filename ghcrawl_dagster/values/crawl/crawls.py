@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from ghcrawl_dagster.values.blind_spots import BlindSpot
-from ghcrawl_dagster.values.ranges import Gap
+from ghcrawl_dagster.values.crawl.blind_spots import BlindSpot
+from ghcrawl_dagster.values.crawl.ranges import Gap
 from ghcrawl_dagster.values.usage import Costed
 
 # This target stands for a whole population.

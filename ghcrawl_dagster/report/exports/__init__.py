@@ -1,0 +1,1 @@
+"""The files of rows that ghcrawl writes, with their formats, names and manifests."""

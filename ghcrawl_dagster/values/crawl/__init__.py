@@ -1,0 +1,1 @@
+"""The values of a crawl: its ranges, its record and its verdict."""

@@ -1,0 +1,1 @@
+"""The values and rules that describe how star counts change."""
