@@ -4,7 +4,7 @@ import jinja2
 
 
 def templates_of(*packages: str) -> jinja2.Environment:
-    """Loads from the folder `templates` of each package. Text is escaped in HTML and SVG, and a mistyped name raises."""
+    """Loads from each package's folder `templates`. Text is escaped in HTML and SVG, and an unknown name raises."""
     return jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package) for package in packages]),
         autoescape=jinja2.select_autoescape(["html.jinja", "svg.jinja"]),

@@ -6,7 +6,7 @@ that the data came from the simulator.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
@@ -283,6 +283,17 @@ def history(database: Database, repository: RepositoryHistory, made_up: bool, no
         missing=missing,
         notices=notices,
     )
+
+
+def with_pruning(basis: Basis, crawls: CrawlStore, query: str, first_day: date) -> Basis:
+    """Extend the basis of an unwatched repository's stars with the days that it lacks from `first_day` on."""
+    days = crawls.pruned_days(query, first_day, date.max)
+    if not days:
+        return basis
+    notice = (
+        f"The crawls of {len(days):,} days up to {max(days)} were pruned, so about one a week remains of that time."
+    )
+    return replace(basis, notices=[*basis.notices, notice])
 
 
 def other_parts(basis: Basis, name: str, readings: Mapping[str, Reading], now: datetime) -> Basis:

@@ -100,6 +100,7 @@ def test_a_loader_beside_a_running_crawl_and_sync_misses_nothing(rig):
 def test_the_recipe_loads_duckdb_through_days_a_deletion_and_a_restore(rig, monkeypatch):
     (recipe,) = re.findall(r"```python\n(.*?)```", (DOCS / "warehouse.md").read_text(), re.DOTALL)
     (rig.folder / "load.py").write_text(recipe)
+    with_comments = recipe.replace("SOURCES = {", 'SOURCES = {"comments": ("comments", "github_id"),')
     monkeypatch.setenv("PATH", str(BIN), prepend=":")
     watch_trackers(rig, 10, 10)
     first, second = rig.world.top(2)
@@ -130,7 +131,10 @@ def test_the_recipe_loads_duckdb_through_days_a_deletion_and_a_restore(rig, monk
     rig.cli("forget", name_of(second), "--yes")
     first.stars += 10
     rig.crawl()
+    (rig.folder / "load.py").write_text(with_comments)
     load_and_compare(days | {rig.clock.today(): first.stars})
+    with duckdb.connect("github.duckdb") as warehouse:
+        assert warehouse.sql("select count(*) from comments").fetchall() == rig.sql("select count(*) from comments")
 
     # The restored database then reaches a higher commit than the last one that was loaded.
     assert rig.cli("restore", "--force").exit_code == 0

@@ -158,6 +158,12 @@ def test_a_person_goes_and_stays_gone_while_every_figure_stays(rig, zed, typed):
     assert stored(rig).keys() == truth(rig).keys()
 
 
+def test_an_account_that_counts_as_a_bot_is_not_turned_into_a_person(rig, zed):
+    zed()
+    rig.sync(GHCRAWL_BOTS="zed-person")
+    assert "counts as a bot" in rig.cli("forget", "--author", "zed-person", "--yes").stderr
+
+
 def test_a_sync_that_has_already_fetched_a_post_does_not_store_it(rig, zed):
     zed()
     repo = rig.world.top(1)[0]

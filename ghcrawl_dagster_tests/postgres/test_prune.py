@@ -36,7 +36,8 @@ def test_the_kept_crawls_and_the_watched_repositories_give_the_same_answers(rig)
     monday = rig.clock.today()
     watched, plain = rig.world.top(2)
     below_cutoff = rig.world.top(TARGET + 5)[-1]
-    rig.watch(watched)
+    watched_below = rig.world.top(TARGET + 20)[-1]
+    rig.watch(watched, watched_below)
     rig.sync()
     for day in range(17):
         watched.stars += day % 2
@@ -45,6 +46,7 @@ def test_the_kept_crawls_and_the_watched_repositories_give_the_same_answers(rig)
         if day == 3:
             rig.fail_a_crawl()
     names = {"watched": name_of(watched), "plain": name_of(plain), "below": name_of(below_cutoff)}
+    names["watched below"] = name_of(watched_below)
     first, second, third = [
         crawl_id for (crawl_id,) in rig.sql("select id from crawls where extract(dow from finished_at) = 1 order by id")
     ]
@@ -57,7 +59,7 @@ def test_the_kept_crawls_and_the_watched_repositories_give_the_same_answers(rig)
         }
         report = rig.cli("report", "--as-of", second, "--since", "7d", "--output", "-").stdout
         return {
-            "watched": histories["watched"],
+            "watched": [histories["watched"], histories["watched below"]],
             "kept observations": kept,
             "exports": [export(rig, crawl_id) for crawl_id in (first, second, third)],
             "proofs": [(crawl["crawl"], crawl["proof"]) for crawl in rig.json("status", "--limit", 50)],
@@ -78,6 +80,7 @@ def test_the_kept_crawls_and_the_watched_repositories_give_the_same_answers(rig)
     assert answers() == before
     assert rig.database.value("select count(*) from star_history") < star_rows
     assert len(rig.json("history", names["plain"])["history"]) == 5
+    assert "12 days up to" in rig.cli("history", names["plain"]).stderr
     assert "nothing to prune" in rig.cli("prune", "--older-than", "3d", "--yes").stdout
 
     assert "was pruned" in rig.cli("export", "--as-of", first + 1).stderr
@@ -86,6 +89,8 @@ def test_the_kept_crawls_and_the_watched_repositories_give_the_same_answers(rig)
     assert rig.sql("select distinct day - previous_day from daily_gains") == [(1,)]
     assert rig.cli("site").exit_code == 0
     assert rig.cli("backup").exit_code == 0
+    rig.cli("forget", names["watched"], "--yes")
+    assert rig.json("history", names["watched"])["history"] == before["watched"][0]["history"]
     assert rig.crawl().changes.since_crawl == third + 2
     assert rig.exported() == rig.truth(TARGET)
 

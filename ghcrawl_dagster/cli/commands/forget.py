@@ -54,9 +54,20 @@ def _read_login(text: str) -> str:
 
 
 def _forget_authors(database: "Database", logins: Sequence[str], yes: bool) -> None:
-    from ghcrawl_dagster.postgres.sync.forgotten_authors import POST_TABLES, count_posts_by, forget_author
+    from ghcrawl_dagster.postgres.sync.forgotten_authors import (
+        POST_TABLES,
+        count_posts_by,
+        counts_as_bot,
+        forget_author,
+    )
     from ghcrawl_dagster.postgres.writing.batches import commit
 
+    for login in logins:
+        if counts_as_bot(database, login):
+            raise GhcrawlError(
+                f"{login} counts as a bot, and its pseudonym would count as a person. If it is one, take it out of "
+                "GHCRAWL_BOTS and run `ghcrawl sync --activity` first."
+            )
     counts_by_login = {login: count_posts_by(database, login) for login in logins}
     for login, counts in counts_by_login.items():
         if post_count := sum(counts.values()):
@@ -67,6 +78,7 @@ def _forget_authors(database: "Database", logins: Sequence[str], yes: bool) -> N
     staying = [
         "Each post's id, times, state and association, under a pseudonym, so that all counts stay the same.",
         "Mentions and quotations in other people's posts, and the names of the repositories that they own.",
+        "Posts that are still stored under an earlier login of theirs. Forget that login too.",
         "A hash of the login, by which later syncs know it.",
         f"{OLDER_COPIES} After restoring one, forget them again.",
     ]

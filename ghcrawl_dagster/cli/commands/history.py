@@ -58,15 +58,16 @@ def history(names: tuple[str, ...], since: str | None, query: str | None, as_jso
         population = CrawlStore(database).population_of(settings.query_text)
         repositories = [store.history(database_id, population) for database_id in database_ids]
         if len(typed_names) == 1:
-            _show_one(database, repositories[0], since, as_json, demo)
+            _show_one(database, repositories[0], population, since, as_json, demo)
         else:
             _show_several(database, repositories, since, as_json, demo)
 
 
 def _show_one(
-    database: "Database", repository: RepositoryHistory, since: str | None, as_json: bool, demo: bool
+    database: "Database", repository: RepositoryHistory, population: str, since: str | None, as_json: bool, demo: bool
 ) -> None:
     from ghcrawl_dagster.cli.history_tables import print_bursts, print_days, print_history
+    from ghcrawl_dagster.postgres.crawl.crawls import CrawlStore
     from ghcrawl_dagster.postgres.questions.facts import Facts
     from ghcrawl_dagster.postgres.questions.histories import HistoryStore
     from ghcrawl_dagster.report import basis_of
@@ -78,6 +79,8 @@ def _show_one(
     day_before = date.fromordinal(max(first_day.toordinal() - 1, 1))
     bursts = bursts_in_context(repository, Facts(database, repository.database_id), after=day_before)
     basis = basis_of.history(database, repository, demo, clock().utcnow())
+    if not repository.is_watched:
+        basis = basis_of.with_pruning(basis, CrawlStore(database), population, first_day)
 
     say_basis(basis)
     if as_json:

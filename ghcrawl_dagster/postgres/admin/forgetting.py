@@ -23,6 +23,7 @@ _CRAWLED_IDS = f"""(
     where exists (select from rankings where chosen.database_id = any(database_ids))
         or exists (select from crawl_sightings where chosen.database_id = any(database_ids))
         or exists (select from crawl_absences where database_id = chosen.database_id)
+        or exists (select from kept_ranks where database_id = chosen.database_id)
         or exists (select from crawl_readings where database_id = chosen.database_id)
 )"""
 _IS_CHOSEN_AND_UNCRAWLED = f"{_IS_CHOSEN} and database_id not in {_CRAWLED_IDS}"
@@ -45,7 +46,6 @@ _PURGES = [
     Purge("sync_members", _IS_CHOSEN),
     Purge("list_members", _IS_CHOSEN),
     Purge("list_observations", _IS_CHOSEN),
-    Purge("kept_ranks", _IS_CHOSEN),
     Purge("watch_entries", f"github_id in {_NODE_IDS}"),
     Purge("star_history", _IS_CHOSEN_AND_UNCRAWLED, is_listed=True),
     Purge("former_details", _IS_CHOSEN_AND_UNCRAWLED, is_listed=True),

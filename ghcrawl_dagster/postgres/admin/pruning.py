@@ -10,6 +10,7 @@ from datetime import date
 from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.crawl.crawls import PROOF_SO_FAR
 from ghcrawl_dagster.postgres.views.declarations import REACH
+from ghcrawl_dagster.postgres.views.past_values import value_at
 from ghcrawl_dagster.postgres.writing.batches import Statement, commit
 from ghcrawl_dagster.postgres.writing.deletions import Purge
 
@@ -74,11 +75,25 @@ stored.ctid = any(array(
 ))
 """
 
+# The second statement adds those that a crawl read below its cut-off, or found to have left by a lookup.
 _KEEP_WATCHED_RANKS = f"""
 insert into kept_ranks (database_id, crawl_id, rank, star_count)
 select database_id, crawl_id, rank, star_count
 from crawl_ranks
-where crawl_id = any(:pruned) and (database_id in {_WATCHED_IDS}) is true
+where crawl_id = any(:pruned) and (database_id in {_WATCHED_IDS}) is true;
+
+insert into kept_ranks (database_id, crawl_id, star_count)
+select seen.database_id, seen.crawl_id, coalesce(own.star_count, {value_at("star_count", "crawls.finished_in")})
+from (
+    select crawl_id, unnest(database_ids) from crawl_sightings where crawl_id = any(:pruned)
+    union all
+    select crawl_id, database_id from crawl_absences where crawl_id = any(:pruned) and outcome = 'left'
+) seen (crawl_id, database_id)
+join crawls on crawls.id = seen.crawl_id
+join repositories repo on repo.database_id = seen.database_id
+left join crawl_readings own on own.crawl_id = seen.crawl_id and own.database_id = seen.database_id
+where (seen.database_id in {_WATCHED_IDS}) is true
+on conflict do nothing
 """
 # An abandoned crawl has no stored proof, and `status` would otherwise show that it had read nothing.
 _STORE_MISSING_PROOFS = f"update crawls crawl set proof = {PROOF_SO_FAR} where id = any(:old) and proof is null"

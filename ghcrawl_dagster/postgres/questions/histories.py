@@ -92,7 +92,7 @@ or exists (
 )
 """
 
-# A pruned crawl is among these only for a repository that was watched, and that it ranked.
+# A pruned crawl is among these only for a repository that was watched, and that it read.
 _OBSERVATIONS = f"""
 with observations as (
     select
@@ -109,7 +109,9 @@ with observations as (
 
     union all
 
-    select crawl_id, rank, star_count, star_count, false from kept_ranks where database_id = :id
+    select crawl_id, rank, case when rank is not null then star_count end, star_count, false
+    from kept_ranks
+    where database_id = :id
 )
 select crawl_id, finished_at, rank, star_count, observed_star_count, is_undecided
 from observations

@@ -52,6 +52,11 @@ def count_posts_by(database: Database, login: str) -> dict[str, int]:
     }
 
 
+def counts_as_bot(database: Database, login: str) -> bool:
+    sql = "select exists (select from readings where part = 'activity' and settings -> 'bots' ? :login)"
+    return bool(database.value(sql, login=login))
+
+
 def forget_author(login: str) -> list[Statement]:
     given = "cast(:login as text)"
     all_sql = [f"insert into forgotten_authors (login_hash) values ({_hash_of(given)}) on conflict do nothing"]

@@ -149,9 +149,9 @@ table(
 
 table(
     "kept_ranks",
-    "What remains of a pruned crawl's ranking: the ranks of the watched repositories.",
+    "What remains of a pruned crawl: what it read of the watched repositories.",
     column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
     _crawl_id(),
-    column("rank", Integer, "Its rank in that crawl"),
+    column("rank", Integer, "Its rank in that crawl; null if it was read below the cut-off", nullable=True),
     column("star_count", Integer, "Its star count in that crawl"),
 )

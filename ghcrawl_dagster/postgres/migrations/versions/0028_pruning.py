@@ -13,7 +13,7 @@ alter table crawls
 create table kept_ranks (
     database_id bigint references repositories (database_id),
     crawl_id integer references crawls (id),
-    rank integer not null,
+    rank integer,
     star_count integer not null,
     primary key (database_id, crawl_id)
 )
