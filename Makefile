@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UNSUPPORTED := ghcrawl needs Python 3.11 to 3.14, not %d.%d. Name one, as in: make install PYTHON=python3.13
 # uv installs in seconds what takes pip a minute.
-INSTALL := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/pip install) --quiet --constraint constraints.txt
+UV_INSTALL := uv pip install --compile-bytecode --python $(BIN)/python
+INSTALL := $(if $(shell command -v uv),$(UV_INSTALL),$(BIN)/pip install) --quiet --constraint constraints.txt
 export DAGSTER_DISABLE_TELEMETRY := 1
 
 .PHONY: install postgres test-tools crawl demo ui test test-quick lint docs bench constraints

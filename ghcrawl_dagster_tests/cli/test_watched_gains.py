@@ -119,7 +119,7 @@ def test_a_gain_is_between_the_days_that_were_really_read(rig, repo):
             assert gain(rig, "1d") is None
             assert gain(rig, "1mo")["gained"] == 72
             assert gain(rig, "1mo")["until"] == days_ago(rig, 5)
-            assert "is forbidden" in rig.cli("report", "--watched", "--output", "-").stdout
+            assert "entries could not be read" in rig.cli("report", "--watched", "--output", "-").stdout
     assert gain(rig, "1d")["gained"] == 72
     assert gain(rig, "1d")["since"] == days_ago(rig, 6)
     assert gain(rig, "1mo")["gained"] == 144

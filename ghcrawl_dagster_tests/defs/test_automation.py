@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from ghcrawl_dagster.defs.automation.triggers import build_automation
-from ghcrawl_dagster.defs.jobs import CRAWL_ASSETS
+from ghcrawl_dagster.defs.jobs import CRAWL_ASSETS, PUBLISHING_ASSETS
 from ghcrawl_dagster.postgres.connection import Lock
 from ghcrawl_dagster_tests.rig import DAY
 
@@ -95,7 +95,7 @@ def test_a_terminated_sync_is_not_started_again_and_cancels_no_crawl(rig, daemon
     rig.set(GHCRAWL_DAILY_AT="00:00")
     rig.watch(*rig.world.top(1))
     daemon.record("CANCELED", job="sync")
-    assert daemon.tick().asset_selection == [dg.AssetKey(asset) for asset in CRAWL_ASSETS]
+    assert daemon.tick().asset_selection == [dg.AssetKey(asset) for asset in CRAWL_ASSETS + PUBLISHING_ASSETS]
     rig.crawl()
     assert "terminated" in daemon.tick().skip_message
 

@@ -67,7 +67,7 @@ def test_the_launchpad_switches_parts_and_narrows_the_activity(rig, launch):
 def test_every_asset_that_a_run_leaves_out_says_why(launch):
     result = launch()
     assert set(materialized(result)) == {"star_ranges", "repositories", "export_csv"}
-    assert set(reasons(result)) == {"repository_details", *SYNC_ASSETS}
+    assert set(reasons(result)) == {"repository_details", "site", "digest", *SYNC_ASSETS}
     assert "GHCRAWL_DETAILS" in reasons(result)["repository_details"]
     assert "no watch list" in reasons(result)["comments"]
 
