@@ -33,6 +33,7 @@ def search(page, address):
 
 def readouts(page, chart):
     """Steps through a chart by keyboard, from its first day to its last."""
+    page.locator(f"{chart} .readout").wait_for(state="attached")
     page.locator(chart).focus()
     page.keyboard.press("Home")
     texts = []

@@ -14,6 +14,7 @@ class Chart {
     this.box = box;
     this.lines = [];
     this.days = [];
+    this.position = null;
     new ResizeObserver(() => this.draw()).observe(box);
     box.addEventListener("pointermove", (event) => this.pointAt(event));
     box.addEventListener("pointerdown", (event) => this.pointAt(event));
@@ -24,7 +25,7 @@ class Chart {
 
   // With `isRank`, the lowest value is at the top.
   show(lines, { format = thousands, isRank = false } = {}) {
-    Object.assign(this, { lines, format, isRank });
+    Object.assign(this, { lines, format, isRank, position: null });
     const knownPoints = lines.flatMap((line) => line.points).filter(([, value]) => value !== null);
     this.days = [...new Set(knownPoints.map(([day]) => day))].sort((a, b) => a - b);
     this.values = knownPoints.map(([, value]) => value).sort((a, b) => a - b);
@@ -32,7 +33,6 @@ class Chart {
   }
 
   draw() {
-    this.position = null;
     if (this.days.length === 0) {
       this.box.replaceChildren(element("p", { class: "muted" }, "Nothing is known for these days."));
       return;
@@ -60,6 +60,7 @@ class Chart {
     this.cursor = svg.appendChild(shape("g", {}));
     this.readout = element("div", { class: "readout", "aria-live": "polite" });
     this.box.replaceChildren(svg, this.readout);
+    this.select(this.position);
   }
 
   path({ points }) {
