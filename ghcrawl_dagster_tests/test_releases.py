@@ -37,11 +37,11 @@ def without_later_columns(argument):
         names = [name for name in metadata.tables[match[1]].c.keys() if name not in LATER_COLUMNS]  # noqa: SIM118
         return f"from (select {', '.join(names)} from {match[1]}) t"
 
-    return re.sub(r"from (issues|pull_requests|comments|reviews) t$", of_the_release, argument)
+    return re.sub(r"from (\w+) t$", of_the_release, argument)
 
 
 def with_only_the_columns_of(old_csv, new_csv):
-    """Later releases may add columns at the end of a watch list's export."""
+    """Later releases may add columns at the end of a table, and of a watch list's export."""
     width = len(next(csv.reader(io.StringIO(old_csv))))
     narrowed = io.StringIO()
     csv.writer(narrowed, lineterminator="\n").writerows(row[:width] for row in csv.reader(io.StringIO(new_csv)))
@@ -70,7 +70,9 @@ def test_a_releases_data_gives_the_answers_that_it_gave(rig, release, arrive):
     for case in json.loads((release / "printed.json").read_text()):
         result = rig.cli(*map(without_later_columns, case["command"]))
         printed = json.loads(result.stdout) if "--json" in case["command"] else result.stdout
-        if case["command"][0] == "export" and "--watched" in case["command"]:
+        is_list_export = case["command"][0] == "export" and "--watched" in case["command"]
+        is_whole_table = case["command"][1].startswith("select * from")
+        if is_list_export or is_whole_table:
             printed = with_only_the_columns_of(case["stdout"], printed)
         assert keeps(case["stdout"], printed), (case["command"], result.output)
 

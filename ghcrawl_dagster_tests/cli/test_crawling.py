@@ -85,7 +85,7 @@ def test_the_demo_leaves_real_data_alone_and_its_suggestions_work(rig):
     assert "Gained" in output
     assert "Made-up data" in (rig.folder / "demo-report.html").read_text()
     suggestions = re.findall(r"^  (\S*/ghcrawl .*)", output, re.MULTILINE)
-    assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 7
+    assert [rig.run(*shlex.split(command))[0] for command in suggestions] == [0] * 8
     winner = re.search(r"Percent.*\n *[\d,]+ +(\S+)", output)[1]
     assert f"{winner}</span> gained the most" in (rig.folder / "demo-report.html").read_text()
     for shown in ("Past stars", "A burst is", "Issues opened", "Databases", "Downloads", "demo-stars.svg"):

@@ -187,9 +187,10 @@ def test_a_failed_sync_is_told_beside_the_last_good_one(rig, repo):
     rig.sync()
     rig.watch("nobody/nothing")
     rig.cli("sync")
-    for words in (["trending"], ["export", "--output", "-"], ["report", "--output", "-"]):
+    for words in (["trending"], ["export", "--output", "-"]):
         assert "A later sync, 2, failed: None of the 1 entries" in rig.cli(*words, "--watched").stderr
-    assert "A later sync, 2, failed" in rig.cli("report", "--watched", "--output", "-").stdout
+    # A report is passed on, and an error may quote the list's private entries.
+    assert "A later sync, 2, failed." in rig.cli("report", "--watched", "--output", "-").stdout
     assert "No repository matches" in rig.cli("report", "--watched", "--filter", "stars:0", "--output", "-").stdout
 
 

@@ -12,7 +12,7 @@ NOTES = Table(
     Column("words", ARRAY(Text)),
     Column("gone_at", DateTime),
     Column("first_in", Integer, info={"first": ":commit"}),
-    Column("last_in", Integer, info={"always": ":commit"}),
+    Column("changed_in", Integer, info={"always": ":commit"}),
 )
 
 
@@ -35,7 +35,7 @@ def test_the_upsert_serves_any_declared_table_and_writes_only_what_changed(rig, 
     assert rig.sql("select * from notes order by 1, 2") == [
         (1, 1, ["a", "b"], None, 1, 2),
         (1, 2, None, None, 1, 1),
-        (2, 1, [':x "y"'], None, 1, 1),
+        (2, 1, [':x "y"'], None, 1, 2),
     ]
     assert rig.sql("select xmin::text from notes where book = 1 and page = 2") == writers
 

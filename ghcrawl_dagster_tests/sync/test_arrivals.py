@@ -21,7 +21,7 @@ def repos(rig):
 def is_exact(rig, repos):
     today = pacific_day(rig.clock.utcnow())
     truth = {(repo.id, day, stars) for repo in repos for day, stars in rig.world.arrivals(repo, today).items()}
-    return set(rig.sql("select * from star_arrivals")) == truth
+    return set(rig.sql("select database_id, day, stars from star_arrivals")) == truth
 
 
 def gets(rig, **options):

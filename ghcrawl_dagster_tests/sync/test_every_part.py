@@ -15,7 +15,7 @@ from ghcrawl_dagster_tests.rig import DAY, ROOT, name_of
 from ghcrawl_dagster_tests.sync.activity.truth import now
 
 # These columns say when a row was stored, and so differ between two databases.
-READING_TIMES = "{read_at, observed_at, observed_in}"
+READING_TIMES = "{read_at, observed_at, observed_in, changed_in}"
 
 
 @pytest.fixture(params=PARTS, ids=lambda part: part.name)

@@ -11,9 +11,8 @@ def without_past_stars(rig):
 
 
 def watched(rig):
-    return set(
-        rig.sql("select database_id, owner, name, star_count from watched_repositories natural join repositories")
-    )
+    members = "watched_repositories join repositories using (database_id)"
+    return set(rig.sql(f"select database_id, owner, name, star_count from {members}"))
 
 
 def rows(*repos):
@@ -38,9 +37,8 @@ def test_a_list_stands_for_its_names_and_its_owners_public_sources_and_the_rest_
     assert "250, from 9 entries, of which 6 named nothing" in result.stdout
     for warning in (f"5: {name_of(private)} is private", "8: nobody/nothing was not found", "is on gitlab.example"):
         assert warning in result.stderr
-    assert rig.sql("select count(*), count(read_at) from repositories natural left join repository_details") == [
-        (250, 250)
-    ]
+    with_details = "repositories left join repository_details using (database_id)"
+    assert rig.sql(f"select count(*), count(read_at) from {with_details}") == [(250, 250)]
 
 
 def test_an_entry_keeps_to_its_id_through_a_rename_a_stranger_a_deletion_and_a_ban(rig):

@@ -144,7 +144,7 @@ def test_the_report_says_whose_activity_is_missing_or_old_however_quiet_it_is(ri
     _, without_issues = watch_trackers(rig, 5, 5)
     without_issues.has_issues = False
     rig.sync(GHCRAWL_ACTIVITY="false")
-    assert "Their issues and pull requests were not read" in report()
+    assert "The issues and pull requests of the watched repositories were not read" in report()
     for _ in range(2):
         rig.clock.advance(5 * DAY)
         rig.sync()
