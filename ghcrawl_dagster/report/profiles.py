@@ -7,7 +7,7 @@ from ghcrawl_dagster.postgres.questions.facts import Facts
 from ghcrawl_dagster.values import metrics
 from ghcrawl_dagster.values.readings import RELEASES
 from ghcrawl_dagster.values.stars.growth import Period, RepositoryHistory
-from ghcrawl_dagster.values.stars.period_gain import period_gain
+from ghcrawl_dagster.values.stars.period_gain import PeriodGain
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Profile:
     contributors: int | None
 
 
-def profile_of(repository: RepositoryHistory, facts: Facts, period: Period) -> Profile:
-    gain = period_gain(repository, period)
+def profile_of(repository: RepositoryHistory, facts: Facts, period: Period, gain: PeriodGain | None) -> Profile:
     counts = facts.latest_counts()
     # Like a gain, this leaves out the period's first day.
     opened = facts.opened(period.since + timedelta(days=1), period.until)

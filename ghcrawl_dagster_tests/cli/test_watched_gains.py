@@ -25,10 +25,21 @@ def set_past(rig, repo, stars_by_days_ago):
     rig.world.set_arrivals(repo, {today - timedelta(days=ago): stars for ago, stars in stars_by_days_ago.items()})
 
 
-def gain(rig, since, *options):
+def trending_row(rig, since, *options):
     """Its row, or None if it is no gainer."""
     rows = rig.json("trending", "--watched", "--since", since, *options)
     return rows[0] if rows else None
+
+
+def gain(rig, since):
+    """Its row in `trending`, which `history` must agree with when it shows repositories side by side."""
+    row = trending_row(rig, since)
+    if row:
+        name = f"{row['owner']}/{row['name']}"
+        profile = rig.json("history", name, name, "--since", since)[0]
+        for key in ("gained", "since", "until", "source"):
+            assert profile[key] == row[key], key
+    return row
 
 
 def days_ago(rig, days):
@@ -49,7 +60,7 @@ def test_past_stars_give_a_gain_on_the_first_day_over_days_that_have_ended(rig, 
     assert week["until"] == str(last_ended)
     assert week["percent"] == round(100 * 7 / 52, 2)
     assert gain(rig, last_ended - timedelta(days=3))["gained"] == 720
-    assert gain(rig, "1y", "--per", "owner")["gained"] == 59 * 240
+    assert trending_row(rig, "1y", "--per", "owner")["gained"] == 59 * 240
     assert rig.json("history", name_of(repo))["arrivals"][-1]["stars"] == 90
 
 
@@ -131,7 +142,7 @@ def test_a_gain_is_between_the_days_that_were_really_read(rig, repo):
 @pytest.mark.slow
 def test_a_later_crawl_or_another_list_changes_nothing_of_a_lists_answers(rig, repo):
     def answers():
-        return gain(rig, "1d"), rig.cli("export", "--watched", "--output", "-").stdout
+        return trending_row(rig, "1d"), rig.cli("export", "--watched", "--output", "-").stdout
 
     rig.sync()
     rig.clock.advance(DAY)
@@ -179,7 +190,7 @@ def test_a_sync_that_crosses_midnight_keeps_its_reading(rig, repo):
     repo.stars += 25
     rig.api.intercept = once(lambda _: rig.clock.advance(600))
     rig.sync()
-    assert gain(rig, "1d")["gained"] == 25
+    assert trending_row(rig, "1d")["gained"] == 25
 
 
 @pytest.mark.slow

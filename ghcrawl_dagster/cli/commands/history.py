@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -19,6 +20,7 @@ from ghcrawl_dagster.cli.common import (
 )
 from ghcrawl_dagster.values import readings
 from ghcrawl_dagster.values.stars.growth import Period, RepositoryHistory
+from ghcrawl_dagster.values.stars.period_gain import period_gain
 
 if TYPE_CHECKING:
     from ghcrawl_dagster.postgres.connection import Database
@@ -100,10 +102,13 @@ def _show_several(
     from ghcrawl_dagster.cli.side_by_side import print_side_by_side
     from ghcrawl_dagster.postgres.questions.facts import Facts
     from ghcrawl_dagster.report import basis_of
+    from ghcrawl_dagster.report.choice.which_crawl import since_day
     from ghcrawl_dagster.report.profiles import profile_of
 
     now = clock().utcnow()
-    period = _period(repositories, since or _DEFAULT_SPAN_SIDE_BY_SIDE)
+    since = since or _DEFAULT_SPAN_SIDE_BY_SIDE
+    period = _period(repositories, since)
+    start_before = partial(since_day, since, today=now.date())
     profiles = []
     records = []
     unread_names = []
@@ -112,7 +117,8 @@ def _show_several(
         facts = Facts(database, repository.database_id)
         basis = basis_of.other_parts(basis_of.history(database, repository, demo, now), name, facts.readings, now)
         say_basis(basis)
-        profile = profile_of(repository, facts, period)
+        gain = period_gain(repository, period, start_before)
+        profile = profile_of(repository, facts, period, gain)
         profiles.append(profile)
         records.append(asdict(profile) | {"basis": basis.record()})
         if not repository.gone_at and any(facts.last_read_on(part) != period.until for part in _OPTIONAL_PARTS):

@@ -50,7 +50,7 @@ class WatchedFiles:
             "lines": {source: list(thinned_counts(line, self._day).items()) for source, line in curve.lines.items()},
             "groups": content.groups_by_id.get(database_id, []),
             "gains": self._gains_by_id[database_id],
-            "facts": dict(_labelled_facts(profile_of(history, facts, last_month))),
+            "facts": dict(_labelled_facts(profile_of(history, facts, last_month, gain=None))),
             "warnings": basis.plain_warnings,
         }
         self._files.write(f"watched-{database_id}", record)

@@ -4,6 +4,7 @@ The sources are tried in the same order as for a watch list: the counts observed
 then the counts observed on the nearest days.
 """
 
+from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -30,11 +31,14 @@ class PeriodGain(NamedTuple):
     source: str
 
 
-def period_gain(repository: RepositoryHistory, period: Period) -> PeriodGain | None:
+def period_gain(
+    repository: RepositoryHistory, period: Period, start_before: Callable[[date], date]
+) -> PeriodGain | None:
+    """Past stars end a day or two before the period does. `start_before` gives the first day for such a last day."""
     observed = _between_nearest_days(repository.observed_by_day, period)
     if observed and (observed.since, observed.until) == period:
         return observed
-    past = _from_past_stars(repository, period)
+    past = _from_past_stars(repository, period.until, start_before)
     if past and not _is_contradicted(past, observed, repository, period):
         return past
     return observed
@@ -49,16 +53,18 @@ def _between_nearest_days(counts: Counts, period: Period) -> PeriodGain | None:
     return PeriodGain(counts[until] - counts[since], since, until, OBSERVED)
 
 
-def _from_past_stars(repository: RepositoryHistory, period: Period) -> PeriodGain | None:
-    """Uses an equally long period of US Pacific days that have ended, which is a day or two earlier."""
+def _from_past_stars(
+    repository: RepositoryHistory, last_day: date, start_before: Callable[[date], date]
+) -> PeriodGain | None:
+    """Uses only the US Pacific days that had ended when the past stars were read."""
     totals = repository.past_totals
     if not totals:
         return None
-    until = min(max(totals) - _DAY, period.until)
-    lag_days = (period.until - until).days
-    if lag_days > PAST_STARS_LAG_DAYS:
+    until = min(max(totals) - _DAY, last_day)
+    since = start_before(until)
+    lag_days = (last_day - until).days
+    if lag_days > PAST_STARS_LAG_DAYS or since >= until:
         return None
-    since = date.fromordinal(max(period.since.toordinal() - lag_days, 1))
     starts_at_zero = repository.past_stars is not None and repository.past_stars.covers_from is None
     if since not in totals and not starts_at_zero:
         return None
