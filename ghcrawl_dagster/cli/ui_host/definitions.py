@@ -6,6 +6,7 @@ looked for a `.env`, so this is where the code server and its runs return to the
 """
 
 import os
+import warnings
 
 import dagster as dg
 
@@ -18,6 +19,8 @@ USER_FOLDER_VARIABLE = "GHCRAWL_UI_FOLDER"
 def defs() -> dg.Definitions:
     """Change to the folder in which `ghcrawl ui` was started, so that a relative path means a file there."""
     os.chdir(Settings().variables[USER_FOLDER_VARIABLE])
+    # Dagster copies each check that has a hook, and warns about a parameter that only its own copy passes.
+    warnings.filterwarnings("ignore", "Parameter `execution_type`", dg.BetaWarning)
     from ghcrawl_dagster import definitions
 
     return definitions.defs
