@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+# These columns of a post hold what its author wrote.
+TEXT_COLUMNS = ("title", "body")
 # This date is older than GitHub. As a lower bound on `updated_at`, it stands for "all items".
 THE_BEGINNING = datetime(2000, 1, 1, tzinfo=UTC)
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from ghcrawl_dagster.postgres.connection import Database, Lock, holders
 from ghcrawl_dagster.postgres.sync.forgotten_authors import POST_TABLES
 from ghcrawl_dagster.postgres.writing.batches import Statement, array_literal, commit
-from ghcrawl_dagster.postgres.writing.deletions import Purge
+from ghcrawl_dagster.postgres.writing.deletions import Purge, count_rows
 
 _IDS = "cast(:ids as bigint[])"
 _IS_CHOSEN = f"database_id = any({_IDS})"
@@ -72,8 +72,7 @@ class Forgetting:
         self._parameters = {"ids": array_literal(ids)}
 
     def row_counts(self) -> dict[str, int]:
-        """Returns how many rows would go from each table."""
-        return {purge.table_name: self._database.value(purge.count_sql, **self._parameters) for purge in _PURGES}
+        return count_rows(self._database, _PURGES, self._parameters)
 
     def crawled_ids(self) -> set[int]:
         return {row.database_id for row in self._database.rows(_CRAWLED_IDS, **self._parameters)}

@@ -12,7 +12,7 @@ from ghcrawl_dagster.postgres.crawl.crawls import PROOF_SO_FAR
 from ghcrawl_dagster.postgres.views.declarations import REACH
 from ghcrawl_dagster.postgres.views.past_values import value_at
 from ghcrawl_dagster.postgres.writing.batches import Statement, commit
-from ghcrawl_dagster.postgres.writing.deletions import Purge
+from ghcrawl_dagster.postgres.writing.deletions import Purge, count_rows
 
 # No crawl is old on its query's last day, however long ago that was. One that may still be resumed never is.
 _OLD_CRAWLS = """
@@ -143,8 +143,7 @@ class Pruning:
         return int(self._database.value(sql, **self._parameters))
 
     def row_counts(self) -> dict[str, int]:
-        """Returns how many rows would go from each table."""
-        return {purge.table_name: self._database.value(purge.count_sql, **self._parameters) for purge in _PURGES}
+        return count_rows(self._database, _PURGES, self._parameters)
 
     def delete(self) -> None:
         all_sql = [

@@ -10,10 +10,10 @@ from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.writing.batches import Statement
 from ghcrawl_dagster.postgres.writing.upsert import supplied_columns
+from ghcrawl_dagster.values.activity import TEXT_COLUMNS
 
 POST_TABLES = ("issues", "pull_requests", "comments", "reviews", "review_comments")
 _PREFIX = "forgotten:"  # No login has a colon.
-_TEXT_COLUMNS = ("title", "body")
 _IS_BY_AUTHOR = 'lower(author collate "C") = :login'
 
 
@@ -29,7 +29,7 @@ def without_forgotten_authors(table: Table) -> str:
     """Returns the `incoming_sql` of an upsert of posts. A post stays forgotten even under a new login."""
     values = {name: f"received.{name}" for name in supplied_columns(table)}
     values["author"] = "coalesce(pseudonym, received.author)"
-    for name in values.keys() & _TEXT_COLUMNS:
+    for name in values.keys() & TEXT_COLUMNS:
         values[name] = f"case when pseudonym is null then received.{name} end"
     return f"""
         select {", ".join(f"{sql} as {name}" for name, sql in values.items())}
@@ -61,7 +61,7 @@ def forget_author(login: str) -> list[Statement]:
     given = "cast(:login as text)"
     all_sql = [f"insert into forgotten_authors (login_hash) values ({_hash_of(given)}) on conflict do nothing"]
     for table in POST_TABLES:
-        emptied = ", ".join(f"{name} = null" for name in _TEXT_COLUMNS if name in metadata.tables[table].c)
+        emptied = ", ".join(f"{name} = null" for name in TEXT_COLUMNS if name in metadata.tables[table].c)
         all_sql.append(f"""
             update {table}
             set author = {_pseudonym_of(given)}, {emptied}, changed_in = :commit

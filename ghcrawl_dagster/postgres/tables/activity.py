@@ -10,8 +10,7 @@ from sqlalchemy import ARRAY, BigInteger, Boolean, Column, ForeignKey, Index, In
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
-from ghcrawl_dagster.postgres.tables.repositories import repositories
-from ghcrawl_dagster.postgres.tables.watch import repository_key
+from ghcrawl_dagster.postgres.tables.repositories import repositories, repository_key
 
 _ASSOCIATION = (
     "The author's tie to the repository when the row was last read, such as OWNER, MEMBER, COLLABORATOR, CONTRIBUTOR "

@@ -3,7 +3,7 @@
 from sqlalchemy import Integer
 
 from ghcrawl_dagster.postgres.tables.base import changed_in, column, table
-from ghcrawl_dagster.postgres.tables.watch import repository_key
+from ghcrawl_dagster.postgres.tables.repositories import repository_key
 
 contributor_counts = table(
     "contributor_counts",

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, column, table
-from ghcrawl_dagster.postgres.tables.repositories import copy_versioned_columns, repositories
+from ghcrawl_dagster.postgres.tables.repositories import copy_versioned_columns, repository_key
 
 crawls = table(
     "crawls",
@@ -100,7 +100,7 @@ table(
     "crawl_readings",
     "The values that a crawl read, for each repository that held newer values by the time the crawl finished.",
     _crawl_id(),
-    column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
+    repository_key(),
     column("star_count", Integer, "Stars"),
     column("updated_at", Time, "When one of its values had last changed in this database"),
     *copy_versioned_columns(),
@@ -132,7 +132,7 @@ crawl_absences = table(
     "crawl_absences",
     "Each repository that an earlier crawl knew and search did not return, with what a lookup found.",
     _crawl_id(),
-    column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
+    repository_key(),
     column("outcome", Text, "recovered, left, gone, undecided or forbidden"),
 )
 
@@ -150,7 +150,7 @@ table(
 table(
     "kept_ranks",
     "What remains of a pruned crawl: what it read of the watched repositories.",
-    column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
+    repository_key(),
     _crawl_id(),
     column("rank", Integer, "Its rank in that crawl; null if it was read below the cut-off", nullable=True),
     column("star_count", Integer, "Its star count in that crawl"),

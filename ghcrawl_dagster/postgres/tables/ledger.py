@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Boolean, Date, Text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
-from ghcrawl_dagster.postgres.tables.watch import repository_key
+from ghcrawl_dagster.postgres.tables.repositories import repository_key
 
 readings = table(
     "readings",

@@ -5,7 +5,8 @@ from typing import Any
 from sqlalchemy import ARRAY, Column, Date, ForeignKey, Integer, Text
 
 from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
-from ghcrawl_dagster.postgres.tables.watch import repository_key, syncs
+from ghcrawl_dagster.postgres.tables.repositories import repository_key
+from ghcrawl_dagster.postgres.tables.watch import syncs
 
 table(
     "watched_repositories",

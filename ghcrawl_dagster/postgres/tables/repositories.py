@@ -31,6 +31,11 @@ repositories = table(
 EXPORTED = [declared for declared in repositories.c if declared.name not in ("gone_at", "changed_in")]
 
 
+def repository_key() -> Column[Any]:
+    """Returns a new `database_id` column that refers to `repositories` and is part of the primary key."""
+    return column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True)
+
+
 def _is_versioned(exported: Column[Any]) -> bool:
     """The ids never change, the star count has its own history, and the upsert computes the columns with `info`."""
     return not exported.info and exported.name not in ("github_id", "database_id", "star_count")
@@ -63,7 +68,7 @@ star_history = table(
 former_details = table(
     "former_details",
     "A repository's earlier values. A row is added each time that one of them changes.",
-    column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True),
+    repository_key(),
     column("held_from", Time, "When these values were first read"),
     column("replaced_at", Time, "When newer values replaced them"),
     *copy_versioned_columns(),

@@ -6,12 +6,7 @@ from sqlalchemy import ARRAY, BigInteger, Boolean, Column, Date, ForeignKey, Int
 from sqlalchemy.dialects.postgresql import JSONB
 
 from ghcrawl_dagster.postgres.tables.base import Time, changed_in, column, table
-from ghcrawl_dagster.postgres.tables.repositories import repositories
-
-
-def repository_key() -> Column[Any]:
-    """Returns a new `database_id` column that refers to `repositories` and is part of the primary key."""
-    return column("database_id", BigInteger, "The repository", ForeignKey(repositories.c.database_id), primary_key=True)
+from ghcrawl_dagster.postgres.tables.repositories import repository_key
 
 
 def _detail_columns() -> list[Column[Any]]:

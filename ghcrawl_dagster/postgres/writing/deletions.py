@@ -3,8 +3,10 @@
 In each `condition`, the table has the alias `stored`.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ghcrawl_dagster.postgres.connection import Database
 from ghcrawl_dagster.postgres.tables import metadata
 from ghcrawl_dagster.postgres.writing.upsert import key_columns
 
@@ -35,6 +37,11 @@ class Purge:
             select '{self.table_name}', count(*) from deleted having count(*) > 0
             on conflict (table_name) do update set row_count = purged_counts.row_count + excluded.row_count
         """
+
+
+def count_rows(database: Database, purges: Sequence[Purge], parameters: Mapping[str, object]) -> dict[str, int]:
+    """Returns how many rows would go from each table."""
+    return {purge.table_name: database.value(purge.count_sql, **parameters) for purge in purges}
 
 
 def _delete(table_name: str, condition: str) -> str:

@@ -17,6 +17,7 @@ from ghcrawl_dagster.postgres.questions.selection import Selection
 from ghcrawl_dagster.report.basis import Basis
 from ghcrawl_dagster.report.exports.manifests import write_with_manifest
 from ghcrawl_dagster.templates import templates_of
+from ghcrawl_dagster.values.activity import TEXT_COLUMNS
 from ghcrawl_dagster.values.tabular import Field, Rows
 
 _REPOSITORIES = "repositories"
@@ -33,7 +34,6 @@ _DESCRIPTION_BY_TABLE = {
 }
 _REPOSITORY_KEY = {Field("repository_database_id", "integer"): "The repository's numeric id"}
 # A title often names a person, as in "Merge from ann/fix", so titles go with the bodies.
-_TEXT_COLUMNS = ("title", "body")
 # The settings hold the logins of bots. The others describe this database, and not the repositories.
 _LOCAL_COLUMNS = ("settings", "stale_at", "earlier_count", "gone_at", "crawled_at", "changed_in", "entry")
 _PSEUDONYM_LENGTH = 16
@@ -86,7 +86,7 @@ def _columns_of(table: str, selection: Selection, disclosure: Disclosure) -> dic
         columns = _REPOSITORY_KEY | described_fields(table)
     left_out = [*_LOCAL_COLUMNS]
     if not disclosure.bodies:
-        left_out += _TEXT_COLUMNS
+        left_out += TEXT_COLUMNS
     if table == _REPOSITORIES:
         left_out.append("updated_at")  # Only in this table is it the database's own time, and not GitHub's.
     else:
